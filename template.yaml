@@ -2,102 +2,144 @@ AWSTemplateFormatVersion: "2010-09-09"
 Transform: AWS::Serverless-2016-10-31
 Description: imgpress, an image upload service that compresses in the background.
 
-# In order: parameters, functions, roles, secrets, API, storage, queues, database, network, alarms, outputs.
-# docs/deploy.md explains the choices, and tests/stack holds the numbers here to each other and to the code.
+# The sections come in this order: parameters, functions, roles, secrets, API, storage, queues, database, network,
+# alarms, outputs. docs/deploy.md explains the choices. tests/stack/test_template.py checks that the numbers here agree
+# with each other and with the code.
+#
+# Two terms recur. A "wakeup" is an SQS message that tells compress or deliver to look in Postgres for work; the work
+# itself is never in the message. A "lease" is how long a worker may hold a job before the reaper takes the worker for
+# dead and puts the job back in the queue.
 
 Parameters:
   AlarmEmail:
-    Description: Where alarms are mailed. Empty leaves the topic without a subscriber.
+    Description: >-
+      The address that alarms are mailed to. AWS first mails it a link to confirm. If this is empty, alarms go only to
+      the SNS topic, which then has no subscriber.
     Type: String
     Default: ""
   AllowedOrigins:
-    Description: Web origins that may call the API and the bucket, such as https://app.example.com.
+    Description: >-
+      The web origins whose pages may call the API and the bucket, such as https://app.example.com, with commas between
+      them. If this is empty, browsers let no page on another origin do so.
     Type: CommaDelimitedList
     Default: ""
   WebhookEgress:
-    Description: With the stack's own database, webhooks need "nat", a NAT gateway at about $37 a month.
+    Description: >-
+      Whether webhooks can leave the stack's private network. With the stack's own RDS database, the functions have no
+      IPv4 route to the internet, so the API refuses to set a webhook until this is "nat". That adds a NAT gateway at
+      about $37 a month. With your own Postgres, webhooks work without it.
     Type: String
     AllowedValues: [none, nat]
     Default: none
   DatabaseUrlSecret:
-    Description: The name of a secret that holds your own Postgres URL. Empty makes a private RDS database.
+    Description: >-
+      To use your own Postgres, the name of a Secrets Manager secret that holds its URL. If this is empty, the stack
+      makes a private RDS database.
     Type: String
     AllowedPattern: '(arn:[\w:-]+:)?[\w/+=.@-]*'
     ConstraintDescription: must be the name or ARN of a Secrets Manager secret, not the URL itself
     Default: ""
   CompressDatabaseUrlSecret:
-    Description: With your own Postgres, a second secret, whose URL names a role for compress alone. The stack sets it up.
+    Description: >-
+      Only with your own Postgres. The name of a second secret, which holds the same URL with a new user name and
+      password. The stack creates that Postgres role and lets it do nothing but run jobs. The compress function, which
+      decodes uploaded files, then connects as that role. If this is empty, compress has full access to the database.
     Type: String
     AllowedPattern: '(arn:[\w:-]+:)?[\w/+=.@-]*'
     ConstraintDescription: must be the name or ARN of a Secrets Manager secret, not the URL itself
     Default: ""
   DatabaseCaPem:
-    Description: The database's certificate authority as PEM on one line, if it is neither public nor RDS's.
+    Description: >-
+      The certificate of the authority that signed the database's TLS certificate, as PEM on one line. It is needed only
+      if that authority is neither a public one nor one of the RDS authorities that are built in.
     Type: String
-    MaxLength: 2600 # Lambda allows 4 KB of variables in all.
+    # This becomes an environment variable, and Lambda allows 4 KB for all of a function's variables together.
+    MaxLength: 2600
     Default: ""
   DatabaseClass:
     Description: The RDS instance class.
     Type: String
     Default: db.t4g.micro
   DatabaseBackupDays:
-    Description: How far back RDS can restore. Accounts on AWS's free plan are refused more than 1; others want 7 or more.
+    Description: >-
+      For how many days RDS keeps backups to restore from. AWS refuses more than 1 to an account on its free plan. In
+      any other account, set 7 or more.
     Type: Number
     MinValue: 1
     MaxValue: 35
     Default: 1
   DatabaseMultiAz:
-    Description: Keeps a standby in a second zone, at twice the price.
+    Description: Whether RDS keeps a standby database in a second availability zone. That doubles the database's price.
     Type: String
     AllowedValues: ["false", "true"]
     Default: "false"
   DatabaseProxy:
-    Description: Puts RDS Proxy before the database, so that any number of instances can connect. The free plan refuses it.
+    Description: >-
+      Whether the functions connect through RDS Proxy, which lets any number of their instances share the database's few
+      connections. AWS refuses it to an account on its free plan.
     Type: String
     AllowedValues: ["false", "true"]
     Default: "false"
   DatabaseSnapshot:
-    Description: An RDS snapshot to restore. Keep it set afterwards, in samconfig.toml too, or later deploys are refused.
+    Description: >-
+      The name of an RDS snapshot to restore the database from. Once you have set it, leave it set, in samconfig.toml
+      too. Clearing it would replace the database with an empty one, so the stack refuses such a deploy.
     Type: String
     Default: ""
   DatabasePasswordGeneration:
-    Description: Raise it to replace the database passwords.
+    Description: Raise this number and deploy to give the RDS database's two roles new passwords.
     Type: Number
     MinValue: 1
     Default: 1
   SigningSecretGeneration:
-    Description: Raise it to replace the secret that signs tokens.
+    Description: >-
+      Raise this number and deploy to replace the secret that signs tokens. Every existing token then stops working,
+      unless you set PreviousSigningSecretGeneration to the old number.
     Type: Number
     MinValue: 1
     Default: 1
   PreviousSigningSecretGeneration:
-    Description: An earlier generation whose tokens are still accepted, or 0 for none.
+    Description: >-
+      An earlier value of SigningSecretGeneration. Tokens that were signed with its secret are still accepted, so that
+      replacing the secret signs nobody out. 0 accepts only the current secret.
     Type: Number
     MinValue: 0
     Default: 0
   ApiRateLimit:
-    Description: Requests a second, and at once, that the gateway lets through on each of its routes.
+    Description: >-
+      How many requests a second API Gateway lets through on each of its routes, and also how many it lets through in
+      one burst. It answers 429 to the rest.
     Type: Number
     MinValue: 1
     Default: 25
   PollRateLimit:
-    Description: The same for the route that clients poll jobs on. 0 gives it as many as ApiRateLimit.
+    Description: >-
+      Like ApiRateLimit, but only for GET /project/jobs/{id}, which clients call repeatedly while they wait for a job. 0
+      uses the value of ApiRateLimit.
     Type: Number
     MinValue: 0
     Default: 0
   HttpConcurrency:
-    Description: Reserves and caps the instances of upload and of api. New accounts cannot reserve any, so 0 sets no cap.
+    Description: >-
+      How many instances Lambda reserves for the upload function, and as many again for api. Neither can run more than
+      this, which bounds their database connections. 0 reserves none and sets no limit. That is the default because a
+      new AWS account cannot reserve any.
     Type: Number
     MinValue: 0
     Default: 0
   CompressConcurrency:
-    Description: How many compress instances wakeups may run at once.
+    Description: >-
+      The most instances of the compress function that messages on the wakeup queue may run at once. Each instance runs
+      one job at a time. Scheduled runs come on top of this number.
     Type: Number
     MinValue: 2
     MaxValue: 1000
     Default: 4
   ScheduleMinutes:
-    Description: Minutes between scheduled runs. 15 lets a serverless database sleep, and delays retries as long.
+    Description: >-
+      The minutes between scheduled runs of compress, deliver and the reaper, which cleans up and restarts interrupted
+      work. At 15, a serverless database can go to sleep between runs, but retries and deletions then wait up to 15
+      minutes too.
     Type: String
     AllowedValues: ["1", "5", "15"]
     Default: "1"
@@ -114,45 +156,53 @@ Parameters:
     MaxValue: 1000000000
     Default: 50000000
   CompressTimeoutSeconds:
-    Description: How long a job may encode. Its lease, and the timeouts of the function and the queue, follow from this.
+    Description: >-
+      For how many seconds a job's images may be encoded before the job fails. The stack derives three other times from
+      this one. They are the lease (how long a worker may hold a job before it is taken for dead), the timeout of the
+      compress function, and the visibility timeout of its queue.
     Type: String
     AllowedValues: ["30", "60", "120", "240"]
     Default: "30"
   MaxAttempts:
-    Description: How many attempts a job has.
+    Description: How many times a job is tried before it fails, if its worker or its encoder keeps dying.
     Type: Number
     MinValue: 1
     MaxValue: 100
     Default: 3
   UrlTtlSeconds:
-    Description: How long a private file's URL works.
+    Description: For how many seconds the signed URL of a private file works.
     Type: Number
     MinValue: 1
     MaxValue: 21600
     Default: 3600
   S3TimeoutSeconds:
-    Description: How long a call to S3 may take, before a second is added for each 20 MB.
+    Description: >-
+      How many seconds one call to S3 may take, with its retries. A call that moves data gets one more second for each
+      20 MB.
     Type: Number
     MinValue: 1
     MaxValue: 30
     Default: 10
   LogLevel:
-    Description: The least severe lines that the functions log.
+    Description: The least severe level that the functions log. Lines below it are left out.
     Type: String
     AllowedValues: [error, warn, info, debug]
     Default: info
   LogRetentionDays:
-    Description: How long logs are kept.
+    Description: For how many days CloudWatch keeps the logs.
     Type: Number
     AllowedValues: [7, 14, 30, 90, 180, 365]
     Default: 30
 
 Mappings:
+  # Looked up by ScheduleMinutes. SilentReaperAlarm fires once the reaper has finished no run for SilenceSeconds.
   Schedules:
     "1": { Expression: rate(1 minute), SilenceSeconds: 600 }
     "5": { Expression: rate(5 minutes), SilenceSeconds: 1200 }
     "15": { Expression: rate(15 minutes), SilenceSeconds: 3600 }
-  # By CompressTimeoutSeconds. A worker claims jobs only while a whole lease is left of its function's time.
+  # Looked up by CompressTimeoutSeconds. Function is the timeout of compress, and Visibility is the visibility timeout
+  # of its queue. A worker starts a job only if the job's whole lease fits in what is left of the function's timeout.
+  # Function is therefore 90 seconds more than Lease, and an invocation starts jobs during those first 90 seconds.
   JobSeconds:
     "30": { Lease: 90, Function: 180, Visibility: 1080 }
     "60": { Lease: 180, Function: 270, Visibility: 1620 }
@@ -178,14 +228,16 @@ Globals:
     Runtime: provided.al2023
     Architectures: [x86_64]
     Handler: bootstrap
-    # Text leaves embedded metrics as the bare lines that CloudWatch looks for. Our own lines are JSON already.
+    # The functions report metrics by printing lines in CloudWatch's embedded metric format. The Text format passes
+    # those lines on unchanged, which CloudWatch needs in order to recognise them. Our log lines are JSON already.
     LoggingConfig: { LogFormat: Text, LogGroup: !Ref FunctionLogs }
     VpcConfig: !If
       - HasRds
       - SubnetIds: [!Ref SubnetA, !Ref SubnetB]
         SecurityGroupIds: [!Ref FunctionSecurityGroup]
         Ipv6AllowedForDualStack: true
-      # Spelled out: if it were only left out, a function that leaves the VPC would keep IPv6, and its update would fail.
+      # "No VPC" is written out in full for a stack that moves from RDS to its own Postgres. If VpcConfig were merely
+      # left out, the functions would keep their IPv6 setting without a VPC, and their update would fail.
       - { SubnetIds: [], SecurityGroupIds: [], Ipv6AllowedForDualStack: false }
     Environment:
       Variables:
@@ -194,15 +246,20 @@ Globals:
           - !Sub
             - postgres://imgpress:{{resolve:secretsmanager:${DatabaseSecret}:SecretString:password}}@${Host}/imgpress?sslmode=verify-full${After}
             - Host: !If [HasProxy, !GetAtt Proxy.Endpoint, !GetAtt Database.Endpoint.Address]
-              # The functions ignore this. It makes them wait for the proxy's targets, which DependsOn cannot name.
+              # The functions ignore the `after` parameter of this URL. It is here only to refer to ProxyTargets, which
+              # makes CloudFormation wait until the proxy has its database. DependsOn cannot do that, because it cannot
+              # name a resource that exists only under a condition.
               After: !If [HasProxy, !Sub "&after=${ProxyTargets}", ""]
           - !Sub "{{resolve:secretsmanager:${DatabaseUrlSecret}}}"
         DATABASE_CA_PEM: !Ref DatabaseCaPem
         BUCKET: !Ref Bucket
         METRICS_STACK: !Ref AWS::StackName
-        # The VPC's free way out is IPv6, which only this name of SQS has.
+        # Without a NAT gateway, the functions can leave the VPC only over IPv6. SQS's usual host name has no IPv6
+        # address, and this one has.
         AWS_ENDPOINT_URL_SQS: !If [HasRds, !Sub "https://sqs.${AWS::Region}.api.aws", !Ref AWS::NoValue]
-        AWS_ENDPOINT_URL_S3: "" # `sam local invoke` can set only what is named here.
+        # Empty means AWS's own S3. It is listed because `sam local invoke` can override only the variables that the
+        # template names.
+        AWS_ENDPOINT_URL_S3: ""
         COMPRESS_TIMEOUT_SEC: !Ref CompressTimeoutSeconds
         JOB_LEASE_SEC: !FindInMap [JobSeconds, !Ref CompressTimeoutSeconds, Lease]
         MAX_ATTEMPTS: !Ref MaxAttempts
@@ -213,7 +270,8 @@ Globals:
 
 Resources:
   # ---------------------------------------------------------------------------------------------- Functions
-  # Built from the workspace's root, the six share one set of features, so each dependency compiles once.
+  # Every function has the workspace's root as its CodeUri. Cargo then gives all six the same dependency features, so
+  # each dependency is compiled once and not six times.
 
   UploadFunction:
     Type: AWS::Serverless::Function
@@ -268,16 +326,22 @@ Resources:
       FunctionName: !Sub ${AWS::StackName}-compress
       CodeUri: .
       Role: !GetAtt CompressRole.Arn
-      MemorySize: 2048 # A whole vCPU, and the encoder's 1.5 GB beside its parent.
-      EphemeralStorage: { Size: 1024 } # An upload of 500 MB and its outputs.
+      # Lambda gives CPU in proportion to memory, and this much brings a whole vCPU. It also holds the 1.5 GB that the
+      # encoder process may use, together with the function that starts it.
+      MemorySize: 2048
+      # The size of /tmp, which must hold the largest upload, of 500 MB, and its outputs.
+      EphemeralStorage: { Size: 1024 }
       Timeout: !FindInMap [JobSeconds, !Ref CompressTimeoutSeconds, Function]
-      # In a backlog each instance wakes its successor, and Lambda would cut that chain after 16. Only an instance
-      # that has got through a job wakes another, so the chain ends with the backlog.
+      # An instance that runs out of time while jobs are waiting sends a wakeup to its own queue, so that another
+      # carries on. Lambda takes 16 such invocations in a row for an endless loop and stops them, unless this is set.
+      # The loop cannot be endless: an instance sends that wakeup only if it has got through a job itself.
       RecursiveLoop: Allow
-      EventInvokeConfig: { MaximumRetryAttempts: 0, MaximumEventAgeInSeconds: 60 } # The next run is the retry.
+      # Lambda need not retry a scheduled run that fails, because the next scheduled run finds the same work.
+      EventInvokeConfig: { MaximumRetryAttempts: 0, MaximumEventAgeInSeconds: 60 }
       Environment:
         Variables:
-          # It decodes strangers' files, so it gets a role that can only run jobs.
+          # compress decodes untrusted files, so it is the function most likely to be taken over. It therefore connects
+          # as a Postgres role that can do nothing but run jobs.
           DATABASE_URL: !If
             - HasRds
             - !Sub
@@ -333,7 +397,8 @@ Resources:
       Role: !GetAtt DeliverRole.Arn
       MemorySize: 256
       Timeout: 120
-      RecursiveLoop: Allow # As for compress.
+      # Like compress, deliver sends a wakeup to its own queue when it runs out of time with work left.
+      RecursiveLoop: Allow
       EventInvokeConfig: { MaximumRetryAttempts: 0, MaximumEventAgeInSeconds: 60 }
       Environment:
         Variables:
@@ -362,7 +427,8 @@ Resources:
       Timeout: 900
       Environment:
         Variables:
-          # Never through the proxy, which accepts connections some minutes before it can serve them.
+          # admin connects straight to the database. It runs the migrations during a deploy, and a new proxy accepts
+          # connections some minutes before it can serve them.
           DATABASE_URL: !If
             - HasRds
             - !Sub postgres://imgpress:{{resolve:secretsmanager:${DatabaseSecret}:SecretString:password}}@${Database.Endpoint.Address}/imgpress?sslmode=verify-full
@@ -372,8 +438,10 @@ Resources:
             - !Sub postgres://imgpress_compress:{{resolve:secretsmanager:${CompressDatabaseSecret}:SecretString:password}}@${Database.Endpoint.Address}/imgpress?sslmode=verify-full
             - !If [HasCompressUrl, !Sub "{{resolve:secretsmanager:${CompressDatabaseUrlSecret}}}", !Ref AWS::NoValue]
 
-  # Runs again when a property changes, and the other functions wait for it. It fails the deploy if Database has
-  # changed to one that lacks the stack's data: see functions/admin/src/database_change.rs.
+  # This makes CloudFormation invoke admin to apply the migrations: when the stack is created, and again whenever one of
+  # the properties below changes. The other functions depend on it, so new code never meets an old schema. It also fails
+  # the deploy if the Database property now names a database that lacks the stack's data: see
+  # functions/admin/src/database_change.rs.
   Migrations:
     Type: Custom::Migrations
     Properties:
@@ -382,15 +450,18 @@ Resources:
       LatestMigration: 0005_isolation
       Database: !If [HasRds, !GetAtt Database.Endpoint.Address, !Ref DatabaseUrlSecret]
       Snapshot: !If [HasRds, !Ref DatabaseSnapshot, ""]
+      # The migrations also set up the Postgres role of compress, so they must run again when its password changes.
       CompressRole: !If [HasRds, !Ref DatabasePasswordGeneration, !Ref CompressDatabaseUrlSecret]
-      # DependsOn cannot name a conditional resource. The answer to CloudFormation travels through S3.
+      # admin sends its answer to CloudFormation through S3, so the VPC's route to S3 must exist before this runs.
+      # Nothing reads this property. It refers to those resources so that CloudFormation waits for them, which DependsOn
+      # cannot do for resources that exist only under a condition.
       Needs:
         - !If [HasRds, !Ref S3Endpoint, !Ref AWS::NoValue]
         - !If [HasRds, !Ref SubnetARoutes, !Ref AWS::NoValue]
         - !If [HasRds, !Ref SubnetBRoutes, !Ref AWS::NoValue]
 
-  # Lambda deactivates a function in a VPC after 14 idle days, and its next invocation fails. These three have no
-  # schedule of their own, so each is sent an event a day that changes nothing.
+  # Lambda deactivates a function in a VPC after 14 idle days, and its next invocation then fails. upload, api and admin
+  # have no schedule of their own, so this rule sends each of them a harmless event once a day.
   KeepActive:
     Type: AWS::Events::Rule
     Condition: HasRds
@@ -443,7 +514,8 @@ Resources:
       RetentionInDays: !Ref LogRetentionDays
 
   # -------------------------------------------------------------------------------------------------- Roles
-  # Without s3:ListBucket, S3 answers 403 for a missing key, which must never be taken for absence.
+  # Several roles have s3:ListBucket although their function lists nothing. Without that right, S3 answers 403 and not
+  # 404 for a missing key, and a function could not tell an object that is gone from one that it may not read.
 
   FunctionPolicy:
     Type: AWS::IAM::ManagedPolicy
@@ -460,8 +532,10 @@ Resources:
           - Effect: Allow
             Action: [logs:CreateLogStream, logs:PutLogEvents]
             Resource: !GetAtt FunctionLogs.Arn
-          # Lambda demands these on every resource to join a VPC, and for 20 minutes after leaving one, so a stack
-          # with its own Postgres has them too. The denial keeps them from the function's code.
+          # Lambda uses these actions to connect a function to a VPC, and demands them on every resource. It still uses
+          # them for 20 minutes after a function leaves a VPC, so a stack with its own Postgres grants them too, in case
+          # it has just moved from RDS. The Deny below applies only to calls made by a function's own code, so only
+          # Lambda itself can use them.
           - Effect: Allow
             Action:
               - ec2:AssignPrivateIpAddresses
@@ -623,12 +697,15 @@ Resources:
                 Resource: !GetAtt Bucket.Arn
 
   # ------------------------------------------------------------------------------------------------ Secrets
-  # A new generation is a new name, so a new secret and a new reference: that is what makes its users update.
+  # A secret is rotated by raising its generation parameter, which is part of its name. The new name makes
+  # CloudFormation create a new secret and update whatever refers to it. Changing the value of an existing secret would
+  # update nothing, because values are copied only when a reference changes.
 
   SigningSecret:
     Type: AWS::SecretsManager::Secret
     DeletionPolicy: Delete
-    UpdateReplacePolicy: Retain # For PreviousSigningSecretGeneration.
+    # The old secret is kept when it is replaced, so that PreviousSigningSecretGeneration can still name it.
+    UpdateReplacePolicy: Retain
     Properties:
       Name: !Sub ${AWS::StackName}/signing-${SigningSecretGeneration}
       GenerateSecretString: { PasswordLength: 64, ExcludePunctuation: true }
@@ -741,7 +818,8 @@ Resources:
       Principal: apigateway.amazonaws.com
       SourceArn: !Sub arn:${AWS::Partition}:execute-api:${AWS::Region}:${AWS::AccountId}:${HttpApi}/*
 
-  # Not SAM's HttpApi events: `sam deploy --guided` would ask about each one, and stop at the default answer.
+  # The routes are plain resources, and not SAM's HttpApi events. For each such event, `sam deploy --guided` would ask
+  # whether it may go without an authorizer, and the default answer would stop the deploy.
   ImagesRoute:
     Type: AWS::ApiGatewayV2::Route
     Properties: { ApiId: !Ref HttpApi, Target: !Sub "integrations/${UploadIntegration}", RouteKey: "POST /project/users/{id}/images" }
@@ -767,12 +845,14 @@ Resources:
     Type: AWS::ApiGatewayV2::Route
     Properties: { ApiId: !Ref HttpApi, Target: !Sub "integrations/${UploadIntegration}", RouteKey: "DELETE /project/uploads/{id}" }
 
-  # A route of its own for its throttle's sake, so that polling clients cannot use up everyone's reads.
+  # The api function serves this path like any other. It has a route of its own because the gateway throttles each route
+  # separately, so clients that poll their jobs cannot use up the rate limit of every other GET.
   PollRoute:
     Type: AWS::ApiGatewayV2::Route
     Properties: { ApiId: !Ref HttpApi, Target: !Sub "integrations/${ApiIntegration}", RouteKey: "GET /project/jobs/{id}" }
 
-  # Neither ANY nor $default, which would take CORS preflights from the gateway.
+  # Every other request goes to api, by one route for each method. An ANY or $default route would also catch the OPTIONS
+  # requests of CORS preflights, which the gateway answers by itself only if no route matches them.
   GetRoute:
     Type: AWS::ApiGatewayV2::Route
     Properties: { ApiId: !Ref HttpApi, Target: !Sub "integrations/${ApiIntegration}", RouteKey: "GET /{proxy+}" }
@@ -792,8 +872,10 @@ Resources:
     Type: AWS::ApiGatewayV2::Route
     Properties: { ApiId: !Ref HttpApi, Target: !Sub "integrations/${ApiIntegration}", RouteKey: "DELETE /{proxy+}" }
 
-  # An HTTP API decodes the path twice and cuts it at "?", so the external ids `a/b`, `100%` and `a?b` cannot
-  # pass it. The true path goes by in a header, with the caller's address, which the gateway no longer sees.
+  # API Gateway decodes a path twice and cuts it at "?", which garbles external ids such as `a/b`, `100%` and `a?b`. So
+  # this CloudFront function copies the path, as the client sent it, into a header that our functions read. It leaves
+  # the gateway a path in which every unusual character is "_", which is enough to choose a route. It also passes on the
+  # client's address, because behind CloudFront the gateway sees only CloudFront's.
   KeepPath:
     Type: AWS::CloudFront::Function
     Properties:
@@ -834,7 +916,8 @@ Resources:
 
   Bucket:
     Type: AWS::S3::Bucket
-    DeletionPolicy: RetainExceptOnCreate # A first deploy that fails leaves nothing behind.
+    # The bucket is kept when the stack is deleted, except after a failed first deploy, when it is still empty.
+    DeletionPolicy: RetainExceptOnCreate
     UpdateReplacePolicy: Retain
     Properties:
       PublicAccessBlockConfiguration:
@@ -847,7 +930,8 @@ Resources:
         ServerSideEncryptionConfiguration: [{ ServerSideEncryptionByDefault: { SSEAlgorithm: AES256 } }]
       LifecycleConfiguration:
         Rules:
-          # Behind the reaper, which sweeps a direct upload when its day is over.
+          # Direct uploads land under incoming/, and the reaper deletes what is left there once an upload's 24 hours are
+          # over. This rule is a fallback that acts later, on anything that the reaper missed.
           - { Id: incoming, Status: Enabled, Prefix: incoming/, ExpirationInDays: 2 }
       CorsConfiguration: !If
         - HasOrigins
@@ -898,7 +982,8 @@ Resources:
           ResponseHeadersPolicyId: !Ref PublicHeaders
           FunctionAssociations: [{ EventType: viewer-response, FunctionARN: !GetAtt HideImageNames.FunctionARN }]
 
-  # The first release stored each public image with its uploader's file name in this header.
+  # The first release stored each public image with the uploader's file name in its Content-Disposition header. Those
+  # objects may still be in the bucket, so this function removes the name as they are served.
   HideImageNames:
     Type: AWS::CloudFront::Function
     Properties:
@@ -926,9 +1011,12 @@ Resources:
     Properties:
       CachePolicyConfig:
         Name: !Sub ${AWS::StackName}-${AWS::Region}
-        MinTTL: 0 # Any more overrides the no-store of an original that is about to be replaced.
+        # An original that is waiting for its job is stored with `Cache-Control: no-store`, because it is about to be
+        # replaced. With a MinTTL above 0, CloudFront would cache it anyway.
+        MinTTL: 0
         DefaultTTL: 0
-        MaxTTL: 86400 # How long a deleted file can still be served.
+        # This is also the longest that CloudFront can go on serving a file after it has been deleted.
+        MaxTTL: 86400
         ParametersInCacheKeyAndForwardedToOrigin:
           EnableAcceptEncodingGzip: false
           CookiesConfig: { CookieBehavior: none }
@@ -954,7 +1042,8 @@ Resources:
           - !Ref AWS::NoValue
 
   # ------------------------------------------------------------------------------------------------- Queues
-  # Visibility is six times the reader's timeout, as Lambda advises. A message is only a hint: Postgres retries.
+  # Each queue's visibility timeout is six times the timeout of the function that reads it, as Lambda advises. That long
+  # wait delays no work: jobs and webhook events are kept in Postgres, and their retries are timed there.
 
   WakeupQueue:
     Type: AWS::SQS::Queue
@@ -989,8 +1078,9 @@ Resources:
   Database:
     Type: AWS::RDS::DBInstance
     Condition: HasRds
-    # A rollback cannot delete an instance that is still being created. So whatever a new account may be refused
-    # is created either before it, as these are, or after it.
+    # If another resource fails while this instance is still being created, the rollback cannot delete the instance. So
+    # each resource that AWS may refuse to a new account is created either before the database, as these two
+    # distributions are, or after it, and never at the same time.
     DependsOn: [ApiDistribution, PublicDistribution]
     DeletionPolicy: Snapshot
     UpdateReplacePolicy: Snapshot
@@ -1005,7 +1095,7 @@ Resources:
       MultiAZ: !Ref DatabaseMultiAz
       DBParameterGroupName: !Ref DatabaseParameters
       DBSnapshotIdentifier: !If [HasSnapshot, !Ref DatabaseSnapshot, !Ref AWS::NoValue]
-      # A snapshot brings these three with it.
+      # A restored database takes these three from its snapshot, so they are left out when there is one.
       DBName: !If [HasSnapshot, !Ref AWS::NoValue, imgpress]
       MasterUsername: !If [HasSnapshot, !Ref AWS::NoValue, imgpress]
       StorageEncrypted: !If [HasSnapshot, !Ref AWS::NoValue, true]
@@ -1029,7 +1119,9 @@ Resources:
       Family: postgres17
       Parameters:
         rds.force_ssl: "1"
-        # A frozen function instance would hold its connection until Lambda discards it. The proxy keeps its own.
+        # Lambda freezes an idle function instance, which would hold its connection until Lambda discards it. So
+        # Postgres closes a connection after two idle minutes. With the proxy this is off, because the proxy keeps idle
+        # connections open on purpose and manages them itself.
         idle_session_timeout: !If [HasProxy, "0", "120000"]
 
   DatabaseSubnets:
@@ -1058,17 +1150,20 @@ Resources:
           ClientPasswordAuthType: POSTGRES_SCRAM_SHA_256
           IAMAuth: DISABLED
       VpcSubnetIds: [!Ref SubnetA, !Ref SubnetB]
-      VpcSecurityGroupIds: [!Ref FunctionSecurityGroup, !Ref DatabaseSecurityGroup] # It is client and server.
+      # The proxy needs both groups: it accepts connections as the database does, and makes them as a function does.
+      VpcSecurityGroupIds: [!Ref FunctionSecurityGroup, !Ref DatabaseSecurityGroup]
 
   ProxyTargets:
     Type: AWS::RDS::DBProxyTargetGroup
     Condition: HasProxy
-    DependsOn: Migrations # No request reaches a new database before it has been checked.
+    # The proxy is pointed at a new database only after Migrations has checked that it holds the stack's data.
+    DependsOn: Migrations
     Properties:
       DBProxyName: !Ref Proxy
       TargetGroupName: default
       DBInstanceIdentifiers: [!Ref Database]
-      ConnectionPoolConfigurationInfo: { MaxConnectionsPercent: 80 } # The rest is for admin and RDS itself.
+      # The remaining connections are left for admin, which does not use the proxy, and for RDS itself.
+      ConnectionPoolConfigurationInfo: { MaxConnectionsPercent: 80 }
 
   ProxyRole:
     Type: AWS::IAM::Role
@@ -1087,7 +1182,8 @@ Resources:
                 Resource: [!Ref DatabaseSecret, !Ref CompressDatabaseSecret]
 
   # ------------------------------------------------------------------------------------------------ Network
-  # Nothing can connect in. The ways out cost nothing: a gateway endpoint to S3, and IPv6 to SQS.
+  # Nothing outside the VPC can connect to it. By default the functions have two ways out, neither of which costs
+  # anything: a gateway endpoint to reach S3, and an outbound-only IPv6 gateway to reach SQS.
 
   Vpc:
     Type: AWS::EC2::VPC
@@ -1187,7 +1283,9 @@ Resources:
           FromPort: 5432
           ToPort: 5432
           SourceSecurityGroupId: !Ref FunctionSecurityGroup
-      SecurityGroupEgress: # An empty list would allow everything.
+      # The database needs no outbound traffic, but AWS takes an empty list to allow all of it. So the list has one
+      # rule, which matches nothing.
+      SecurityGroupEgress:
         - { Description: Nothing, IpProtocol: "-1", CidrIp: 127.0.0.1/32 }
 
   # Most webhook receivers have only an IPv4 address, and the only way to those is NAT.
@@ -1224,7 +1322,8 @@ Resources:
   NatAddress:
     Type: AWS::EC2::EIP
     Condition: HasNat
-    DependsOn: [InternetGatewayAttachment, Database] # An account may be out of addresses.
+    # An account may have used up its Elastic IP addresses, so this waits for Database. See the comment there.
+    DependsOn: [InternetGatewayAttachment, Database]
     Properties: { Domain: vpc }
 
   Nat:
@@ -1238,7 +1337,7 @@ Resources:
     Properties: { RouteTableId: !Ref Routes, DestinationCidrBlock: 0.0.0.0/0, NatGatewayId: !Ref Nat }
 
   # ------------------------------------------------------------------------------------------------- Alarms
-  # docs/operations.md has an entry for each.
+  # docs/operations.md says what each alarm means and what to do about it.
 
   AlarmTopic:
     Type: AWS::SNS::Topic
@@ -1268,7 +1367,8 @@ Resources:
     Type: AWS::CloudWatch::Alarm
     Properties:
       AlarmName: !Sub ${AWS::StackName}-dead-jobs
-      AlarmDescription: A job failed because every attempt crashed or outlasted its lease.
+      AlarmDescription: >-
+        A job failed because each of its attempts crashed or ran past the time that a worker may hold a job.
       Namespace: imgpress
       MetricName: DeadLetters
       Dimensions: [{ Name: Stack, Value: !Ref AWS::StackName }]
@@ -1284,7 +1384,8 @@ Resources:
     Type: AWS::CloudWatch::Alarm
     Properties:
       AlarmName: !Sub ${AWS::StackName}-encoder-unavailable
-      AlarmDescription: compress could not start an encoder. Jobs wait.
+      AlarmDescription: >-
+        The compress function could not start an encoder process. No job fails for this; jobs wait until it can.
       Namespace: imgpress
       MetricName: EncoderUnavailable
       Dimensions: [{ Name: Stack, Value: !Ref AWS::StackName }]
@@ -1300,7 +1401,8 @@ Resources:
     Type: AWS::CloudWatch::Alarm
     Properties:
       AlarmName: !Sub ${AWS::StackName}-disk-full
-      AlarmDescription: compress had no room in /tmp for an upload. Jobs wait.
+      AlarmDescription: >-
+        The compress function had no room in /tmp for an upload. No job fails for this; jobs wait until there is room.
       Namespace: imgpress
       MetricName: DiskFull
       Dimensions: [{ Name: Stack, Value: !Ref AWS::StackName }]
@@ -1316,7 +1418,9 @@ Resources:
     Type: AWS::CloudWatch::Alarm
     Properties:
       AlarmName: !Sub ${AWS::StackName}-dead-messages
-      AlarmDescription: compress or deliver failed five times on one wakeup.
+      AlarmDescription: >-
+        The compress or the deliver function failed five times on one queue message, which is now in the dead-letter
+        queue. No work is lost, because scheduled runs find it in Postgres.
       Namespace: AWS/SQS
       MetricName: ApproximateNumberOfMessagesVisible
       Dimensions: [{ Name: QueueName, Value: !GetAtt DeadLetterQueue.QueueName }]
@@ -1348,7 +1452,8 @@ Resources:
     Type: AWS::CloudWatch::Alarm
     Properties:
       AlarmName: !Sub ${AWS::StackName}-orphans-given-up
-      AlarmDescription: An object could not be deleted in ten tries.
+      AlarmDescription: >-
+        The reaper failed ten times to delete an S3 object that belongs to no file, and has stopped trying.
       Namespace: imgpress
       MetricName: OrphansGivenUp
       Dimensions: [{ Name: Stack, Value: !Ref AWS::StackName }]
@@ -1364,7 +1469,8 @@ Resources:
     Type: AWS::CloudWatch::Alarm
     Properties:
       AlarmName: !Sub ${AWS::StackName}-webhooks-given-up
-      AlarmDescription: A receiver refused an event for about a day.
+      AlarmDescription: >-
+        A webhook's receiver did not accept an event in about a day of retries, so the event is no longer sent.
       Namespace: imgpress
       MetricName: WebhooksGivenUp
       Dimensions: [{ Name: Stack, Value: !Ref AWS::StackName }]
@@ -1454,13 +1560,13 @@ Resources:
 Outputs:
   Warning:
     Condition: SharesDatabaseRole
-    Description: Set CompressDatabaseUrlSecret to end this.
+    Description: To remove this warning, set CompressDatabaseUrlSecret, which gives compress a database role of its own.
     Value: compress, which decodes uploaded files, has full access to the database.
   ApiUrl:
     Description: The base URL for clients.
     Value: !Sub https://${ApiDistribution.DomainName}
   FirstKeyCommand:
-    Description: Makes a project and prints its first API key.
+    Description: Run this command to make a project and print its first API key.
     Value: !Sub imgpress admin project create my-app --stack ${AWS::StackName}
   GatewayUrl:
     Description: "The same API without CloudFront. It misreads external ids that hold / ? # % or a backslash."
@@ -1469,14 +1575,16 @@ Outputs:
     Description: Where public files are served.
     Value: !Sub https://${PublicDistribution.DomainName}
   PublicDistributionId:
-    Description: For invalidating a deleted public file.
+    Description: >-
+      The CloudFront distribution of public files. Give this id to create-invalidation to drop a deleted file from the
+      cache at once.
     Value: !Ref PublicDistribution
   BucketName:
-    Description: Holds every file, and outlives the stack.
+    Description: The bucket that holds every file. It is kept when the stack is deleted.
     Value: !Ref Bucket
   AlarmTopicArn:
-    Description: Subscribe a pager or a chat channel here.
+    Description: The SNS topic that every alarm goes to. Subscribe a pager or a chat channel to it.
     Value: !Ref AlarmTopic
   DashboardUrl:
-    Description: Queue, jobs, requests and alarms.
+    Description: The CloudWatch dashboard, which shows the queue, jobs, requests and alarms.
     Value: !Sub https://${AWS::Region}.console.aws.amazon.com/cloudwatch/home#dashboards/dashboard/${Dashboard}
