@@ -22,7 +22,8 @@ from email.message import Message
 from typing import Any
 from urllib.parse import quote
 
-# Without a wakeup, a job waits for the next scheduled run.
+# A job normally starts at once, when an SQS message wakes a worker. If that message is not sent, the job waits for
+# the next scheduled run. The deadline allows for that, and a job slower than the second figure gets a warning.
 JOB_DEADLINE_SECONDS = 180
 SLOW_WAKEUP_SECONDS = 15
 
@@ -35,7 +36,8 @@ def check(holds: bool, complaint: str) -> None:
 def send(
     method: str, url: str, status: int, headers: dict[str, str] | None = None, body: bytes | None = None
 ) -> tuple[Message, bytes]:
-    name = f"{method} {url.partition('?')[0]}"  # The query of a presigned URL is a credential.
+    # Messages leave out the URL's query, because a presigned URL's signature is a credential.
+    name = f"{method} {url.partition('?')[0]}"
     try:
         response = urllib.request.urlopen(
             urllib.request.Request(url, body, headers or {}, method=method), timeout=60
@@ -73,7 +75,7 @@ class Caller:
         headers = {**self.headers, "Content-Type": f"multipart/form-data; boundary={boundary}"}
         return json.loads(send("POST", f"{self.url}{user}/images", 202, headers, body)[1])
 
-    def finished(self, job: Any) -> Any:
+    def wait_until_done(self, job: Any) -> Any:
         started = time.monotonic()
         while job["status"] in ("pending", "processing"):
             check(time.monotonic() - started < JOB_DEADLINE_SECONDS, f"the job is still {job['status']}")
@@ -104,21 +106,26 @@ def download(job: Any) -> Message:
 
 
 def use_the_service(app: Caller, user: str) -> None:
-    public = app.finished(app.post_image(user, noise_png(1000, 750), preset="medium", visibility="public"))
+    public = app.wait_until_done(
+        app.post_image(user, noise_png(1000, 750), preset="medium", visibility="public")
+    )
     headers = download(public)
-    if public["url"].startswith("https://"):  # On a stack, as opposed to `imgpress dev`.
+    # Only a deployed stack has https URLs. CloudFront adds this header there; `imgpress dev` has no CloudFront.
+    if public["url"].startswith("https://"):
         check(headers["X-Content-Type-Options"] == "nosniff", "public files are served without nosniff")
     print("ok: a multipart upload is compressed and served in public")
 
-    image = noise_png(1600, 1200)  # More than Lambda accepts in a request.
+    # This image is larger than Lambda accepts in a request, so only a direct upload can carry it.
+    image = noise_png(1600, 1200)
     upload = app.call(
         "POST", f"{user}/uploads", 201, {"filename": "smoke.png", "size": len(image), "width": 800}
     )
     send(upload["method"], upload["url"], 200, upload["headers"], image)
-    private = app.finished(app.call("POST", f"/project/uploads/{upload['upload_id']}/complete", 202))
+    private = app.wait_until_done(app.call("POST", f"/project/uploads/{upload['upload_id']}/complete", 202))
     download(private)
     send("GET", private["url"].partition("?")[0], 403)
     if public["url"].startswith("https://"):
+        # The distribution that serves public files must refuse the key of a private one.
         key = private["url"].partition("?")[0].partition("/private/")[2]
         send("GET", f"{public['url'].partition('/public/')[0]}/private/{key}", 403)
     print("ok: a direct upload is compressed, and served only by its signed URL")

@@ -74,7 +74,8 @@ test("the API manual's webhook receiver takes a signed event and no other", asyn
   symlinkSync(join(repository, "node_modules"), join(service.home, "node_modules"));
   writeFileSync(join(service.home, "receiver.mjs"), examples("docs/api.md", "js", /standardwebhooks/));
   const { receiver } = await import(join(service.home, "receiver.mjs"));
-  // The secret comes first, and a new URL keeps it.
+  // The receiver needs the secret before it can listen and have a URL. So the webhook is first set to a placeholder
+  // URL, which creates the secret. Changing the URL afterwards keeps it.
   const { secret } = await service.call("PUT", "/project/webhook", { url: service.base_url });
   const server = receiver(secret, (id, event) => server.emit("event", event));
   t.after(() => service.call("DELETE", "/project/webhook").then(() => server.close()));

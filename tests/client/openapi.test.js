@@ -21,11 +21,11 @@ test("Schemathesis finds no 500 and no undocumented answer", async (t) => {
   const receiver = createServer((request, response) => response.end());
   t.after(() => receiver.close());
   const webhook = await service.call("PUT", "/project/webhook", { url: await listen(receiver) });
-  const cwd = service.folder({ "schemathesis.toml": settings(await thingsToFind()) });
+  const cwd = service.folder({ "schemathesis.toml": settings(await createPathParameters()) });
   const options = [
     ...["run", `${service.base_url}/openapi.json`, "--header", `Authorization: Bearer ${service.api_key}`],
     ...["--header", `X-Integration-Key: ${service.user_login_key}`],
-    // The service would call a generated URL.
+    // This route is left out because the service would send webhooks to whatever URL Schemathesis made up.
     ...["--exclude-name", "PUT /project/webhook"],
   ];
   const fuzz = async (...filter) => {
@@ -39,8 +39,8 @@ test("Schemathesis finds no 500 and no undocumented answer", async (t) => {
   await fuzz("--include-method", "DELETE");
 });
 
-/** Real values for the paths' parameters, without which nearly every answer would be a 404. */
-async function thingsToFind() {
+/** Makes a space, a job and so on, and returns their ids. With made-up ids, nearly every answer would be a 404. */
+async function createPathParameters() {
   const user = `/project/users/${service.user_id}`;
   const picture = landscape(30, 20);
   async function sendBytes() {

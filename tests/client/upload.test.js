@@ -35,8 +35,11 @@ async function upload(args, env) {
   return { ...outcome, lines, byName };
 }
 
-/** A gateway before the service. `handle` gets each request, and a function that has the service answer it. */
-async function gateway(t, handle) {
+/**
+ * Starts a proxy in front of the service, and returns the setting that sends the command through it. `handle` gets each
+ * request and a function that forwards it to the service. If `handle` returns no response, the connection is dropped.
+ */
+async function startProxy(t, handle) {
   const server = createServer(async (request, response) => {
     const body = await buffer(request).catch(() => null);
     const { method, url, headers } = request;
@@ -61,7 +64,7 @@ test("a folder goes up, each file once, by the route that its size needs", async
   const folder = service.folder({ [odd]: small, "in/large.jpg": large, ".DS_Store": "x", "in/Thumbs.db": "x" });
   symlinkSync(folder, join(folder, "in/loop"));
   const posts = [];
-  const via = await gateway(t, ({ method, url }, forward) => {
+  const via = await startProxy(t, ({ method, url }, forward) => {
     if (method === "POST") posts.push(basename(url));
     return forward();
   });
@@ -114,7 +117,7 @@ test("bad files are named, the rest go on, and the status is 1", async () => {
   assert.match(stderr, /1 of 5 done: .*4 failed.\n$/);
 });
 
-test("a fault that every file would meet is told once", async () => {
+test("an error that every file would meet is reported once", async () => {
   const folder = service.folder({ "a.png": small, "b.png": small, "c.png": small });
   const refused = await upload([folder], { IMGPRESS_TOKEN: "not-a-token" });
   assert.deepEqual([refused.status, refused.lines.map((line) => line.error_code)], [1, ["unauthenticated"]]);
@@ -135,7 +138,7 @@ for (const [moment, route] of [
   test(`killed as ${moment}, a rerun leaves no duplicate`, async (t) => {
     const files = { "a.png": small, "b.png": large, "c.png": small };
     const folder = service.folder(files);
-    const via = await gateway(t, async ({ url }, forward) => {
+    const via = await startProxy(t, async ({ url }, forward) => {
       const answer = await forward();
       return route.test(url) ? void killed.child.kill("SIGKILL") : answer;
     });
@@ -153,7 +156,7 @@ for (const [moment, route] of [
 test("a rerun sends only what the killed run had not", async (t) => {
   const folder = service.folder({ "a.png": small, "b.png": small, "c.png": small });
   let posts = 0;
-  const via = await gateway(t, ({ method }, forward) =>
+  const via = await startProxy(t, ({ method }, forward) =>
     method === "POST" && ++posts === 3 ? void killed.child.kill("SIGKILL") : forward(),
   );
   const killed = startUpload([folder, "--parallel", "1"], via);
@@ -175,9 +178,9 @@ test("a file goes up anew once it has been deleted, or with other options", asyn
   await assertStoredOnce(["a.png", "a.png", "b.png", "b.png"]);
 });
 
-test("lost answers and passing errors are retried, and Retry-After is kept", async (t) => {
+test("lost answers and temporary errors are retried, and Retry-After is obeyed", async (t) => {
   const times = [];
-  const via = await gateway(t, async ({ method }, forward) => {
+  const via = await startProxy(t, async ({ method }, forward) => {
     if (method !== "POST") return forward();
     times.push(performance.now());
     if (times.length === 1) return new Response("", { status: 429, headers: { "retry-after": "2" } });
@@ -192,7 +195,8 @@ test("lost answers and passing errors are retried, and Retry-After is kept", asy
 });
 
 test("a terminal gets a progress bar and a line for each file", async () => {
-  const python = "import pty, sys; pty.spawn(sys.argv[1:])";
+  // Python gives the command a terminal, and passes on its exit status.
+  const python = "import os, pty, sys; sys.exit(os.waitstatus_to_exitcode(pty.spawn(sys.argv[1:])))";
   const command = [imgpress, "upload", service.folder({ "a.png": small }), "--quality", "auto"];
   const screen = await run("python3", ["-c", python, ...command], settings({ TERM: "xterm" }));
   assert.match(screen, /0\/1 files .* of 180\.\d+ kB/);

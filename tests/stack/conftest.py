@@ -25,19 +25,23 @@ def account(tmp_path_factory):
 
 @pytest.fixture
 def stack(account, tmp_path):
-    """A new stack with the default parameters. No test may make a function overstep its role or log a secret."""
+    """A new stack with the default parameters.
+
+    Afterwards, the test fails if a function made a call that its IAM role forbids, or logged a secret.
+    """
     with deployment.Deployment(account, tmp_path) as stack:
         yield stack
     logs = "".join(log.read_text() for log in tmp_path.glob("*.log"))
     print(logs)
-    # Checked here too, since a function shrugs off a refused wakeup or clean-up.
+    # A function carries on when it is refused a wakeup or a clean-up, so the test itself may not have noticed.
     for name, role in stack.roles.items():
-        assert role.overstepped() == set(), f"the role of {name} is too narrow"
+        assert role.needed_but_not_granted() == set(), f"the role of {name} is too narrow"
     assert [name for name, secret in stack.secrets.items() if secret in logs] == []
 
 
 @pytest.fixture
 def backend(stack):
+    """A client with the API key of the stack's first project, as an app's backend would hold."""
     return stack.first_key()
 
 

@@ -1,4 +1,7 @@
-"""With other people's tools: the operator's smoke test, and the reference library of Standard Webhooks."""
+"""Checks the service with clients that share no code with it.
+
+They are tests/smoke.py, which operators run, and the reference library of Standard Webhooks.
+"""
 
 import json
 import os

@@ -53,12 +53,13 @@ def test_a_lost_wakeup_is_made_up_for_by_either_schedule(stack, backend, tiny_up
     ):
         job = app("POST", f"{user}/images", 202, **tiny_upload)["job_id"]
         [message] = stack.account.sqs.receive_message(QueueUrl=stack.queues["WakeupQueue"])["Messages"]
-        assert job in message["Body"]  # And now hidden from the function.
+        # Receiving the message has hidden it from the function, just as if it had been lost.
+        assert job in message["Body"]
         recover()
         assert app("GET", f"/project/jobs/{job}")["status"] == "done"
 
 
-def test_a_wakeup_goes_back_to_its_queue_while_postgres_is_away(stack):
+def test_a_wakeup_goes_back_to_its_queue_while_postgres_is_unavailable(stack):
     event, url = sample_event("wakeup"), stack.account.postgres.url("absent")
     for name in stack.template.queue_triggers():
         answer = stack.start(name, DATABASE_URL=url).invoke(event)

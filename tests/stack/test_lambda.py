@@ -1,4 +1,4 @@
-"""Lambda's restrictions: that the functions are under them here, and what they do when they meet one."""
+"""Checks that the functions run under Lambda's restrictions here, and what they do on meeting one."""
 
 import json
 import os
@@ -15,20 +15,21 @@ from local_aws.photo import photo
 from local_aws.processes import descendants, wait_for
 from local_aws.sandbox import FEW_DESCRIPTORS, FILESYSTEM, REFUSED_CALLS, UNPRIVILEGED
 
-# One dot on a screen of 7000 by 7000.
+# A GIF of a few bytes that takes much memory to decode: it draws one pixel on a canvas of 7000 by 7000.
 HUGE_GIF = b"GIF89a\x58\x1b\x58\x1b\x80\0\0\0\0\0\xff\xff\xff,\0\0\0\0\x01\0\x01\0\0\x02\x02\x44\x01\0;"
 
 
-def about(pid, name):
+def proc_file(pid, name):
     return Path(f"/proc/{pid}/{name}").read_text()
 
 
-def standing(app, job):
+def status_attempts_and_cause(app, job):
     job = app("GET", f"/project/jobs/{job}")
     return job["status"], job["attempts"], job.get("error_cause")
 
 
 def retry_delayed_jobs(stack):
+    """Runs the delayed jobs now, as if each had already been delayed for two days."""
     stack.sql(
         "UPDATE jobs SET due_at = now(), delayed_since = now() - interval '2 days' WHERE state = 'delayed'"
     )
@@ -41,10 +42,10 @@ def test_a_function_is_restricted_and_frozen(stack, backend):
     stack.run_schedule("compress")
     compress = stack.function("compress")
     [pid] = compress.processes()
-    wait_for("the freeze", lambda: "State:\tT" in about(pid, "status"))
-    assert "Uid:\t0" not in about(pid, "status") and re.search("CapEff:\t0+\n", about(pid, "status"))
-    assert re.search("Max open files +1024 +1024", about(pid, "limits"))
-    mounts = [line.split() for line in about(pid, "mountinfo").splitlines()]
+    wait_for("the freeze", lambda: "State:\tT" in proc_file(pid, "status"))
+    assert "Uid:\t0" not in proc_file(pid, "status") and re.search("CapEff:\t0+\n", proc_file(pid, "status"))
+    assert re.search("Max open files +1024 +1024", proc_file(pid, "limits"))
+    mounts = [line.split() for line in proc_file(pid, "mountinfo").splitlines()]
     assert {mount[4] for mount in mounts if mount[5].startswith("rw")} == {"/proc", "/tmp"}
     tmp = os.statvfs(compress.path("/tmp"))
     assert (
@@ -58,7 +59,7 @@ def test_refused_calls_stop_no_job_and_are_logged_once(stack, backend, tiny_uplo
     for _ in range(2):
         job = app("POST", f"{user}/images", 202, **tiny_upload)["job_id"]
         stack.pump("compress")
-        assert standing(app, job) == ("done", 1, None)
+        assert status_attempts_and_cause(app, job) == ("done", 1, None)
     log = stack.function("compress").log.read_text()
     assert [log.count(call) for call in ("PR_SET_PDEATHSIG", "RLIMIT_DATA", "TCP_USER_TIMEOUT")] == [1, 1, 1]
 
@@ -86,8 +87,8 @@ def test_without_prctl_an_encoder_still_ends_with_its_parent():
         command = sandboxed(1, [ROOT / "target/debug/imgpress", Path(upload.name)], "compress", upload.name)
         with subprocess.Popen([*command, "-o", "/tmp/never.avif", "--quality", "auto"]) as parent:
             [encoder] = wait_for("the encoder", lambda: descendants(parent.pid))
-            wait_for("the encoder to map its upload", lambda: upload.name[4:] in about(encoder, "maps"))
-            # Held open, so that the encoder's last words can be read.
+            wait_for("the encoder to map its upload", lambda: upload.name[4:] in proc_file(encoder, "maps"))
+            # The test opens the encoder's standard error itself, to read what it prints once its parent is dead.
             with Path(f"/proc/{encoder}/fd/2").open("rb") as stderr:
                 parent.kill()
                 assert stderr.read() == b"the parent is gone"
@@ -104,14 +105,14 @@ def test_a_full_tmp_costs_no_attempt_fails_no_job_and_raises_its_alarm(stack, ba
 
     for _ in range(4):
         retry_delayed_jobs(stack)
-        assert standing(app, job) == ("pending", 0, "disk_full")
+        assert status_attempts_and_cause(app, job) == ("pending", 0, "disk_full")
     causes = [line["cause"] for line in compress.json_lines() if "cause" in line]
     assert causes == ["disk_full"] * 4
     assert compress.metrics(stack.template["DiskFullAlarm"]["MetricName"]) == [1] * 4
 
     filler.unlink()
     retry_delayed_jobs(stack)
-    assert standing(app, job) == ("done", 1, None)
+    assert status_attempts_and_cause(app, job) == ("done", 1, None)
 
 
 @pytest.mark.needs(FILESYSTEM, UNPRIVILEGED)
@@ -121,7 +122,7 @@ def test_an_encoder_that_cannot_start_raises_its_alarm(stack, backend, tiny_uplo
     compress = stack.function("compress")
     compress.path("/tmp").chmod(0o555)
     stack.pump("compress")
-    assert standing(app, job) == ("pending", 0, "encoder_unavailable")
+    assert status_attempts_and_cause(app, job) == ("pending", 0, "encoder_unavailable")
     assert compress.metrics(stack.template["EncoderUnavailableAlarm"]["MetricName"]) == [1]
 
 

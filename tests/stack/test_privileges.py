@@ -1,4 +1,4 @@
-"""What each function does and reads, beside what the template gives it."""
+"""Checks that the template gives each function the permissions and settings that it uses, and no others."""
 
 import re
 
@@ -10,16 +10,18 @@ from local_aws.deployment import Deployment
 from local_aws.emulator import sample_event
 from local_aws.processes import Answer, serving
 
-UNSEEN = {
-    # For the URL in an event, which only a receiver at a public address is ever sent.
+# Permissions that a function needs, but that the test below cannot make it use.
+GRANTS_NOT_EXERCISED = {
+    # deliver signs the file URLs in a webhook event, so fetching one uses its role. No event arrives anywhere in
+    # this test, because a deployed deliver sends only to public addresses.
     "deliver": {("s3:GetObject", "<Bucket.Arn>/private/*")},
-    # For the HEAD after a PUT whose answer was lost.
+    # When the answer to a PUT is lost, upload sends a HEAD to learn whether the object was stored.
     "upload": {("s3:GetObject", "<Bucket.Arn>/private/*"), ("s3:GetObject", "<Bucket.Arn>/public/*")},
 }
-HTTP = {"DATABASE_URL", "BUCKET", "PUBLIC_BASE_URL", "JWT_SECRET"}
-REQUIRED = {
-    "upload": HTTP,
-    "api": HTTP,
+REQUIRED_BY_HTTP_FUNCTIONS = {"DATABASE_URL", "BUCKET", "PUBLIC_BASE_URL", "JWT_SECRET"}
+REQUIRED_SETTINGS = {
+    "upload": REQUIRED_BY_HTTP_FUNCTIONS,
+    "api": REQUIRED_BY_HTTP_FUNCTIONS,
     "compress": {"DATABASE_URL", "BUCKET"},
     "reaper": {"DATABASE_URL", "BUCKET"},
     "deliver": {"DATABASE_URL", "BUCKET", "PUBLIC_BASE_URL"},
@@ -40,14 +42,16 @@ def upload_read_and_delete(stack, app, user, png, visibility):
     app("DELETE", file, 204)
 
 
-def meet_every_accident(stack, app, user, png, visibility):
+def provoke_storage_failures(stack, app, user, png, visibility):
     form = {"files": {"image": png}, "data": {"visibility": visibility}}
-    # The reaper takes the key while its object is being written.
+    # An upload lists its key in orphaned_objects before it writes the object. `tries = 1` makes it look as if the
+    # reaper began deleting that key meanwhile, so upload must give up and delete the object.
     stack.sql("ALTER TABLE orphaned_objects ALTER tries SET DEFAULT 1")
     app("POST", f"{user}/images", 503, **form)
     stack.sql("ALTER TABLE orphaned_objects ALTER tries SET DEFAULT 0")
 
-    # Two objects vanish: one that compress will look for, and one that the reaper will, after a worker's death.
+    # The originals of two jobs are deleted. compress finds the first one missing. The second job is made to look as
+    # if its worker died, so the reaper finds that one missing.
     jobs = [app("POST", f"{user}/images", 202, **form)["job_id"] for _ in range(2)]
     for key in stack.sql("SELECT object_key FROM jobs WHERE state = 'pending'").split():
         stack.account.s3.delete_object(Bucket=stack.bucket, Key=key)
@@ -58,8 +62,12 @@ def meet_every_accident(stack, app, user, png, visibility):
     assert [app("GET", f"/project/jobs/{job}")["status"] for job in jobs] == ["failed", "failed"]
 
 
-def wake_successors(stack, app, user, png):
-    """Each function has three seconds in which to start work, and its first piece outlasts them."""
+def run_out_of_time(stack, app, user, png):
+    """Makes compress and deliver run out of time, so that each sends a wakeup to its own queue.
+
+    Each starts work only while a whole lease is left of its timeout, and is given a timeout of three seconds more
+    than that. A trigger makes its first piece of work take those three seconds.
+    """
     job = app("POST", f"{user}/images", 202, files={"image": png})["job_id"]
     stack.sql(
         """CREATE FUNCTION linger() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN PERFORM pg_sleep(3); RETURN NULL; END';
@@ -81,11 +89,11 @@ def test_each_role_grants_exactly_what_its_function_does(account, tmp_path, tiny
     ):
         backend = stack.first_key()
         user, app = backend.new_user()
-        # The API would refuse this URL, and a deployed deliver must too.
+        # The API would refuse this loopback URL, so it goes straight into the table. deliver must refuse it too.
         stack.sql(f"INSERT INTO webhooks SELECT id, '{receiver}', 'secret' FROM projects")
         for visibility in ("private", "public"):
             upload_read_and_delete(stack, app, user, png, visibility)
-            meet_every_accident(stack, app, user, png, visibility)
+            provoke_storage_failures(stack, app, user, png, visibility)
 
         delivery = backend("GET", "/project/webhook/deliveries")["items"][0]["id"]
         backend("POST", f"/project/webhook/deliveries/{delivery}/resend", 202)
@@ -97,7 +105,7 @@ def test_each_role_grants_exactly_what_its_function_does(account, tmp_path, tiny
         }
         assert any(line.get("WebhooksGivenUp") for line in stack.function("deliver").json_lines())
 
-        wake_successors(stack, app, user, png)
+        run_out_of_time(stack, app, user, png)
         replaced = {
             "RequestType": "Update",
             "OldResourceProperties": {"Database": "another"},
@@ -111,9 +119,9 @@ def test_each_role_grants_exactly_what_its_function_does(account, tmp_path, tiny
         assert [finding["kind"] for finding in findings].count("stray_object") == 3
 
     for name, role in stack.roles.items():
-        assert role.overstepped() == set(), f"the role of {name} is too narrow"
-        used = {grant for need in role.needed for grant in role.covering(need)}
-        assert role.grants - used == UNSEEN.get(name, set()), f"the role of {name} is too wide"
+        assert role.needed_but_not_granted() == set(), f"the role of {name} is too narrow"
+        used = {grant for need in role.needed for grant in role.grants_for(need)}
+        assert role.grants - used == GRANTS_NOT_EXERCISED.get(name, set()), f"the role of {name} is too wide"
 
 
 @pytest.mark.parametrize("function", FUNCTIONS)
@@ -124,14 +132,15 @@ def test_the_template_sets_what_a_function_requires_and_nothing_unread(stack, fu
     )
     assert [name for name in given if f'"{name}"' not in source] == []
 
-    def failure(**settings):
+    def setting_reported_missing(**settings):
         event = {"command": "audit"} if function == "admin" else sample_event("api")
         answer = stack.start(function, **settings).invoke(event)
         return re.findall(r"the setting (\w+) is missing", str(answer))[:1]
 
-    assert REQUIRED[function] <= set(given)
-    # The emulator reads LOG_LEVEL too, and refuses an empty one.
-    optional = set(given) - REQUIRED[function] - {"DATABASE_CA_PEM", "LOG_LEVEL"}
-    assert failure(**dict.fromkeys(optional, "")) == []
-    for name in REQUIRED[function]:
-        assert failure(**{name: ""}) == [name]
+    assert REQUIRED_SETTINGS[function] <= set(given)
+    # Two optional settings stay: DATABASE_CA_PEM, which the local Postgres needs, and LOG_LEVEL, because the
+    # emulator reads that too and refuses an empty one.
+    optional = set(given) - REQUIRED_SETTINGS[function] - {"DATABASE_CA_PEM", "LOG_LEVEL"}
+    assert setting_reported_missing(**dict.fromkeys(optional, "")) == []
+    for name in REQUIRED_SETTINGS[function]:
+        assert setting_reported_missing(**{name: ""}) == [name]

@@ -1,4 +1,8 @@
-"""What each release stored opens whole in this build. tests/releases/record made the folders."""
+"""Checks that this build can use everything that each earlier release stored.
+
+Each folder in tests/releases holds one release's database, bucket and API answers, as tests/releases/record saved
+them.
+"""
 
 import base64
 import json
@@ -12,12 +16,15 @@ from local_aws import ROOT
 from local_aws.deployment import Client
 
 RELEASES = sorted(path.parent for path in (ROOT / "tests/releases").glob("*/database.sql"))
+# With nothing to run them on, pytest would skip the tests below and the run would pass.
+assert RELEASES, "tests/releases holds no recorded release"
 
 
 def restore(stack, release):
     url = stack.account.postgres.url(stack.database, query="sslmode=require")
     subprocess.check_output(["psql", "-Xq", "-v", "ON_ERROR_STOP=1", "-f", release / "database.sql", url])
-    # However long ago it was recorded, the open upload is still open, and the dead worker's lease is over.
+    # The recorded times are in the past. These updates keep the unfinished upload from having expired, and make
+    # every delayed or abandoned job due now.
     stack.sql(
         """UPDATE uploads SET expires_at = now() + interval '1 hour' WHERE state = 'open';
            UPDATE jobs SET due_at = now() WHERE due_at IS NOT NULL"""
@@ -29,14 +36,17 @@ def restore(stack, release):
     return {key: stored["Body"] for key, stored in objects.items()}
 
 
-def assert_holds(now, then, objects, where):
-    """Every field that the release answered has the same value, and every URL leads to the same bytes."""
+def assert_same_answer(now, then, objects, where):
+    """Asserts that each field of the recorded answer `then` has the same value in this build's answer `now`.
+
+    The recording has an object's key in place of each URL. For those, the new URL must serve that object's bytes.
+    """
     if isinstance(then, dict):
         for name in then.keys() - {"url_expires_at"}:
-            assert_holds(now[name], then[name], objects, f"{where} {name}")
+            assert_same_answer(now[name], then[name], objects, f"{where} {name}")
     elif isinstance(then, list):
         for each_now, each_then in zip(now, then, strict=True):
-            assert_holds(each_now, each_then, objects, where)
+            assert_same_answer(each_now, each_then, objects, where)
     elif isinstance(then, str) and then in objects:
         served = requests.get(now)
         assert urlsplit(now).path.endswith(then) and served.content == objects[then], where
@@ -56,7 +66,7 @@ def test_a_release_opens_whole_and_its_unfinished_work_is_finished(stack, releas
     assert "applied" in stack.invoke("admin", {"command": "migrate"})
 
     for path, answer in client["answers"].items():
-        assert_holds(backend("GET", path), answer, objects, path)
+        assert_same_answer(backend("GET", path), answer, objects, path)
     login = {"json": client["login"], "headers": {"x-integration-key": client["integration_key"]}}
     app = Client(stack.api_url, backend("POST", "/project/auth/users/login", **login)["token"])
     note = {"files": {"file": ("note.txt", b"A note.")}, "headers": {"idempotency-key": "note"}}
@@ -79,7 +89,9 @@ def test_a_release_opens_whole_and_its_unfinished_work_is_finished(stack, releas
 def test_a_releases_webhook_events_can_be_read(stack, release):
     restore(stack, release)
     stack.invoke("admin", {"command": "migrate"})
-    # deliver refuses this address, but only once it has made the event's body.
+    # deliver refuses this address only after it has built the event's body. So if every event fails with that
+    # refusal, every event could be read. After two earlier attempts, the next retry is too far off for deliver to
+    # wait for it.
     stack.sql("UPDATE webhooks SET url = 'https://127.0.0.1/'; UPDATE webhook_events SET attempts = 2")
     stack.run_schedule("deliver")
     assert "must be a public address" in stack.sql("SELECT DISTINCT error FROM webhook_events")

@@ -13,6 +13,7 @@ from local_aws import FUNCTIONS, ROOT
 from local_aws.gateway import Gateway
 from local_aws.template import Template, as_list, function_name, referent, transformed
 
+# Each parameter that a condition reads, with a value that flips the condition from its default.
 SWITCHES = {
     "DatabaseUrlSecret": "my-postgres",
     "DatabaseProxy": "true",
@@ -46,12 +47,13 @@ def test_no_combination_of_switches_refers_to_a_resource_that_it_lacks():
             assert set(as_list(resource.get("DependsOn", []))) <= set(resources), parameters
 
 
-# All 1,024 take minutes, so by default only each shape of database and network, and every switch at once.
-SHAPES = [*COMBINATIONS[:4], *COMBINATIONS[-2:]]
+# Linting all 1,024 combinations takes minutes. By default only these are linted: the defaults, each of the first
+# three switches alone (they decide the database and the network), every switch but the first, and all of them.
+SAMPLED_COMBINATIONS = [*COMBINATIONS[:4], *COMBINATIONS[-2:]]
 
 
 @pytest.mark.parametrize(
-    "parameters", COMBINATIONS if os.getenv("ALL_COMBINATIONS") else SHAPES, ids=" ".join
+    "parameters", COMBINATIONS if os.getenv("ALL_COMBINATIONS") else SAMPLED_COMBINATIONS, ids=" ".join
 )
 def test_cfn_lint_passes(parameters):
     unused_parameter = "W2001"
@@ -62,7 +64,8 @@ def test_cfn_lint_passes(parameters):
 def test_your_own_database_needs_no_network():
     assert not [each for each in OWN_DATABASE.resources.values() if re.match("AWS::(EC2|RDS)", each["Type"])]
     for name in FUNCTIONS:
-        # Stated and not left out, or a stack that had RDS could not move: the functions would keep IPv6.
+        # An empty VpcConfig must be written out. If it were left out, the functions of a stack that moves away from
+        # RDS would keep their IPv6 setting, and their update would fail.
         no_vpc = {"SubnetIds": [], "SecurityGroupIds": [], "Ipv6AllowedForDualStack": False}
         assert OWN_DATABASE.function(name)["VpcConfig"] == no_vpc
         assert OWN_DATABASE.variables(name)["DATABASE_URL"] == "{{resolve:secretsmanager:my-postgres}}"
@@ -132,6 +135,14 @@ def test_a_function_that_wakes_itself_is_spared_loop_detection():
         assert STACK.function(name)["RecursiveLoop"] == "Allow"
 
 
+def test_each_distribution_runs_its_cloudfront_function():
+    assert STACK.cloudfront_code("ApiDistribution", "viewer-request") == STACK["KeepPath"]["FunctionCode"]
+    assert (
+        STACK.cloudfront_code("PublicDistribution", "viewer-response")
+        == STACK["HideImageNames"]["FunctionCode"]
+    )
+
+
 def test_polling_has_a_route_and_a_throttle_of_its_own():
     route = Gateway(STACK, "", print).route
     poll, function = route("GET", "/project/jobs/1")
@@ -189,7 +200,9 @@ def test_roles_name_their_actions_and_resources():
     [denial] = [statement for statement in statements if statement["Effect"] == "Deny"]
     for statement in statements:
         assert "*" not in str(statement["Action"])
-        if statement["Resource"] == "*":  # Only what Lambda needs to join a VPC, which the code is denied.
+        # The only actions allowed on every resource are those with which Lambda joins a VPC, and the same actions
+        # are denied to the function's own code.
+        if statement["Resource"] == "*":
             assert statement["Action"] == denial["Action"]
         else:
             assert all(resource.startswith("<") for resource in as_list(statement["Resource"]))
@@ -230,9 +243,12 @@ def test_timeouts_leases_and_visibility_agree(seconds):
         for variables in map(stack.variables, FUNCTIONS)
     }
     assert 2 * encode <= lease
-    # A worker claims only while a whole lease remains, which must be long beside the start of its successor.
+    # A worker starts jobs only while a whole lease is left of its timeout. That period must be at least a minute,
+    # so that the pause while the next instance starts is small in comparison. Lambda allows at most 900 s.
     assert lease + 60 <= stack.function("compress")["Timeout"] <= 900
-    for name in ("upload", "api"):  # After the handler gives up, and before the gateway does.
+    # Lambda must end an HTTP function later than its handler gives up, at 25 s, and sooner than the gateway, at 30
+    # s.
+    for name in ("upload", "api"):
         assert 25 < stack.function(name)["Timeout"] < 30
 
     assert set(stack.queue_triggers()) == {"compress", "deliver"}
@@ -250,12 +266,15 @@ def test_the_defaults_fit_a_new_account_and_the_smallest_database():
     for name in FUNCTIONS:
         assert "ReservedConcurrentExecutions" not in STACK.function(name)
         assert STACK.function(name)["MemorySize"] <= 3008
-        assert "DATABASE_POOL_SIZE" not in STACK.variables(name), "an instance is one connection below"
+        assert "DATABASE_POOL_SIZE" not in STACK.variables(name), (
+            "the sum below counts one connection an instance"
+        )
 
     rules = [rule for name, rule in STACK.of_type("Events::Rule").items() if name != "KeepActive"]
     assert {rule["ScheduleExpression"] for rule in rules} == {"rate(1 minute)"}
     scheduled = [function_name(rule["Targets"][0]["Arn"]) for rule in rules]
     assert sorted(scheduled) == ["compress", "deliver", "reaper"]
+    # Count the most instances that can run at once. Each holds one connection to the database.
     overlapping = sum(math.ceil(STACK.function(name)["Timeout"] / 60) for name in scheduled)
     woken = sum(int(each["ScalingConfig"]["MaximumConcurrency"]) for each in STACK.queue_triggers().values())
     http = 2 * int(STACK["HttpStage"]["DefaultRouteSettings"]["ThrottlingBurstLimit"])
@@ -287,7 +306,8 @@ def test_each_setting_that_an_operator_may_change_has_the_parameter_that_the_man
         setting: (default, parameter.strip(" `")) for setting, default, parameter in rows if default.isdigit()
     }
     assert len(tunable) >= 9
-    del tunable["REAP_INTERVAL_SEC"], tunable["DATABASE_POOL_SIZE"]  # Neither applies to a function.
+    # These two have no parameter. The first is only for `imgpress dev`, and a function needs only one connection.
+    del tunable["REAP_INTERVAL_SEC"], tunable["DATABASE_POOL_SIZE"]
     for setting, (default, parameter) in tunable.items():
         assert STACK.variables("compress")[setting] == default
         changed = Template(**{parameter: "60"})

@@ -1,9 +1,13 @@
-"""Against a Postgres that accepts only TLS, with a certificate for `localhost` from an authority of its own."""
+"""Tests how the functions verify Postgres's certificate.
+
+The local Postgres accepts only TLS. Its certificate names `localhost`, and is signed by an authority made for the
+run.
+"""
 
 import pytest
 import trustme
 
-STRANGER = trustme.CA().cert_pem.bytes().decode()
+UNRELATED_AUTHORITY = trustme.CA().cert_pem.bytes().decode()
 
 
 def migrate(stack, host, query, **settings):
@@ -31,7 +35,7 @@ def test_sslrootcert_names_the_authority_in_a_file(stack):
 
 @pytest.mark.parametrize("mode", ["verify-full", "require"])
 def test_a_wrong_authority_or_host_name_is_refused(stack, mode):
-    for authority in (STRANGER, ""):
+    for authority in (UNRELATED_AUTHORITY, ""):
         refusal = migrate(stack, "localhost", f"sslmode={mode}", DATABASE_CA_PEM=authority)["errorMessage"]
         assert "UnknownIssuer" in refusal
     assert 'not valid for name "127.0.0.1"' in migrate(stack, "127.0.0.1", f"sslmode={mode}")["errorMessage"]

@@ -1,6 +1,8 @@
-"""Prints the share of a project's slots that are running a job during a backlog, and exits 1 below the target.
+"""Measures how well workers keep going through a long backlog, and exits 1 if they miss the target.
 
-The timeouts, the lease and the concurrency are the template's. Threads stand in for Lambda's poller and the schedules.
+A project may run a fixed number of jobs at once, which are its slots. This prints the share of the time for which
+those slots are running a job. The timeouts, the lease and the concurrency are the template's. Threads stand in for
+Lambda's SQS poller and for the schedules.
 """
 
 import sys
@@ -14,7 +16,7 @@ from local_aws.emulator import Function
 from local_aws.photo import photo
 
 JOBS = 800
-# More than three times the 90 s for which one invocation claims jobs.
+# One invocation starts jobs for only 90 s. The run is long enough for it to hand over to another three times.
 SECONDS = 300
 TARGET = 0.95
 
@@ -24,8 +26,8 @@ BUSY_SECONDS = f"""
     WHERE started_at < first + interval '{SECONDS} s'"""
 
 
-def run_for_a_while(stack: Deployment, schedule_minutes: int) -> None:
-    """The schedules first fire half a period after the start."""
+def run_workers(stack: Deployment, schedule_minutes: int) -> None:
+    """Runs the queue's poller and the schedules for SECONDS. Each schedule first fires after half its period."""
     over = threading.Event()
 
     def poll(instance: Function) -> None:
@@ -49,7 +51,7 @@ def run_for_a_while(stack: Deployment, schedule_minutes: int) -> None:
         assert stack.sql("SELECT 1 FROM jobs WHERE state = 'pending' LIMIT 1"), (
             "the backlog ran out: raise JOBS"
         )
-        # Ends the invocations that are still running.
+        # With no job left to start, the invocations that are still running return.
         stack.sql("UPDATE jobs SET state = 'delayed', due_at = 'infinity' WHERE state = 'pending'")
         for task in tasks:
             task.result()
@@ -60,7 +62,10 @@ def busy_share(stack: Deployment, schedule_minutes: int) -> float:
     image = photo()
     for _ in range(JOBS):
         app("POST", f"{user}/images", 202, files={"image": image}, data={"preset": "original"})
-    run_for_a_while(stack, schedule_minutes)
+    run_workers(stack, schedule_minutes)
+    # BUSY_SECONDS counts a job that never finished as busy until the end, so broken workers would score best of all.
+    not_done = stack.sql("SELECT count(*) FROM jobs WHERE started_at IS NOT NULL AND state <> 'done'")
+    assert not_done == "0", f"{not_done} jobs were started but are not done"
     slots = int(stack.template.variables("compress")["MAX_INFLIGHT_PER_PROJECT"])
     share = float(stack.sql(BUSY_SECONDS)) / (slots * SECONDS)
     done = stack.sql("SELECT count(*) FROM jobs WHERE state = 'done'")

@@ -19,7 +19,7 @@ from local_aws.deployment import Deployment, account
 from local_aws.emulator import Function, binary, sample_event
 from local_aws.gateway import http_event
 from local_aws.photo import photo
-from local_aws.processes import Request, lowered
+from local_aws.processes import Request, with_lowercase_names
 
 INSTANCES = 5
 WARM_CALLS = 5
@@ -27,13 +27,13 @@ HTTP_TARGET_MB = 64
 
 
 def peak_mb(function: Function) -> float:
-    """Of its processes together."""
+    """Adds up the peak memory of the function's process and of any that it has started."""
     status = "".join(Path(f"/proc/{pid}/status").read_text() for pid in function.processes())
     return sum(map(int, re.findall(r"VmHWM:\s+(\d+)", status))) * 1024 / 1e6
 
 
 def cpu_ms(pid: int) -> float:
-    """With that of the children that it has waited for."""
+    """Returns the CPU time of the process, including that of its children which have ended."""
     ticks = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:15]
     return sum(map(int, ticks)) * 1000 / os.sysconf("SC_CLK_TCK")
 
@@ -46,8 +46,11 @@ def timed(function: Function, event: Any) -> float:
     return (time.perf_counter() - started) * 1000
 
 
-def watched_peak(function: Function, event: Any) -> float:
-    """Sampled, because the encoder's process is gone by the end of the call."""
+def peak_mb_during(function: Function, event: Any) -> float:
+    """Invokes the function and returns its peak memory.
+
+    The memory is sampled during the call, because the encoder's process is gone by the end of it.
+    """
     peak = 0.0
     with ThreadPoolExecutor() as pool:
         call = pool.submit(timed, function, event)
@@ -69,7 +72,7 @@ def measure(stack: Deployment, name: str, work: str, next_event: Callable[[], An
         cpu -= cpu_ms(pid)
         warm += [timed(function, next_event()) for _ in range(WARM_CALLS)]
         cpu += cpu_ms(pid)
-        peak = max(peak, watched_peak(function, next_event()))
+        peak = max(peak, peak_mb_during(function, next_event()))
     code = binary(name).read_bytes()
     print(
         f"| `{name}` | {work} | {len(code) / 1e6:.1f} | {len(zlib.compress(code)) / 1e6:.1f} "
@@ -82,7 +85,7 @@ def measure(stack: Deployment, name: str, work: str, next_event: Callable[[], An
 def event_of(method: str, path: str, **options: Any) -> Any:
     sent = requests.Request(method, f"http://localhost{path}", **options).prepare()
     body = sent.body if isinstance(sent.body, bytes) else b""
-    return http_event(Request(method, path, lowered(sent.headers.items()), body))
+    return http_event(Request(method, path, with_lowercase_names(sent.headers.items()), body))
 
 
 def main(stack: Deployment) -> None:
@@ -96,7 +99,7 @@ def main(stack: Deployment) -> None:
         return event_of("POST", f"{user}/images", headers=bearer, files={"image": content}, data=fields)
 
     def job(preset: str) -> Any:
-        stack.invoke("upload", upload(image, preset=preset))
+        assert stack.invoke("upload", upload(image, preset=preset))["statusCode"] == 202
         return sample_event("wakeup")
 
     login = event_of(
@@ -110,6 +113,8 @@ def main(stack: Deployment) -> None:
     print("| --- " * 8 + "|")
     measure(stack, "compress", "The photo, `medium`", lambda: job("medium"))
     measure(stack, "compress", "The photo, `original`", lambda: job("original"))
+    # compress answers the same whether its job succeeds or not, and a job that fails would look fast.
+    assert stack.sql("SELECT DISTINCT state FROM jobs") == "done", "a measured job is not done"
     measure(stack, "reaper", "Nothing due", lambda: sample_event("schedule"))
     measure(stack, "deliver", "Nothing due", lambda: sample_event("schedule"))
     measure(stack, "admin", "Nothing to migrate", lambda: {"command": "migrate"})

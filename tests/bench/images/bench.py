@@ -19,7 +19,11 @@ Options = dict[str, str | int]
 
 @dataclass(frozen=True)
 class Case:
-    """An output, and the most CPU, most bytes and least score that it should have against sharp's."""
+    """An output to compare with sharp's, and the targets for it.
+
+    `cpu` and `size` are the most that ours may be, as multiples of sharp's. `score` is the least that our
+    SSIMULACRA2 score minus sharp's may be.
+    """
 
     options: Options
     cpu: float
@@ -46,8 +50,8 @@ class Result:
     score: float
 
 
-def contest(photo: Path, options: Options, scratch: Path) -> tuple[Result, Result]:
-    """Ours, then sharp's. They take turns, so that a busy machine slows both."""
+def measure_both(photo: Path, options: Options, scratch: Path) -> tuple[Result, Result]:
+    """Returns the results of imgpress and of sharp. Their runs alternate, so that a busy machine slows both."""
     ours, theirs = (scratch / f"{name}.{options['format']}" for name in ("ours", "theirs"))
     script = Path(__file__).with_name("sharp.cjs")
     commands = compress(photo, ours, **options), ["node", script, photo, theirs, json.dumps(options)]
@@ -66,7 +70,7 @@ def sharp(photos: list[Path], scratch: Path) -> None:
     title = f"imgpress / sharp {version}, means of {len(photos)} photos"
     table(title, "Output", "CPU, ms", "Ratio", "kB", "Ratio", "SSIMULACRA2", "Peak MB", "Target")
     for name, case in CASES.items():
-        sides = list(zip(*(contest(photo, case.options, scratch) for photo in photos), strict=True))
+        sides = list(zip(*(measure_both(photo, case.options, scratch) for photo in photos), strict=True))
         cpu = [mean(result.cpu for result in side) * 1000 for side in sides]
         size = [mean(result.size for result in side) / 1000 for side in sides]
         score = [mean(result.score for result in side) for side in sides]
@@ -77,11 +81,22 @@ def sharp(photos: list[Path], scratch: Path) -> None:
             "score": score[0] - score[1] >= case.score,
         }
         missed = ", ".join(what for what, is_met in met.items() if not is_met)
-        cells = both(cpu, 0), f"{cpu[0] / cpu[1]:.2f}", both(size, 1), f"{size[0] / size[1]:.3f}"
-        row(name, *cells, both(score, 2), both(peak, 0), f"missed: {missed}" if missed else "met")
+        cells = (
+            side_by_side(cpu, 0),
+            f"{cpu[0] / cpu[1]:.2f}",
+            side_by_side(size, 1),
+            f"{size[0] / size[1]:.3f}",
+        )
+        row(
+            name,
+            *cells,
+            side_by_side(score, 2),
+            side_by_side(peak, 0),
+            f"missed: {missed}" if missed else "met",
+        )
 
 
-def both(values: list[float], digits: int) -> str:
+def side_by_side(values: list[float], digits: int) -> str:
     return " / ".join(f"{value:.{digits}f}" for value in values)
 
 
@@ -115,7 +130,10 @@ def auto(photos: list[Path], scratch: Path) -> None:
 
 
 def one_quality_for_all(references: list[Path], output: Path, start: int) -> tuple[int, float]:
-    """The first quality from `start` that keeps every photo at 75 or more, and its mean bytes."""
+    """Finds the lowest quality, from `start` up, at which every photo scores 75 or more.
+
+    Returns that quality and the mean size of its outputs.
+    """
     for quality in range(start, 101):
         sizes, scores = [], []
         for reference in references:

@@ -1,7 +1,8 @@
 """Checks `imgpress compress` against a folder of real files: ./run corpus FOLDER.
 
-FOLDER/manifest.tsv has a row for each file: path, width and height (upright), frames, alpha (0 or 1), expect
-(done, failed or either) and reference (a small sRGB PNG of the first frame, or empty). Pillow reads the outputs.
+FOLDER/manifest.tsv has a row for each file, with these columns: path, format, width and height (once turned upright),
+frames, alpha (0 or 1), expect (done, failed or either) and reference (a small sRGB PNG of the first frame, or empty).
+Pillow reads the outputs, so that imgpress's own decoders do not judge its encoders.
 """
 
 import csv
@@ -16,7 +17,8 @@ from PIL import Image
 from usage import compress, measure
 
 LARGEST_WEBP_SIDE = 16_383
-# The mean difference from the reference, in levels of 255. Ignoring a wide profile costs more than this.
+# How far an output's pixels may be from the reference on average, on a scale of 0 to 255. It is low enough to catch
+# a decoder that ignores a wide-gamut colour profile.
 TOLERANCE = 3.0
 LOSSY_TOLERANCE = 8.0
 
@@ -60,7 +62,8 @@ def shape_faults(entry: dict[str, str], picture: Image.Image, result: dict[str, 
 
 def distance(picture: Image.Image, reference_path: Path) -> float:
     def over_white(image: Image.Image) -> Image.Image:
-        if image.mode == "I;16":  # Pillow would clip it.
+        # Pillow converts 16-bit grey by clipping values above 255, so they are scaled down here first.
+        if image.mode == "I;16":
             image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
         return Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA")).convert(
             "RGB"
@@ -68,7 +71,8 @@ def distance(picture: Image.Image, reference_path: Path) -> float:
 
     with Image.open(reference_path) as reference:
         small = over_white(picture).resize(reference.size, Image.Resampling.LANCZOS)
-        # Lossy formats halve the chroma, which changes a tiny picture's pixels but not its look.
+        # Lossy formats store colour at half the resolution, which changes a tiny picture's pixels but not how it
+        # looks. So their outputs are compared in blocks of 8 by 8 pixels.
         coarseness = 1 if picture.format == "PNG" else 8
         found, expected = (
             np.asarray(image.reduce(coarseness), float) for image in (small, over_white(reference))
@@ -82,6 +86,8 @@ def main() -> None:
     folder, formats = Path(sys.argv[1]), sys.argv[2:] or ["png", "webp"]
     with (folder / "manifest.tsv").open(encoding="utf-8-sig", newline="") as manifest:
         entries = list(csv.DictReader(manifest, delimiter="\t"))
+    if not entries:
+        sys.exit(f"{folder}/manifest.tsv lists no file.")
     passed = 0
     with tempfile.TemporaryDirectory() as scratch:
         for entry in entries:

@@ -1,4 +1,8 @@
-"""The largest jobs that must finish, and the bombs that must be refused, under the child's own limits."""
+"""Prints the cost and the outcome of extreme inputs, under the encoder's usual limits on time and memory.
+
+The largest allowed images should come out as done. The last two inputs are small files that would decode to
+something huge, and should be refused. This only reports: it is for the reader to compare the outcomes.
+"""
 
 import json
 import struct
@@ -49,7 +53,7 @@ def limits(photos: list[Path], scratch: Path) -> None:
 
 
 def fifty_megapixels(photos: list[Path]) -> Image.Image:
-    """Photos side by side at their own size: enlarging one would make it too easy to encode."""
+    """Tiles parts of the photos at their own scale. One enlarged photo would be too smooth, and easy to encode."""
     sheet = Image.new("RGB", FIFTY_MEGAPIXELS)
     for nth in range(16):
         photo = pictures.upright(photos[nth % len(photos)])

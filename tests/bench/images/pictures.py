@@ -30,7 +30,7 @@ def camera_sized(paths: list[Path]) -> list[Path]:
 
 
 def drawn(width: int, height: int) -> Image.Image:
-    """Noise at every scale, fainter as it gets finer, as in a landscape."""
+    """Draws a stand-in for a photo: noise at several scales, fainter as it gets finer, as in a landscape."""
     rng = np.random.default_rng(1)
     picture = Image.new("RGB", (width, height), "grey")
     for cell, weight in ((512, 0.8), (64, 0.25), (8, 0.12), (2, 0.06)):
@@ -40,7 +40,10 @@ def drawn(width: int, height: int) -> Image.Image:
 
 
 def upright(photo: Path) -> Image.Image:
-    """Decoded whole and converted to sRGB by Pillow, which is neither contestant."""
+    """Decodes the photo, turns it upright and converts it to sRGB, as the reference to score outputs against.
+
+    Pillow does this, so that the reference favours neither imgpress nor sharp.
+    """
     with Image.open(photo) as stored:
         picture = ImageOps.exif_transpose(stored)
     if icc := picture.info.get("icc_profile"):

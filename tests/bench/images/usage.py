@@ -21,7 +21,11 @@ class Run:
 
 
 def measure(*command: str | Path, check: bool = True) -> Run:
-    """A child inherits its parent's peak memory, so a small, fresh interpreter starts it."""
+    """Runs the command, and returns its output, CPU time and peak memory.
+
+    A process's recorded peak starts at the memory of the process that started it, and this one holds large images.
+    So a small, fresh interpreter runs this file as a script, and that starts the command.
+    """
     launcher: list[str | Path] = [sys.executable, "-S", __file__, *command]
     run = Run(*json.loads(subprocess.run(launcher, capture_output=True, check=True).stdout))
     if check and run.status != 0:

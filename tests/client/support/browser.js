@@ -9,12 +9,13 @@ export function launchChromium() {
   return chromium.launch({ executablePath, args: ["--disable-gpu", "--disable-quic"] });
 }
 
-/** Chooses every file of a folder in the demo, and gives their rows, in order of name, once each has ended. */
+/** Uploads a folder's files through the demo's file picker. Once all have ended, returns their rows in order of name. */
 export async function choose(page, folder) {
   const paths = readdirSync(folder).map((name) => join(folder, name));
   return rowsAfter(page, paths.length, () => page.locator("#picker").setInputFiles(paths.sort()));
 }
 
+/** Runs `action`, waits until `count` more uploads have ended, and returns their rows in the demo's list. */
 export async function rowsAfter(page, count, action) {
   const ended = page.locator("#uploads .status", { hasText: /done|failed|deleted/ });
   const earlier = await ended.count();

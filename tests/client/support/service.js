@@ -15,7 +15,7 @@ export const imgpress = process.env.IMGPRESS_BIN ?? join(repository, "target/deb
 
 export async function startService({ port = 0 } = {}) {
   const home = mkdtempSync(join(tmpdir(), "imgpress-client-"));
-  // Under root, Postgres runs as another user.
+  // When the tests run as root, Postgres runs as another user, who must be able to enter this folder.
   chmodSync(home, 0o755);
   const server = start(imgpress, ["dev", "--port", String(port)], { cwd: home });
   const ready = join(home, ".imgpress/dev.json");

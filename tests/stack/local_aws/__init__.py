@@ -1,4 +1,8 @@
-"""template.yaml, deployed on loopback: its settings, routes, roles and triggers around the real binaries."""
+"""Runs the stack of template.yaml on this machine, without AWS.
+
+The real function binaries run with the settings, routes, roles and triggers that the template gives them. Local
+servers on loopback stand in for RDS, S3, SQS, API Gateway and CloudFront. Start with deployment.py.
+"""
 
 from pathlib import Path
 

@@ -24,6 +24,8 @@ from .template import Template, referent
 
 @dataclass
 class Account:
+    """The local servers that stand in for an AWS account. Many deployments can share them."""
+
     postgres: servers.Postgres
     s3: Any
     sqs: Any
@@ -36,7 +38,7 @@ def account(logs: Path) -> Iterator[Account]:
 
 
 class Deployment(contextlib.ExitStack):
-    """Functions start on first use, and end with the deployment."""
+    """A running stack. Each function starts when it is first invoked, and ends with the `with` block."""
 
     def __init__(self, account: Account, logs: Path, **parameters: str) -> None:
         super().__init__()
@@ -63,13 +65,18 @@ class Deployment(contextlib.ExitStack):
         self._public_url = self.enter_context(serving(self._serve_public))
 
     def variables(self, function: str) -> dict[str, str]:
-        """What Lambda gives every function, and what the template gives this one. Nothing else."""
+        """The function's whole environment: what Lambda gives every function, and what the template adds.
+
+        Its S3 and SQS endpoints are proxies that enforce its IAM role.
+        """
         properties, role = self.template.function(function), self.roles[function]
         s3, sqs = (
             self.enter_context(serving(functools.partial(role.forward, client.meta.endpoint_url)))
             for client in (self.account.s3, self.account.sqs)
         )
-        return {name: self._fill(value) for name, value in self.template.variables(function).items()} | {
+        return {
+            name: self._with_local_values(value) for name, value in self.template.variables(function).items()
+        } | {
             "AWS_ACCESS_KEY_ID": os.environ["AWS_ACCESS_KEY_ID"],
             "AWS_SECRET_ACCESS_KEY": os.environ["AWS_SECRET_ACCESS_KEY"],
             "AWS_SESSION_TOKEN": SESSION_TOKEN,
@@ -81,11 +88,13 @@ class Deployment(contextlib.ExitStack):
             "AWS_ENDPOINT_URL_SQS": sqs,
         }
 
-    def _fill(self, value: str) -> str:
+    def _with_local_values(self, value: str) -> str:
+        """Replaces each reference to a secret or a resource with its local stand-in."""
         value = re.sub(r"\{\{resolve:secretsmanager:<(\w+)>.*?}}", lambda name: self.secrets[name[1]], value)
         for reference, local in {
             "<Database.Endpoint.Address>/imgpress": f"localhost:{self.account.postgres.port}/{self.database}",
-            "imgpress_compress:": f"{self.database}_compress:",  # Roles belong to the whole server.
+            # Deployments share one Postgres server, and so its roles. Each needs its own name for this one.
+            "imgpress_compress:": f"{self.database}_compress:",
             "https://<PublicDistribution.DomainName>": self._public_url,
             "<Bucket>": self.bucket,
             **{f"<{name}>": url for name, url in self.queues.items()},
@@ -95,18 +104,19 @@ class Deployment(contextlib.ExitStack):
         return value
 
     def _serve_public(self, request: Request) -> Answer:
+        """Stands in for the CloudFront distribution of public files."""
         stored = self.account.s3.get_object(Bucket=self.bucket, Key=request.target[1:])
         headers = {
             name: {"value": value} for name, value in stored["ResponseMetadata"]["HTTPHeaders"].items()
         }
-        code = self.template["HideImageNames"]["FunctionCode"]
+        code = self.template.cloudfront_code("PublicDistribution", "viewer-response")
         headers = dukpy.evaljs([code, "handler(dukpy.event)"], event={"response": {"headers": headers}})[
             "headers"
         ]
         return Answer(200, {name: header["value"] for name, header in headers.items()}, stored["Body"].read())
 
     def start(self, function: str, **overrides: str) -> Function:
-        """A new instance, apart from the one that `invoke` uses."""
+        """Starts a further instance of the function, with these variables changed. `invoke` does not use it."""
         log = self.logs / f"{function}-{secrets.token_hex(4)}.log"
         tmp = self.template.function(function).get("EphemeralStorage", {"Size": 512})["Size"]
         return self.enter_context(emulated(function, self.variables(function) | overrides, tmp, log))
@@ -124,7 +134,10 @@ class Deployment(contextlib.ExitStack):
         assert "errorMessage" not in (answer or {}), answer
 
     def pump(self, function: str) -> list[Any]:
-        """Does what Lambda's poller does, until the function's queue is empty. Returns the messages."""
+        """Invokes the function with each message in its queue, as Lambda's SQS poller does.
+
+        Returns the messages' bodies once the queue is empty.
+        """
         queue = self.template.queue_triggers()[function]["EventSourceArn"]
         polling = [
             (f"sqs:{action}", queue) for action in ("ReceiveMessage", "DeleteMessage", "GetQueueAttributes")
@@ -133,7 +146,7 @@ class Deployment(contextlib.ExitStack):
         return list(iter(lambda: self.pass_message(referent(queue), self.function(function)), None))
 
     def pass_message(self, queue: str, instance: Function) -> Any:
-        """Invokes the instance with the queue's next message, and returns that. None if there is none."""
+        """Invokes the instance with the queue's next message. Returns its body, or None if there is none."""
         url = self.queues[queue]
         received = self.account.sqs.receive_message(QueueUrl=url, VisibilityTimeout=1000)
         for message in received.get("Messages", []):
@@ -145,7 +158,7 @@ class Deployment(contextlib.ExitStack):
         return None
 
     def first_key(self) -> "Client":
-        """Migrates, and makes a project."""
+        """Applies the migrations, makes a project, and returns a client that holds its API key."""
         assert self.invoke("admin", {"command": "migrate"})["applied"]
         return Client(self.api_url, self.invoke("admin", sample_event("admin"))["api_key"])
 
@@ -154,7 +167,7 @@ class Deployment(contextlib.ExitStack):
 
 
 class Client:
-    """Calls the API with one credential, and insists on the status."""
+    """Calls the API with one credential. A call fails the test unless it gets the expected status."""
 
     def __init__(self, url: str, credential: str) -> None:
         self.url, self.credential = url, credential
@@ -166,7 +179,7 @@ class Client:
         return response.json() if response.content else None
 
     def new_user(self, external_id: str | None = None) -> tuple[str, "Client"]:
-        """The path of a new user, and a client with that user's token."""
+        """Makes a user. Returns the user's path in the API, and a client with that user's token."""
         user = self("POST", "/project/users", 201, json={"external_id": external_id or secrets.token_hex(4)})
         path = f"/project/users/{user['id']}"
         return path, Client(self.url, self("POST", f"{path}/tokens", 201, json={})["token"])

@@ -1,6 +1,7 @@
 """One function binary under AWS's runtime interface emulator, which `sam local invoke` runs in its container.
 
-The emulator restricts nothing. Here it runs in sandbox.py, and the function is frozen between invocations.
+The emulator imposes none of Lambda's restrictions, so it is started through sandbox.py, which does. Lambda also
+freezes a function between invocations, which is imitated here with SIGSTOP and SIGCONT.
 """
 
 import contextlib
@@ -36,7 +37,7 @@ def sandboxed(tmp_megabytes: int, files: list[Path], *arguments: str | Path) -> 
 
 @functools.cache
 def restrictions_not_imposed() -> list[str]:
-    """Those of Lambda's that this machine does not allow, each with the reason."""
+    """Lists the restrictions of Lambda that this machine cannot impose, each with the reason."""
     trial = subprocess.run(sandboxed(1, [Path("/bin/true")]), capture_output=True, text=True, check=True)
     return [line.removeprefix(sandbox.NOT_IMPOSED) for line in trial.stderr.splitlines()]
 
@@ -59,11 +60,11 @@ class Function:
     port: int
     log: Path
     emulator_pid: int
-    # The emulator crashes on a second invocation during the first.
+    # Invocations take turns, because the emulator crashes if a second one arrives while the first is running.
     busy: threading.Lock = field(default_factory=threading.Lock)
 
     def invoke(self, event: Any) -> Any:
-        """The function's answer or, with `errorMessage`, its error."""
+        """Returns the function's answer. If the function failed, that is an object with an `errorMessage`."""
         with self.busy:
             url = f"http://127.0.0.1:{self.port}/2015-03-31/functions/function/invocations"
             self.signal(signal.SIGCONT)
@@ -71,7 +72,7 @@ class Function:
             self.signal(signal.SIGSTOP)
         if len(response.content) > MAX_ANSWER_BYTES:
             return {"errorType": "Function.ResponseSizeTooLarge", "errorMessage": "The answer is too large."}
-        # A binary that exits at start-up leaves its reason in the log alone.
+        # If the binary exits at start-up, the emulator's answer does not say why. Only the log does.
         return response.json() if response.ok else {"errorMessage": self.log.read_text()}
 
     def processes(self) -> list[int]:
@@ -84,7 +85,7 @@ class Function:
                 os.kill(pid, number)
 
     def path(self, inside: str) -> Path:
-        """A file as the function sees it."""
+        """Returns the path by which a test can reach the file that the sandboxed function knows as `inside`."""
         return Path(f"/proc/{self.emulator_pid}/root{inside}")
 
     def metrics(self, name: str) -> list[int]:
@@ -96,7 +97,7 @@ class Function:
 
 @contextlib.contextmanager
 def emulated(function: str, variables: dict[str, str], tmp_megabytes: int, log: Path) -> Iterator[Function]:
-    """The binary itself starts at the first invocation, as on Lambda."""
+    """Starts the emulator. As on Lambda, the function's binary starts only at the first invocation."""
     port, api_port = free_ports(2)
     command = sandboxed(tmp_megabytes, [EMULATOR, binary(function)])
     command += ["--runtime-interface-emulator-address", f"127.0.0.1:{port}"]

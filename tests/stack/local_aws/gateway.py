@@ -1,5 +1,6 @@
-"""The way from ApiUrl to a function: the template's own CloudFront function, then an HTTP API with its routes.
+"""Stands in for CloudFront and API Gateway, which a request passes on its way from ApiUrl to a function.
 
+It runs the template's own CloudFront function, and then chooses among the template's routes.
 The gateway's handling of paths follows the captures from AWS in github.com/hotsock/voker (ingress-paths.json).
 """
 
@@ -32,16 +33,16 @@ class Gateway:
         path, _, query = request.target.partition("?")
         headers = {name: {"value": value} for name, value in request.headers.items()}
         event = {"viewer": {"ip": viewer}, "request": {"uri": path, "headers": headers}}
-        changed = dukpy.evaljs(
-            [self._template["KeepPath"]["FunctionCode"], "handler(dukpy.event)"], event=event
-        )
+        code = self._template.cloudfront_code("ApiDistribution", "viewer-request")
+        changed = dukpy.evaljs([code, "handler(dukpy.event)"], event=event)
         [origin] = self._template["ApiDistribution"]["DistributionConfig"]["Origins"]
-        [proof] = origin["OriginCustomHeaders"]
+        [secret_header] = origin["OriginCustomHeaders"]
         forwarded = {name: header["value"] for name, header in changed["headers"].items()}
-        forwarded[proof["HeaderName"]] = self._edge_secret
+        forwarded[secret_header["HeaderName"]] = self._edge_secret
         return self.directly(Request(request.method, f"{changed['uri']}?{query}", forwarded, request.body))
 
     def directly(self, request: Request) -> Answer:
+        """Answers as the gateway does without CloudFront. Like AWS's, it decodes the path twice."""
         path, _, query = request.target.partition("?")
         path = unquote(path).partition("?")[0]
         if re.search("%(?![0-9a-fA-F]{2})", path):
@@ -58,7 +59,10 @@ class Gateway:
         return Answer(answer["statusCode"], answer["headers"], body)
 
     def route(self, method: str, path: str) -> tuple[str, str]:
-        """The route's key and function. A full match wins over a greedy one."""
+        """Returns the key of the matching route, and its function's name.
+
+        As on AWS, a route that spells out the whole path wins over one that ends in `{proxy+}`.
+        """
         routes = self._template.of_type("ApiGatewayV2::Route").values()
         for route in sorted(routes, key=lambda route: "+}" in route["RouteKey"]):
             pattern = re.sub(r"\{\w+}", "[^/]+", route["RouteKey"]).replace("{proxy+}", ".+")

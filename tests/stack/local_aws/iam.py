@@ -1,4 +1,7 @@
-"""Stands between one function and S3 or SQS: notes what each request needs, and refuses what the role lacks."""
+"""Stands in for IAM, as a proxy between one function and S3 or SQS.
+
+It records the permissions that each request needs, and refuses the request if the function's role lacks one.
+"""
 
 import base64
 import json
@@ -23,7 +26,8 @@ OBJECT_ACTIONS = {
     "DELETE": "s3:DeleteObject",
 }
 LIST_BUCKET = ("s3:ListBucket", "<Bucket.Arn>")
-# As long as Lambda's, and with the same characters to escape, since every presigned URL carries it.
+# Every presigned URL carries the session token. So this one is as long as Lambda's, and has the same characters
+# that need escaping in a URL.
 SESSION_TOKEN = base64.b64encode(os.urandom(800)).decode()
 
 
@@ -32,21 +36,22 @@ class Role:
         self.grants = grants
         self.needed: set[Permission] = set()
 
-    def covering(self, need: Permission) -> set[Permission]:
+    def grants_for(self, need: Permission) -> set[Permission]:
         return {grant for grant in self.grants if grant[0] == need[0] and fnmatchcase(need[1], grant[1])}
 
-    def overstepped(self) -> set[Permission]:
-        return {need for need in self.needed if not self.covering(need)}
+    def needed_but_not_granted(self) -> set[Permission]:
+        return {need for need in self.needed if not self.grants_for(need)}
 
     def allows(self, *needs: Permission) -> bool:
         self.needed.update(needs)
-        return all(map(self.covering, needs))
+        return all(map(self.grants_for, needs))
 
     def forward(self, upstream: str, request: Request) -> Answer:
         denial = Answer(403, {}, b"<Error><Code>AccessDenied</Code></Error>")
         if session_token_of(request) != SESSION_TOKEN or not self.allows(*needs_of(request)):
             return denial
-        if "x-amz-target" not in request.headers:  # Not for SQS.
+        # Only requests to SQS have this header, and moto accepts those as they are.
+        if "x-amz-target" not in request.headers:
             request = signed_without_session(request)
         connection = HTTPConnection(urlsplit(upstream).netloc)
         connection.request(request.method, request.target, request.body, request.headers)
@@ -63,7 +68,11 @@ def session_token_of(request: Request) -> str | None:
 
 
 def signed_without_session(request: Request) -> Request:
-    """SeaweedFS refuses a token that it did not issue. It checks the functions' own signatures in the system tests."""
+    """Signs the request again without its session token, since SeaweedFS refuses one that it did not issue.
+
+    That discards the function's own signature. The system tests use no session token, so SeaweedFS checks the
+    functions' signatures there.
+    """
     path, _, query = request.target.partition("?")
     query = "&".join(pair for pair in query.split("&") if not pair.startswith("X-Amz-"))
     target = f"{path}?{query}".removesuffix("?")

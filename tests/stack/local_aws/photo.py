@@ -6,7 +6,10 @@ from PIL import Image
 
 
 def photo() -> bytes:
-    """The file that `PHOTO` names, or else a grainy 8 MP JPEG of about a phone photo's size. Either is 4:3."""
+    """Returns the file that the variable `PHOTO` names, or else a grainy 8 MP JPEG of a phone photo's size.
+
+    The tests expect a picture whose sides are 4:3.
+    """
     if path := os.getenv("PHOTO"):
         return Path(path).read_bytes()
     size = (3264, 2448)

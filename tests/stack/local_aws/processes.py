@@ -73,24 +73,24 @@ class Answer(NamedTuple):
     body: bytes = b""
 
 
-def lowered(headers: Iterable[tuple[str, str]]) -> dict[str, str]:
+def with_lowercase_names(headers: Iterable[tuple[str, str]]) -> dict[str, str]:
     return {name.lower(): value for name, value in headers}
 
 
 @contextlib.contextmanager
 def serving(answer: Callable[[Request], Answer]) -> Iterator[str]:
-    """An HTTP server in this process, by its URL."""
+    """Runs an HTTP server in this process, which calls `answer` for each request. Yields its URL."""
 
     class Handler(BaseHTTPRequestHandler):
         protocol_version = "HTTP/1.1"
         disable_nagle_algorithm = True
 
         def respond(self) -> None:
-            sent = lowered(self.headers.items())
+            sent = with_lowercase_names(self.headers.items())
             body = self.rfile.read(int(sent.get("content-length", 0)))
             status, headers, body = answer(Request(self.command, self.path, sent, body))
             self.send_response_only(status)
-            headers = lowered(headers.items())
+            headers = with_lowercase_names(headers.items())
             headers.pop("transfer-encoding", None)
             for name, value in ({"content-length": str(len(body))} | headers).items():
                 self.send_header(name, value)

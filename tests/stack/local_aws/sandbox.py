@@ -1,6 +1,7 @@
 """Runs a program under Lambda's restrictions: python sandbox.py TMP_MEGABYTES FILE… -- ARGUMENT…
 
-The files appear in /var/task, and the first is the program. An argument that names one is changed to match.
+The files are mounted in /var/task, where Lambda puts a function's code, and the first of them is the program to run.
+An argument that is the path of one of the files is replaced by that file's path in /var/task.
 Each restriction that this machine cannot impose is left out, and named on standard error.
 """
 
@@ -40,7 +41,7 @@ def set_read_only(path: bytes, on: bool) -> None:
     call("syscall", mount_setattr, current_folder, path, recursive * on, change, len(change))
 
 
-def own_filesystem(megabytes: int, files: list[str]) -> None:
+def enter_read_only_filesystem(megabytes: int, files: list[str]) -> None:
     user, group = os.geteuid(), os.getegid()
     os.unshare(os.CLONE_NEWNS | (os.CLONE_NEWUSER if user else 0))
     if user:
@@ -51,7 +52,7 @@ def own_filesystem(megabytes: int, files: list[str]) -> None:
     call("mount", None, b"/", None, recursive | private, None)
     set_read_only(b"/", True)
     set_read_only(b"/proc", False)
-    # Opened first, since the mounts below may cover them.
+    # The files are opened before the mounts below, which would hide any of them that lie under /var or /tmp.
     sources = {Path(file).name: os.open(file, os.O_PATH) for file in files}
     call("mount", b"tmpfs", b"/var", b"tmpfs", 0, b"mode=755")
     TASK.mkdir()
@@ -78,14 +79,15 @@ def refuse_calls() -> None:
     if platform.machine() != "x86_64":
         raise OSError("the filter is written for x86-64")
     prctl, setrlimit, prlimit, setsockopt = 157, 160, 302, 54
-    # Offsets in struct seccomp_data, of 32-bit words.
+    # Where the filter finds the call's number and arguments in struct seccomp_data. It loads 32 bits at a time.
     number, second_argument, third_argument = 0, 24, 32
     load, skip_unless_equal, answer = 0x20, 0x15, 0x06
     allow, refuse = 0x7FFF_0000, 0x5_0000 | errno.EPERM
     rules = [
         ({number: prctl}, refuse),
         ({number: setrlimit}, refuse),
-        # With no new limit, it only reads one.
+        # prlimit both reads and sets limits. A call whose third argument is a null pointer only reads, and is
+        # allowed.
         ({number: prlimit, third_argument: 0, third_argument + 4: 0}, allow),
         ({number: prlimit}, refuse),
         (
@@ -122,7 +124,7 @@ def impose(restriction: str, action: Callable[[], None]) -> bool:
 def main(megabytes: str, *rest: str) -> None:
     files, arguments = list(rest[: rest.index("--")]), rest[rest.index("--") + 1 :]
     command = [files[0], *arguments]
-    if impose(FILESYSTEM, lambda: own_filesystem(int(megabytes), files)):
+    if impose(FILESYSTEM, lambda: enter_read_only_filesystem(int(megabytes), files)):
         command = [str(TASK / Path(each).name) if each in files else each for each in command]
     impose(UNPRIVILEGED, leave_root)
     impose(FEW_DESCRIPTORS, lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (DESCRIPTORS, DESCRIPTORS)))

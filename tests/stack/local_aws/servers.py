@@ -1,4 +1,7 @@
-"""Postgres as RDS presents it (TLS only, SCRAM, no superuser), a real S3 server, and moto's SQS."""
+"""Starts the local servers: Postgres, SeaweedFS in place of S3, and moto in place of SQS.
+
+Postgres is set up as RDS is. The functions' role is no superuser, and it must connect with TLS and SCRAM.
+"""
 
 import contextlib
 import logging
@@ -46,10 +49,13 @@ class Postgres:
 
 @contextlib.contextmanager
 def postgres(logs: Path) -> Iterator[Postgres]:
-    """Its certificate names `localhost` and no address."""
+    """Starts Postgres with a certificate that names `localhost` but not 127.0.0.1.
+
+    A test can therefore provoke a wrong host name by connecting to the address.
+    """
     authority = trustme.CA()
     server = Postgres(free_ports(1)[0], authority.cert_pem.bytes().decode(), secrets.token_hex(20))
-    # Postgres refuses root.
+    # Postgres refuses to run as root.
     user = "nobody" if os.geteuid() == 0 else None
     options: dict[str, Any] = {"user": user}
     with tempfile.TemporaryDirectory() as folder:
@@ -69,7 +75,8 @@ def postgres(logs: Path) -> Iterator[Postgres]:
         with running(command, logs / "postgres.log", signal.SIGQUIT, **options):
             ready = ["pg_isready", "-q", "-U", "postgres", "-h", "127.0.0.1", "-p", str(server.port)]
             wait_for("Postgres", lambda: subprocess.call(ready) == 0)
-            # A debug build is slow over SCRAM's usual 4,096 rounds, and has five seconds to connect.
+            # The password gets few rounds of hashing. A function has five seconds to connect, and its debug build
+            # could spend too much of that on SCRAM's usual 4,096 rounds.
             server.sql(
                 f"SET scram_iterations = 64; CREATE ROLE imgpress LOGIN CREATEROLE PASSWORD '{server.password}'"
             )
@@ -78,7 +85,7 @@ def postgres(logs: Path) -> Iterator[Postgres]:
 
 @contextlib.contextmanager
 def s3(logs: Path) -> Iterator[Any]:
-    """A client of SeaweedFS, which accepts the access key in this process's environment."""
+    """Starts SeaweedFS and yields a client of it. It accepts the access key in this process's environment."""
     listeners = [
         f"{part}.port{kind}" for part in ("s3", "master", "volume", "filer") for kind in ("", ".grpc")
     ]
@@ -98,7 +105,8 @@ def s3(logs: Path) -> Iterator[Any]:
         ):
             wait_for("SeaweedFS", lambda: listens(ports[0]))
             client = boto3.client("s3", endpoint_url=f"http://127.0.0.1:{ports[0]}")
-            # It holds back the second write of its first 15 s, which a function would take for an outage.
+            # SeaweedFS makes its second write wait until 15 s after it has started, and a function would take that
+            # wait for an outage. So the first two writes are made here.
             client.create_bucket(Bucket="ready")
             for key in ("first", "second"):
                 client.put_object(Bucket="ready", Key=key, Body=b"ready?")
@@ -107,7 +115,7 @@ def s3(logs: Path) -> Iterator[Any]:
 
 @contextlib.contextmanager
 def sqs() -> Iterator[Any]:
-    """A client of moto."""
+    """Starts moto and yields a client of its SQS."""
     logging.getLogger("werkzeug").setLevel(logging.ERROR)
     server = ThreadedMotoServer("127.0.0.1", 0, verbose=False)
     server.start()

@@ -29,7 +29,11 @@ def transformed() -> Any:
 
 
 class Template:
-    """A reference to a resource becomes `<Name>` or `<Name.Attribute>`, and fails if a condition left it out."""
+    """The template with its conditions decided and its references resolved.
+
+    No resource really exists, so a reference to one becomes the text `<Name>` or `<Name.Attribute>`. A reference to
+    a resource that a condition has left out raises KeyError. `template[name]` gives a resource's properties.
+    """
 
     def __init__(self, **parameters: str) -> None:
         self._source = transformed()
@@ -39,7 +43,9 @@ class Template:
             self._values[name] = value.split(",") if parameter["Type"] == "CommaDelimitedList" else value
         assert not parameters, f"no such parameters: {parameters}"
         # The template with each condition decided, and every reference still in place.
-        self.decided = self._decide({key: part for key, part in self._source.items() if key != "Conditions"})
+        self.decided = self._apply_conditions(
+            {key: part for key, part in self._source.items() if key != "Conditions"}
+        )
         self._values |= {name: f"<{name}>" for name in self.decided["Resources"]}
         self.resources: dict[str, Any] = self._resolve(self.decided["Resources"])
         self.outputs: dict[str, Any] = self._resolve(self.decided["Outputs"])
@@ -58,7 +64,7 @@ class Template:
         return {name: str(value) for name, value in variables.items()}
 
     def grants(self, function: str) -> set[tuple[str, str]]:
-        """Each (action, resource) in the function's own role."""
+        """Returns each (action, resource) that the function's own role allows, apart from the shared policy."""
         role = self[referent(self.function(function)["Role"])]
         return {
             (action, resource)
@@ -73,33 +79,45 @@ class Template:
         mappings = self.of_type("Lambda::EventSourceMapping").values()
         return {function_name(mapping["FunctionName"]): mapping for mapping in mappings}
 
+    def cloudfront_code(self, distribution: str, event_type: str) -> str:
+        """The code of the CloudFront function that is attached to the distribution for this event."""
+        behavior = self[distribution]["DistributionConfig"]["DefaultCacheBehavior"]
+        attached = {each["EventType"]: each["FunctionARN"] for each in behavior["FunctionAssociations"]}
+        return str(self[referent(attached[event_type])]["FunctionCode"])
+
     def prerequisites(self, name: str) -> set[str]:
         """The resources that CloudFormation finishes before it starts on this one."""
         resource = self.resources[name]
         direct = {*re.findall(r"<(\w+)[.>]", json.dumps(resource)), *as_list(resource.get("DependsOn", []))}
         return direct.union(*map(self.prerequisites, direct))
 
-    def _holds(self, condition: dict[str, Any]) -> bool:
+    def _is_true(self, condition: dict[str, Any]) -> bool:
         [(operator, operands)] = condition.items()
         match operator:
             case "Condition":
-                return self._holds(self._source["Conditions"][operands])
+                return self._is_true(self._source["Conditions"][operands])
             case "Fn::Equals":
                 return bool(self._resolve(operands[0]) == self._resolve(operands[1]))
             case "Fn::Not":
-                return not self._holds(operands[0])
-        return {"Fn::And": all, "Fn::Or": any}[operator](map(self._holds, operands))
+                return not self._is_true(operands[0])
+        return {"Fn::And": all, "Fn::Or": any}[operator](map(self._is_true, operands))
 
-    def _decide(self, node: Any) -> Any:
+    def _apply_conditions(self, node: Any) -> Any:
         match node:
             case {"Fn::If": [condition, then, otherwise]}:
-                return self._decide(then if self._holds({"Condition": condition}) else otherwise)
+                return self._apply_conditions(then if self._is_true({"Condition": condition}) else otherwise)
             case {"Condition": str(condition), **resource}:
-                return self._decide(resource) if self._holds({"Condition": condition}) else NO_VALUE
+                return (
+                    self._apply_conditions(resource) if self._is_true({"Condition": condition}) else NO_VALUE
+                )
             case dict():
-                return {key: kept for key, value in node.items() if (kept := self._decide(value)) != NO_VALUE}
+                return {
+                    key: kept
+                    for key, value in node.items()
+                    if (kept := self._apply_conditions(value)) != NO_VALUE
+                }
             case list():
-                return [value for value in map(self._decide, node) if value != NO_VALUE]
+                return [value for value in map(self._apply_conditions, node) if value != NO_VALUE]
         return node
 
     def _reference(self, path: str) -> Any:
