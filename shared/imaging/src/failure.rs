@@ -4,6 +4,8 @@ use std::fmt::Display;
 
 use imgpress_model::output::{Failure, FailureCode};
 
+pub type Result<T, E = Failure> = std::result::Result<T, E>;
+
 pub fn undecodable(message: impl Into<String>) -> Failure {
     Failure::new(FailureCode::Undecodable, message)
 }
@@ -16,6 +18,10 @@ pub fn unreadable(format: &str, cause: impl Display) -> Failure {
     let cause = cause.to_string();
     let cause = cause.trim().trim_end_matches('.');
     undecodable(format!("The {format} file cannot be decoded ({cause}). Export it again and upload that."))
+}
+
+pub fn decoder_panicked() -> Failure {
+    undecodable("The image is malformed in a way that stopped its decoder. Export it again.")
 }
 
 pub fn larger_than_declared(format: &str, max_pixels: u64) -> Failure {

@@ -1,55 +1,8 @@
 //! Which part of a picture an output shows, and at what size.
 
-use image::DynamicImage;
 use imgpress_model::output::{Fit, Format, OutputSpec};
 
-use crate::steps::orient::Orientation;
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Size {
-    pub width: u32,
-    pub height: u32,
-}
-
-impl Size {
-    pub fn new(width: u32, height: u32) -> Self {
-        Self { width, height }
-    }
-
-    pub fn of(image: &DynamicImage) -> Self {
-        Self::new(image.width(), image.height())
-    }
-
-    pub fn pixels(self) -> u64 {
-        u64::from(self.width) * u64::from(self.height)
-    }
-
-    /// The largest size of this shape inside `bounds`, to the nearest pixel and never zero.
-    fn scaled_to(self, bounds: Self) -> Self {
-        let [width, height, max_width, max_height] =
-            [self.width, self.height, bounds.width, bounds.height].map(u64::from);
-        let rounded = |dividend: u64, divisor: u64| ((dividend + divisor / 2) / divisor).max(1) as u32;
-        if max_width * height <= max_height * width {
-            Self::new(bounds.width, rounded(height * max_width, width))
-        } else {
-            Self::new(rounded(width * max_height, height), bounds.height)
-        }
-    }
-
-    pub fn shrunk_to(self, bounds: Self) -> Self {
-        if self.fits(bounds) { self } else { self.scaled_to(bounds) }
-    }
-
-    pub fn fits(self, bounds: Self) -> bool {
-        self.width <= bounds.width && self.height <= bounds.height
-    }
-}
-
-impl From<(u32, u32)> for Size {
-    fn from((width, height): (u32, u32)) -> Self {
-        Self { width, height }
-    }
-}
+use crate::{orientation::Orientation, size::Size};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Geometry {
@@ -85,7 +38,7 @@ impl Geometry {
     }
 
     /// The same geometry, for pixels that have yet to be turned upright.
-    pub fn before(&self, orientation: Orientation) -> Self {
+    pub fn before_orienting(&self, orientation: Orientation) -> Self {
         let [source, crop, output] = [self.source, self.crop, self.output].map(|size| orientation.turn(size));
         Self { source, crop, output }
     }

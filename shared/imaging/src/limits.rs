@@ -1,8 +1,12 @@
 //! What is refused from the header alone, before any pixel is decoded.
 
-use imgpress_model::output::{Failure, FailureCode, Format, OutputSpec};
+use imgpress_model::output::{Failure, FailureCode, OutputSpec};
 
-use crate::{Result, decode::Header, failure, geometry::Size};
+use crate::{
+    failure::{self, Result},
+    header::Header,
+    size::Size,
+};
 
 /// The default of the `MAX_INPUT_PIXELS` setting.
 pub const DEFAULT_MAX_PIXELS: u64 = 50_000_000;
@@ -13,7 +17,7 @@ pub const MAX_ANIMATION_PIXELS: u64 = 500_000_000;
 /// Resizing needs memory for each row and column, however few pixels they hold.
 pub const MAX_INPUT_SIDE: u32 = 1_000_000;
 
-pub(crate) fn admit(header: &Header, specs: &[OutputSpec], max_pixels: u64) -> Result<()> {
+pub(crate) fn check(header: &Header, specs: &[OutputSpec], max_pixels: u64) -> Result<()> {
     let too_many = |message: String| Err(Failure::new(FailureCode::TooManyPixels, message));
     let Size { width, height } = header.coded_size;
     if header.size.pixels() == 0 {
@@ -31,10 +35,9 @@ pub(crate) fn admit(header: &Header, specs: &[OutputSpec], max_pixels: u64) -> R
              Scale it down and upload it again."
         ));
     }
-    // The other formats take the first frame, however many follow it.
-    let stays_animated = specs.iter().any(|spec| spec.format == Format::Webp);
-    let frames = header.animation.filter(|_| stays_animated).map(|animation| animation.frames);
-    match frames {
+    // The frames after the first are decoded only if some output keeps the animation.
+    let animation = specs.iter().find_map(|spec| header.animation_kept_in(spec.format));
+    match animation.map(|animation| animation.frames) {
         Some(frames) if frames > MAX_FRAMES => too_many(format!(
             "The animation has more than the limit of {MAX_FRAMES} frames. \
              Shorten it, or ask for JPEG, PNG or AVIF to get its first frame."

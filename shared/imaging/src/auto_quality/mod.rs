@@ -8,9 +8,9 @@ use imgpress_model::output::Format;
 
 use self::{sample::Sample, search::Search};
 use crate::{
-    Result,
     encode::{self, Encoded},
-    geometry::Size,
+    failure::Result,
+    size::Size,
 };
 
 /// Up to this size, a result that misses the target after a search on tiles is encoded once more.

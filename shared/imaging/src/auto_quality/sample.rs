@@ -5,7 +5,12 @@ use std::borrow::Cow;
 use fast_ssim2::{PixelDescriptor, PixelSlice, Ssimulacra2Reference};
 use image::{DynamicImage, GenericImageView, RgbImage, imageops, math::Rect};
 
-use crate::{Result, decode, failure, geometry::Size, steps::alpha};
+use crate::{
+    decode,
+    failure::{self, Result},
+    pixels::alpha,
+    size::Size,
+};
 
 /// Scoring takes about 100 bytes a pixel, and longer than encoding.
 const WHOLE_PIXELS: u64 = 1_400_000;
@@ -63,8 +68,9 @@ impl<'a> Sample<'a> {
 }
 
 fn decode(encoded: &[u8]) -> Result<DynamicImage> {
-    let (_, source) = decode::open(encoded, u64::MAX)?;
-    Ok(source.decode(1.0)?.first.pixels)
+    let file = decode::open(encoded, u64::MAX)?;
+    let (_, frame, _) = file.decode(1.0)?;
+    Ok(frame.pixels)
 }
 
 /// Ranks a grid of tiles by detail and takes them at even steps, so that sky and foliage get their true shares.

@@ -5,7 +5,7 @@
 
 use imgpress_model::output::Format;
 
-use crate::Result;
+use crate::failure::Result;
 
 const TARGET: f64 = 75.0;
 

@@ -5,6 +5,7 @@
 //! memory; it is no sandbox.
 
 mod confinement;
+mod protocol;
 mod serve;
 
 use std::{
@@ -22,17 +23,20 @@ use std::{
     time::{Duration, Instant},
 };
 
-use imgpress_model::output::{Failure, FailureCode, OutputInfo, OutputSpec};
+use imgpress_model::output::{Failure, FailureCode, OutputSpec};
 use rustix::process::Signal;
-use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use serde::de::DeserializeOwned;
 pub use serve::serve_if_child;
 
-use crate::{Compressed, Output, failure};
+use self::protocol::{CHILD_FLAG, Ready, Reply, Request};
+use crate::{
+    failure,
+    output::{Compressed, Output},
+};
 
 pub const DEFAULT_MEMORY_BYTES: u64 = 1_500_000_000;
 
 const CANCELLATION_POLL: Duration = Duration::from_millis(50);
-const CHILD_FLAG: &str = "--imgpress-encoder-child";
 
 #[derive(Debug, Clone)]
 pub struct Encoder {
@@ -55,26 +59,6 @@ pub enum EncodeError {
     /// The child did not get as far as reading the file, so the machine is at fault.
     #[error("the encoder could not start: {0}")]
     Unavailable(String),
-}
-
-#[derive(Serialize, Deserialize)]
-struct Request {
-    specs: Vec<OutputSpec>,
-    max_pixels: u64,
-    memory_bytes: u64,
-    parent: u32,
-}
-
-#[derive(Serialize, Deserialize)]
-struct Ready {
-    /// The calls that the system refused the child, each with its error.
-    refused: Vec<String>,
-}
-
-#[derive(Serialize, Deserialize)]
-enum Reply {
-    Done { outputs: Vec<OutputInfo>, placeholder: String },
-    Failed(Failure),
 }
 
 /// What a child wrote before it ended.

@@ -6,8 +6,11 @@ use std::{
     process,
 };
 
-use super::{CHILD_FLAG, Ready, Reply, Request, confinement::confine};
-use crate::{Compressed, compress, ffi::mmap};
+use super::{
+    confinement::confine,
+    protocol::{CHILD_FLAG, Ready, Reply, Request},
+};
+use crate::{ffi::mmap, output::Compressed, pipeline::compress};
 
 /// The first call in `main` of any binary used as [`Encoder::program`](super::Encoder::program). In a child it
 /// does the job and exits; otherwise it returns at once.

@@ -2,7 +2,7 @@
 
 use std::{borrow::Cow, collections::BTreeMap};
 
-use super::Reader;
+use super::reader::Reader;
 
 pub type Name = [u8; 4];
 

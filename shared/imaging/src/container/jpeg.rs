@@ -1,6 +1,6 @@
 //! JPEG's marker segments (ITU-T T.81, annex B), up to the end of the first picture.
 
-use super::Reader;
+use super::reader::Reader;
 
 const START_OF_SCAN: u8 = 0xDA;
 const END_OF_IMAGE: u8 = 0xD9;

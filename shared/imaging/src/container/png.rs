@@ -1,6 +1,6 @@
 //! PNG's chunks.
 
-use super::Reader;
+use super::reader::Reader;
 
 const SIGNATURE: &[u8] = b"\x89PNG\r\n\x1A\n";
 const STILL_CHUNKS: [&[u8; 4]; 4] = [b"IHDR", b"PLTE", b"tRNS", b"IDAT"];

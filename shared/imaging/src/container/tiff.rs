@@ -2,7 +2,7 @@
 
 use std::iter;
 
-use super::Reader;
+use super::reader::Reader;
 
 pub mod tag {
     pub const SUBFILE_TYPE: u16 = 254;
@@ -33,6 +33,26 @@ pub mod tag {
     pub const CHROMA_SUBSAMPLING: u16 = 530;
     pub const ICC_PROFILE: u16 = 34675;
     pub const DNG_VERSION: u16 = 50706;
+}
+
+/// Values of [`tag::COMPRESSION`].
+pub mod compression {
+    pub const NONE: u32 = 1;
+    pub const FAX_HUFFMAN: u32 = 2;
+    pub const FAX_GROUP_3: u32 = 3;
+    pub const FAX_GROUP_4: u32 = 4;
+    pub const LZW: u32 = 5;
+    pub const OLD_JPEG: u32 = 6;
+    pub const JPEG: u32 = 7;
+    pub const DEFLATE: u32 = 8;
+    pub const PACK_BITS: u32 = 32773;
+    pub const OLD_DEFLATE: u32 = 32946;
+}
+
+/// Values of [`tag::SAMPLE_FORMAT`]. Any other is read as an unsigned integer.
+pub mod sample_format {
+    pub const SIGNED: u32 = 2;
+    pub const FLOAT: u32 = 3;
 }
 
 /// Thumbnails come in ones and twos, and a chain of directories can be a loop.

@@ -1,6 +1,6 @@
 //! WebP's RIFF chunks (RFC 9649).
 
-use super::Reader;
+use super::reader::Reader;
 
 const STILL_CHUNKS: [&[u8; 4]; 3] = [b"VP8 ", b"VP8L", b"ALPH"];
 const ALPHA_FLAG: u8 = 0x10;
@@ -65,7 +65,7 @@ pub struct AnimationFrame<'a> {
     pub top: u32,
     pub width: u32,
     pub height: u32,
-    pub millis: u32,
+    pub duration_ms: u32,
     pub flags: u8,
     /// Those that are no part of a picture are passed over.
     pub chunks: &'a [u8],
@@ -74,7 +74,7 @@ pub struct AnimationFrame<'a> {
 impl<'a> AnimationFrame<'a> {
     fn read(data: &'a [u8]) -> Option<Self> {
         let (fields @ [.., flags], chunks) = data.split_first_chunk::<16>()?;
-        let [left, top, width, height, millis] = fields
+        let [left, top, width, height, duration_ms] = fields
             .as_chunks()
             .0
             .first_chunk()?
@@ -84,15 +84,20 @@ impl<'a> AnimationFrame<'a> {
             top: top * 2,
             width: width + 1,
             height: height + 1,
-            millis,
+            duration_ms,
             flags: *flags,
             chunks,
         })
     }
 
     pub fn write(&self, to: &mut Vec<u8>) {
-        let fields =
-            [self.left / 2, self.top / 2, self.width - 1, self.height - 1, self.millis.min(LONGEST_MILLIS)];
+        let fields = [
+            self.left / 2,
+            self.top / 2,
+            self.width - 1,
+            self.height - 1,
+            self.duration_ms.min(LONGEST_MILLIS),
+        ];
         write_chunk(to, b"ANMF", &[fields.map(u24).as_flattened(), &[self.flags], &self.picture()].concat());
     }
 

@@ -5,17 +5,18 @@ use std::borrow::Cow;
 use image::DynamicImage;
 
 use super::{
-    Decoded, Frame, Header, Source,
     presentation::Presentation,
-    ycbcr::{Planes, Sample},
+    source::{Decoded, Frame, Source},
 };
 use crate::{
-    Result,
+    colour::ColourSpace,
     container::heif::Heif,
-    failure,
+    failure::{self, Result},
     ffi::libavif::{DecodeError, Decoder},
-    geometry::Size,
-    steps::{alpha, colour::Colour, orient::Orientation},
+    header::Header,
+    orientation::Orientation,
+    pixels::{alpha, sample::Sample, ycbcr::Planes},
+    size::Size,
 };
 
 const NAME: &str = "AVIF";
@@ -61,15 +62,15 @@ impl Source for AvifSource<'_> {
         let image = decoder.image();
         let code_points = (image.colorPrimaries as u8, image.transferCharacteristics as u8);
         let icc = decoder.icc_profile().or_else(|| self.heif.as_ref()?.icc_profile());
-        let colour = Colour::from_either(icc, Some(code_points));
+        let colour = ColourSpace::from_either(icc, Some(code_points));
         let mut next = move || {
-            let millis = decoder.decode_next_frame(self.max_pixels).map_err(|error| match error {
+            let duration_ms = decoder.decode_next_frame(self.max_pixels).map_err(|error| match error {
                 DecodeError::TooManyPixels => failure::larger_than_declared(NAME, self.max_pixels),
                 DecodeError::Other(cause) => failed(cause),
             })?;
             let pixels =
                 if decoder.image().depth > 8 { pixels::<u16>(&decoder)? } else { pixels::<u8>(&decoder)? };
-            Ok(Frame { pixels: self.presentation.crop(pixels), millis })
+            Ok(Frame { pixels: self.presentation.crop(pixels), duration_ms })
         };
         match self.header.animation {
             Some(animation) => Decoded::animated(NAME, (0..animation.frames).map(move |_| next()), colour),

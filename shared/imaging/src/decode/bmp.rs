@@ -4,11 +4,11 @@ use std::io::Cursor;
 
 use image::{DynamicImage, ImageDecoder, codecs::bmp::BmpDecoder};
 
-use super::{Decoded, Header, Source, describe};
-use crate::{
-    Result,
-    steps::{colour::Colour, orient::Orientation},
+use super::{
+    image_error::to_failure,
+    source::{Decoded, Source},
 };
+use crate::{colour::ColourSpace, failure::Result, header::Header, orientation::Orientation};
 
 const NAME: &str = "BMP";
 
@@ -18,7 +18,7 @@ pub struct BmpSource<'a> {
 }
 
 pub fn open(file: &[u8]) -> Result<BmpSource<'_>> {
-    let decoder = BmpDecoder::new(Cursor::new(file)).map_err(describe(NAME))?;
+    let decoder = BmpDecoder::new(Cursor::new(file)).map_err(to_failure(NAME))?;
     Ok(BmpSource { file, header: Header::still(decoder.dimensions().into(), Orientation::UPRIGHT) })
 }
 
@@ -29,12 +29,12 @@ impl Source for BmpSource<'_> {
 
     fn decode(&self, _detail: f64) -> Result<Decoded<'_>> {
         let pixels = BmpDecoder::new(Cursor::new(self.file)).and_then(DynamicImage::from_decoder);
-        let mut pixels = pixels.map_err(describe(NAME))?;
+        let mut pixels = pixels.map_err(to_failure(NAME))?;
         // Screenshot tools declare an alpha channel and leave it zero. Browsers then ignore it.
         if pixels.as_rgba8().is_some_and(|rgba| rgba.pixels().all(|pixel| pixel[3] == 0)) {
             pixels = pixels.into_rgb8().into();
         }
-        Ok(Decoded::still(pixels, Colour::from_icc(self.icc_profile())))
+        Ok(Decoded::still(pixels, ColourSpace::from_icc(self.icc_profile())))
     }
 }
 

@@ -4,8 +4,8 @@
 
 use image::{RgbaImage, imageops};
 
-use super::Frame;
-use crate::{Result, geometry::Size};
+use super::source::Frame;
+use crate::{failure::Result, size::Size};
 
 pub struct Patch {
     pub pixels: RgbaImage,
@@ -14,7 +14,7 @@ pub struct Patch {
     /// Whether the canvas shows through, or is replaced.
     pub blend: bool,
     pub disposal: Disposal,
-    pub millis: u32,
+    pub duration_ms: u32,
 }
 
 /// What becomes of a patch's area once it has been shown.
@@ -39,7 +39,7 @@ pub fn play(size: Size, patches: impl Iterator<Item = Result<Patch>>) -> impl It
                 imageops::replace(&mut canvas, &nothing, patch.left.into(), patch.top.into());
             }
         }
-        Ok(Frame { pixels: shown.into(), millis: patch.millis })
+        Ok(Frame { pixels: shown.into(), duration_ms: patch.duration_ms })
     })
 }
 

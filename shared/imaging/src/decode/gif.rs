@@ -7,14 +7,16 @@ use image::RgbaImage;
 use imgpress_model::output::Failure;
 
 use super::{
-    Decoded, Header, Source,
     canvas::{self, Disposal, Patch},
+    source::{Decoded, Source},
 };
 use crate::{
-    Result, failure,
-    geometry::Size,
+    colour::ColourSpace,
+    failure::{self, Result},
+    header::Header,
     limits::MAX_FRAMES,
-    steps::{colour::Colour, orient::Orientation},
+    orientation::Orientation,
+    size::Size,
 };
 
 const NAME: &str = "GIF";
@@ -71,12 +73,12 @@ impl Source for GifSource<'_> {
                     DisposalMethod::Previous => Disposal::Restore,
                 },
                 // Browsers show the shortest delays for a tenth of a second, and GIFs are made to suit them.
-                millis: if frame.delay <= 1 { 100 } else { u32::from(frame.delay) * 10 },
+                duration_ms: if frame.delay <= 1 { 100 } else { u32::from(frame.delay) * 10 },
             };
             decoder.read_into_buffer(&mut patch.pixels).map_err(failed)?;
             Ok(patch)
         });
-        Decoded::animated(NAME, canvas::play(self.header.size, patches), Colour::Srgb)
+        Decoded::animated(NAME, canvas::play(self.header.size, patches), ColourSpace::Srgb)
     }
 }
 

@@ -5,19 +5,23 @@ use image::{DynamicImage, imageops};
 use imgpress_model::output::Failure;
 
 use super::{
-    Decoded, Header, Source,
     presentation::Presentation,
-    ycbcr::{Plane, Planes, Sample},
+    source::{Decoded, Source},
 };
 use crate::{
-    Result,
+    colour::ColourSpace,
     container::{
         heif::{self, Heif},
         hevc::Picture,
     },
-    failure,
-    geometry::Size,
-    steps::{alpha, colour::Colour},
+    failure::{self, Result},
+    header::Header,
+    pixels::{
+        alpha,
+        sample::Sample,
+        ycbcr::{Plane, Planes},
+    },
+    size::Size,
 };
 
 const NAME: &str = "HEIC";
@@ -86,7 +90,7 @@ impl Source for HeicSource<'_> {
                 alpha::unpremultiply(&mut pixels);
             }
         }
-        let colour = Colour::from_either(
+        let colour = ColourSpace::from_either(
             self.heif.icc_profile(),
             signal.map(|signal| (signal.primaries, signal.transfer)),
         );

@@ -2,17 +2,15 @@
 
 use image::{DynamicImage, GrayImage, RgbImage};
 
-use super::{Decoded, Header, Source};
+use super::source::{Decoded, Source};
 use crate::{
-    Result,
+    colour::{ColourSpace, cmyk::cmyk_to_srgb},
     container::jpeg::Jpeg,
-    failure,
+    failure::{self, Result},
     ffi::turbojpeg::{self, Decompressed, Layout},
-    geometry::Size,
-    steps::{
-        colour::{Colour, cmyk_to_srgb},
-        orient::Orientation,
-    },
+    header::Header,
+    orientation::Orientation,
+    size::Size,
 };
 
 const NAME: &str = "JPEG";
@@ -55,7 +53,8 @@ impl Source for JpegSource<'_> {
             }
         };
         let pixels = pixels.ok_or_else(|| failure::truncated(NAME))?;
-        let colour = if layout == Layout::Cmyk { Colour::Srgb } else { Colour::from_icc(icc.as_deref()) };
+        let colour =
+            if layout == Layout::Cmyk { ColourSpace::Srgb } else { ColourSpace::from_icc(icc.as_deref()) };
         Ok(Decoded { scale: f64::from(eighths) / 8.0, ..Decoded::still(pixels, colour) })
     }
 

@@ -7,16 +7,17 @@ use imgpress_model::output::Failure;
 use png::{BitDepth, BlendOp, DecodingError, DisposeOp, Transformations};
 
 use super::{
-    Decoded, Header, Source,
     canvas::{self, Disposal, Patch},
-    ycbcr::Sample,
+    source::{Decoded, Source},
 };
 use crate::{
-    Result,
+    colour::ColourSpace,
     container::png::Png,
-    failure,
-    geometry::Size,
-    steps::{colour::Colour, orient::Orientation},
+    failure::{self, Result},
+    header::Header,
+    orientation::Orientation,
+    pixels::sample::Sample,
+    size::Size,
 };
 
 const NAME: &str = "PNG";
@@ -53,8 +54,8 @@ impl Source for PngSource<'_> {
         decoder.set_ignore_text_chunk(true);
         let mut reader = decoder.read_info().map_err(|error| self.failed(error))?;
         let colour = match self.png.chunk(b"cICP") {
-            Some(&[primaries, transfer, ..]) => Colour::from_cicp(primaries, transfer),
-            _ => Colour::from_icc(reader.info().icc_profile.as_deref()),
+            Some(&[primaries, transfer, ..]) => ColourSpace::from_cicp(primaries, transfer),
+            _ => ColourSpace::from_icc(reader.info().icc_profile.as_deref()),
         };
         let Some(animation) = self.header.animation else {
             return Ok(Decoded::still(self.read_pixels(&mut reader)?, colour));
@@ -107,7 +108,7 @@ impl PngSource<'_> {
                 DisposeOp::Background => Disposal::Clear,
                 DisposeOp::Previous => Disposal::Restore,
             },
-            millis: (u32::from(control.delay_num) * 1000 + per_second / 2) / per_second,
+            duration_ms: (u32::from(control.delay_num) * 1000 + per_second / 2) / per_second,
         })
     }
 

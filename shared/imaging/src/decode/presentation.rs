@@ -2,8 +2,7 @@
 
 use image::{DynamicImage, math::Rect};
 
-use super::Header;
-use crate::{container::heif::Heif, geometry::Size, steps::orient::Orientation};
+use crate::{container::heif::Heif, header::Header, orientation::Orientation, size::Size};
 
 #[derive(Clone, Copy)]
 pub struct Presentation {

@@ -5,16 +5,17 @@ use std::io::Cursor;
 use image::{DynamicImage, ImageDecoder, codecs::webp::WebPDecoder};
 
 use super::{
-    Decoded, Header, Source,
     canvas::{self, Disposal, Patch},
-    describe,
+    image_error::to_failure,
+    source::{Decoded, Source},
 };
 use crate::{
-    Result,
+    colour::ColourSpace,
     container::webp::{AnimationFrame, CLEAR_AFTER, DO_NOT_BLEND, Webp},
-    failure,
-    geometry::Size,
-    steps::{colour::Colour, orient::Orientation},
+    failure::{self, Result},
+    header::Header,
+    orientation::Orientation,
+    size::Size,
 };
 
 const NAME: &str = "WebP";
@@ -29,7 +30,7 @@ pub struct WebpSource<'a> {
 pub fn open(file: &[u8]) -> Result<WebpSource<'_>> {
     let webp = Webp(file);
     let stripped = webp.stripped().ok_or_else(|| failure::truncated(NAME))?;
-    let size = WebPDecoder::new(Cursor::new(&stripped)).map_err(describe(NAME))?.dimensions().into();
+    let size = WebPDecoder::new(Cursor::new(&stripped)).map_err(to_failure(NAME))?.dimensions().into();
     let plays = match webp.chunk(b"ANIM") {
         Some(&[_, _, _, _, low, high, ..]) => u16::from_le_bytes([low, high]),
         _ => 0,
@@ -45,7 +46,7 @@ impl Source for WebpSource<'_> {
     }
 
     fn decode(&self, _detail: f64) -> Result<Decoded<'_>> {
-        let colour = Colour::from_icc(self.webp.chunk(b"ICCP"));
+        let colour = ColourSpace::from_icc(self.webp.chunk(b"ICCP"));
         if self.webp.frames().next().is_none() {
             return Ok(Decoded::still(decode_still(&self.stripped)?, colour));
         }
@@ -69,16 +70,16 @@ impl WebpSource<'_> {
             top: frame.top,
             blend: frame.flags & DO_NOT_BLEND == 0,
             disposal: if frame.flags & CLEAR_AFTER == 0 { Disposal::Keep } else { Disposal::Clear },
-            millis: frame.millis,
+            duration_ms: frame.duration_ms,
         })
     }
 }
 
 fn decode_still(file: &[u8]) -> Result<DynamicImage> {
-    let decoder = WebPDecoder::new(Cursor::new(file)).map_err(describe(NAME))?;
+    let decoder = WebPDecoder::new(Cursor::new(file)).map_err(to_failure(NAME))?;
     // The decoder compares the two sizes only after it has decoded the whole lossy frame, however large.
     if Webp(file).lossy_size().is_some_and(|size| size != decoder.dimensions()) {
         return Err(failure::unreadable(NAME, "its picture is not the size that its header says"));
     }
-    DynamicImage::from_decoder(decoder).map_err(describe(NAME))
+    DynamicImage::from_decoder(decoder).map_err(to_failure(NAME))
 }

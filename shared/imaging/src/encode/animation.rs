@@ -5,12 +5,12 @@
 use ::webp::BitstreamFeatures;
 use image::{DynamicImage, GenericImageView, RgbaImage, math::Rect};
 
-use super::{Encoded, png::Indexed, webp};
+use super::{encoded::Encoded, palette::Indexed, webp};
 use crate::{
-    Result,
     container::webp::{AnimationFrame, DO_NOT_BLEND, Webp, animation},
-    decode::Animation,
-    geometry::Size,
+    failure::Result,
+    header::Animation,
+    size::Size,
 };
 
 /// Lossless coding is slow on film, where it also loses, so after a loss it is tried only this often.
@@ -30,7 +30,7 @@ pub struct AnimatedWebp {
 
 impl AnimatedWebp {
     /// `still` is the first frame encoded alone, which has settled the quality.
-    pub fn new(first: &DynamicImage, millis: u32, animation: Animation, still: Encoded) -> Result<Self> {
+    pub fn new(first: &DynamicImage, duration_ms: u32, animation: Animation, still: Encoded) -> Result<Self> {
         let mut webp = Self {
             encoded: Encoded { bytes: Vec::new(), frames: 0, ..still },
             plays: animation.plays,
@@ -41,11 +41,11 @@ impl AnimatedWebp {
         };
         let lossless = is_drawing(first).then(|| webp::lossless(first)).transpose()?;
         let whole = Rect { x: 0, y: 0, width: first.width(), height: first.height() };
-        webp.write_frame(whole, millis, DO_NOT_BLEND, &smaller(still.bytes, lossless));
+        webp.write_frame(whole, duration_ms, DO_NOT_BLEND, &smaller(still.bytes, lossless));
         Ok(webp)
     }
 
-    pub fn push(&mut self, picture: &DynamicImage, millis: u32) -> Result<()> {
+    pub fn add_frame(&mut self, picture: &DynamicImage, duration_ms: u32) -> Result<()> {
         let current = picture.to_rgba8();
         let area = changed_area(&self.previous, &current);
         let [before, after] = [&self.previous, &current]
@@ -70,7 +70,7 @@ impl AnimatedWebp {
                 smaller(lossy, lossless)
             }
         };
-        self.write_frame(area, millis, if blend { 0 } else { DO_NOT_BLEND }, &still);
+        self.write_frame(area, duration_ms, if blend { 0 } else { DO_NOT_BLEND }, &still);
         self.previous = current;
         Ok(())
     }
@@ -83,9 +83,9 @@ impl AnimatedWebp {
         }
     }
 
-    fn write_frame(&mut self, Rect { x, y, width, height }: Rect, millis: u32, flags: u8, still: &[u8]) {
+    fn write_frame(&mut self, Rect { x, y, width, height }: Rect, duration_ms: u32, flags: u8, still: &[u8]) {
         let frame =
-            AnimationFrame { left: x, top: y, width, height, millis, flags, chunks: Webp(still).body() };
+            AnimationFrame { left: x, top: y, width, height, duration_ms, flags, chunks: Webp(still).body() };
         frame.write(&mut self.encoded.bytes);
         self.encoded.frames += 1;
         self.has_alpha |= BitstreamFeatures::new(still).is_some_and(|features| features.has_alpha());

@@ -3,7 +3,7 @@
 use image::DynamicImage;
 
 use crate::{
-    Result, failure,
+    failure::{self, Result},
     ffi::libavif::{self, Settings},
 };
 

@@ -3,7 +3,7 @@
 use image::DynamicImage;
 use mozjpeg_rs::{Encoder, Preset, QuantTableIdx, Subsampling, TrellisConfig};
 
-use crate::{Result, failure};
+use crate::failure::{self, Result};
 
 /// From here up, halved chroma is the largest loss left.
 const FULL_CHROMA_QUALITY: u8 = 90;

@@ -2,39 +2,17 @@
 
 pub mod animation;
 mod avif;
+mod encoded;
 mod jpeg;
+mod palette;
 pub mod png;
 mod webp;
 
 use image::DynamicImage;
-use imgpress_model::output::{Format, OutputInfo};
+use imgpress_model::output::Format;
 
-use crate::{Output, Result, geometry::Size};
-
-pub struct Encoded {
-    pub bytes: Vec<u8>,
-    pub format: Format,
-    pub frames: u32,
-    pub quality: u8,
-    /// Measured only for `quality=auto`.
-    pub score: Option<f64>,
-}
-
-impl Encoded {
-    pub fn into_output(self, Size { width, height }: Size) -> Output {
-        let Self { bytes, format, frames, quality, score } = self;
-        let info = OutputInfo {
-            format,
-            width,
-            height,
-            frames,
-            size: bytes.len() as u64,
-            quality: score.map(|_| quality),
-            quality_score: score.map(|score| (score * 100.0).round() / 100.0),
-        };
-        Output { info, bytes }
-    }
-}
+pub use self::encoded::Encoded;
+use crate::{failure::Result, size::Size};
 
 pub fn still(picture: &DynamicImage, format: Format, quality: u8) -> Result<Encoded> {
     part(picture, format, quality, Size::of(picture).pixels())

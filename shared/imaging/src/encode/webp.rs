@@ -3,7 +3,7 @@
 use image::DynamicImage;
 use webp::{Encoder, PixelLayout, WebPConfig};
 
-use crate::{Result, failure};
+use crate::failure::{self, Result};
 
 pub fn lossy(picture: &DynamicImage, quality: u8, total_pixels: u64) -> Result<Vec<u8>> {
     encode(picture, |config| {

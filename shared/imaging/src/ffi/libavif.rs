@@ -7,8 +7,8 @@ use image::DynamicImage;
 use libavif_sys as sys;
 
 use crate::{
-    decode::ycbcr::{Plane, Planes},
-    geometry::Size,
+    pixels::ycbcr::{Plane, Planes},
+    size::Size,
 };
 
 /// The most that libavif allows as a limit, and its default.

@@ -7,7 +7,7 @@ use std::{
 
 use turbojpeg_sys as sys;
 
-use crate::{geometry::Size, steps::orient::Orientation};
+use crate::{orientation::Orientation, size::Size};
 
 /// Encoders write about ten. Each costs a pass over the picture, however few bytes it takes.
 const MAX_SCANS: c_int = 200;

@@ -2,53 +2,18 @@
 
 use std::borrow::Cow;
 
-use fast_image_resize::{FilterType, MulDiv, ResizeOptions};
-use image::{DynamicImage, Rgb, RgbImage, RgbaImage};
+use image::DynamicImage;
 use imgpress_model::output::Format;
 
-use super::{colour::is_deep, resize::resample};
-use crate::{Result, geometry::Size};
+use crate::pixels::alpha::flatten;
 
 const WHITE: u8 = 255;
 
-pub fn settle(picture: Cow<'_, DynamicImage>, format: Format) -> Cow<'_, DynamicImage> {
+pub fn remove_unless_needed(picture: Cow<'_, DynamicImage>, format: Format) -> Cow<'_, DynamicImage> {
     match picture.as_rgba8() {
         Some(rgba) if format == Format::Jpeg || rgba.pixels().all(|pixel| pixel[3] == u8::MAX) => {
             Cow::Owned(flatten(rgba, WHITE).into())
         }
         _ => picture,
     }
-}
-
-/// Lays the picture over a shade of grey.
-pub fn flatten(rgba: &RgbaImage, background: u8) -> RgbImage {
-    let mut flat = RgbImage::new(rgba.width(), rgba.height());
-    for (to, from) in flat.pixels_mut().zip(rgba.pixels()) {
-        let [red, green, blue, alpha] = from.0.map(u32::from);
-        let behind = u32::from(background) * (255 - alpha);
-        *to = Rgb([red, green, blue].map(|colour| ((colour * alpha + behind + 127) / 255) as u8));
-    }
-    flat
-}
-
-/// For the formats that store alpha as a grey picture of its own, perhaps of another size or depth.
-pub fn attach(pixels: DynamicImage, mut alpha: DynamicImage) -> Result<DynamicImage> {
-    if Size::of(&alpha) != Size::of(&pixels) {
-        alpha = resample(&alpha, Size::of(&pixels), ResizeOptions::new(), FilterType::Bilinear)?;
-    }
-    Ok(if is_deep(&pixels) {
-        let mut rgba = pixels.into_rgba16();
-        rgba.pixels_mut().zip(&*alpha.into_luma16()).for_each(|(pixel, alpha)| pixel[3] = *alpha);
-        rgba.into()
-    } else {
-        let mut rgba = pixels.into_rgba8();
-        rgba.pixels_mut().zip(&*alpha.into_luma8()).for_each(|(pixel, alpha)| pixel[3] = *alpha);
-        rgba.into()
-    })
-}
-
-/// For the AVIF, HEIC and TIFF files that store colours already multiplied by their alpha.
-pub fn unpremultiply(pixels: &mut DynamicImage) {
-    // The only error is for a picture with no alpha, which needs nothing done.
-    let _ = MulDiv::new().divide_alpha_inplace(pixels);
 }

@@ -4,7 +4,7 @@ use base64::{Engine, engine::general_purpose::STANDARD};
 use fast_image_resize::{FilterType, ResizeOptions};
 use image::DynamicImage;
 
-use crate::{Result, geometry::Size, steps::resize::resample};
+use crate::{failure::Result, pixels::resample::resample, size::Size};
 
 /// The hash keeps seven frequencies a side, so more pixels than this would only cost time.
 const SAMPLE: Size = Size { width: 48, height: 48 };

@@ -2,19 +2,13 @@
 
 use std::borrow::Cow;
 
-use fast_image_resize::{
-    FilterType, IntoImageView, IntoImageViewMut, PixelTrait, ResizeAlg, ResizeError, ResizeOptions, Resizer,
-    pixels::{U8x3, U8x4, U16, U16x2, U16x3, U16x4},
-};
-use image::{ColorType, DynamicImage};
+use fast_image_resize::{FilterType, ResizeOptions};
+use image::DynamicImage;
 
-use crate::{
-    Result, failure,
-    geometry::{Geometry, Size},
-};
+use crate::{failure::Result, geometry::Geometry, pixels::resample::resample};
 
 /// `scale` is how far the decoder has already shrunk `pixels`.
-pub fn apply<'a>(
+pub fn crop_and_scale<'a>(
     pixels: Cow<'a, DynamicImage>,
     scale: f64,
     geometry: &Geometry,
@@ -31,39 +25,4 @@ pub fn apply<'a>(
     let [left, top, width, height] = [left, top, crop.width, crop.height].map(|side| f64::from(side) * scale);
     let options = ResizeOptions::new().crop(left, top, width, height);
     resample(&pixels, output, options, FilterType::Lanczos3).map(Cow::Owned)
-}
-
-/// Colours are weighted by their alpha, so that what hides under transparent pixels does not bleed out.
-pub fn resample(
-    pixels: &DynamicImage,
-    size: Size,
-    options: ResizeOptions,
-    filter: FilterType,
-) -> Result<DynamicImage> {
-    let options = options.resize_alg(ResizeAlg::Convolution(filter)).use_alpha(true);
-    // Each 8-bit type takes half a minute to compile, so the two rare ones go by way of 16 bits.
-    let resized = match pixels.color() {
-        ColorType::L8 => convolve::<U16>(&pixels.to_luma16().into(), size, &options),
-        ColorType::La8 => convolve::<U16x2>(&pixels.to_luma_alpha16().into(), size, &options),
-        ColorType::L16 => convolve::<U16>(pixels, size, &options),
-        ColorType::La16 => convolve::<U16x2>(pixels, size, &options),
-        ColorType::Rgb8 => convolve::<U8x3>(pixels, size, &options),
-        ColorType::Rgba8 => convolve::<U8x4>(pixels, size, &options),
-        ColorType::Rgb16 => convolve::<U16x3>(pixels, size, &options),
-        _ => convolve::<U16x4>(pixels, size, &options),
-    };
-    resized.map_err(|error| failure::undecodable(format!("The picture cannot be resized ({error}).")))
-}
-
-fn convolve<P: PixelTrait>(
-    pixels: &DynamicImage,
-    size: Size,
-    options: &ResizeOptions,
-) -> Result<DynamicImage, ResizeError> {
-    let mut resized = DynamicImage::new(size.width, size.height, pixels.color());
-    let views = pixels.image_view::<P>().zip(resized.image_view_mut::<P>());
-    let (from, mut to) = views.ok_or(ResizeError::PixelTypesAreDifferent)?;
-    Resizer::new().resize_typed(&from, &mut to, options)?;
-    drop(to);
-    Ok(resized)
 }

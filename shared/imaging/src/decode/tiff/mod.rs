@@ -1,87 +1,19 @@
-//! TIFF: the first page. The `tiff` crate reads neither palettes nor Group 3 faxes, and scanners write both.
+//! Decodes the first page of a TIFF file.
+//!
+//! The `tiff` crate is not used because it reads neither palettes nor Group 3 faxes, and scanners write both.
 
-mod codec;
+mod decompress;
+mod errors;
 mod fax;
+mod page;
 mod photometric;
+mod picture;
 mod samples;
 
-use imgpress_model::output::Failure;
-
-use self::photometric::Photometric;
-use super::{Decoded, Header, Source};
-use crate::{
-    Result,
-    container::tiff::{Directory, tag},
-    failure,
-    geometry::Size,
-    steps::orient::Orientation,
-};
-
-const NAME: &str = "TIFF";
-/// Four inks, alpha and a few spot colours.
-const MAX_SAMPLES: u32 = 8;
-const IS_THUMBNAIL: u32 = 1;
-
-pub struct Page<'a> {
-    directory: Directory<'a>,
-    size: Size,
-    /// Of each strip or tile.
-    chunk_size: Size,
-    is_tiled: bool,
-    bits: usize,
-    samples: usize,
-    /// Whether each of a pixel's samples lies in chunks of its own.
-    is_planar: bool,
-    photometric: Photometric,
-}
-
-pub fn open(file: &[u8]) -> Result<Page<'_>> {
-    let first = Directory::chain(file).next().ok_or_else(|| failure::truncated(NAME))?;
-    let is_page =
-        |directory: &Directory| directory.number(tag::SUBFILE_TYPE).unwrap_or(0) & IS_THUMBNAIL == 0;
-    // A raw file is a TIFF whose first picture is a preview. Taking that would lose the photo.
-    let hides_picture = !is_page(&first) && first.bytes(tag::SUB_DIRECTORIES).is_some();
-    if hides_picture || first.bytes(tag::DNG_VERSION).is_some() || file.get(8..11) == Some(b"CR\x02") {
-        return Err(failure::undecodable(
-            "The file is a camera's raw data. Export it as JPEG or TIFF and upload that.",
-        ));
-    }
-    let directory = Directory::chain(file).find(is_page).unwrap_or(first);
-    // Without these the picture would still decode, but wrongly.
-    let lists =
-        [tag::BITS_PER_SAMPLE, tag::SAMPLE_FORMAT, tag::EXTRA_SAMPLES, tag::JPEG_TABLES, tag::ICC_PROFILE];
-    if lists.into_iter().any(|tag| directory.has_lost(tag)) {
-        return Err(failure::truncated(NAME));
-    }
-    let size_in = |width, height| Some(Size::new(directory.number(width)?, directory.number(height)?));
-    let size = size_in(tag::WIDTH, tag::HEIGHT).ok_or_else(|| unreadable("it has no width or height"))?;
-    let tile_size = size_in(tag::TILE_WIDTH, tag::TILE_HEIGHT).filter(|size| size.pixels() > 0);
-    let strip_rows = directory.number(tag::ROWS_PER_STRIP).filter(|&rows| rows > 0).unwrap_or(u32::MAX);
-    let samples = directory.number(tag::SAMPLES_PER_PIXEL).unwrap_or(1);
-    if !(1..=MAX_SAMPLES).contains(&samples) {
-        return Err(unreadable(format!("it has {samples} channels, and the limit is {MAX_SAMPLES}")));
-    }
-    let bits = directory.number(tag::BITS_PER_SAMPLE).unwrap_or(1);
-    let is_even =
-        directory.numbers(tag::BITS_PER_SAMPLE).take(samples as usize).all(|other| other == u64::from(bits));
-    let is_known = match directory.number(tag::SAMPLE_FORMAT) {
-        Some(samples::FLOAT) => matches!(bits, 16 | 32 | 64),
-        _ => matches!(bits, 1..=16 | 32),
-    };
-    if !is_even || !is_known {
-        return Err(unreadable(format!("its samples of {bits} bits are not supported")));
-    }
-    Ok(Page {
-        directory,
-        size,
-        chunk_size: tile_size.unwrap_or(Size::new(size.width, strip_rows.min(size.height))),
-        is_tiled: tile_size.is_some(),
-        bits: bits as usize,
-        samples: samples as usize,
-        is_planar: directory.number(tag::PLANAR) == Some(2),
-        photometric: Photometric::of(&directory, samples as usize, bits)?,
-    })
-}
+use self::page::Page;
+pub use self::page::open;
+use super::source::{Decoded, Source};
+use crate::{container::tiff::tag, failure::Result, header::Header, orientation::Orientation};
 
 impl Source for Page<'_> {
     fn header(&self) -> Header {
@@ -90,22 +22,7 @@ impl Source for Page<'_> {
     }
 
     fn decode(&self, _detail: f64) -> Result<Decoded<'_>> {
-        let (pixels, colour) = photometric::decode(self)?;
+        let (pixels, colour) = picture::decode(self)?;
         Ok(Decoded::still(pixels, colour))
     }
-}
-
-impl Page<'_> {
-    /// How many of a pixel's samples each chunk holds.
-    fn chunk_samples(&self) -> usize {
-        if self.is_planar { 1 } else { self.samples }
-    }
-
-    fn chunk_row_bytes(&self) -> usize {
-        (self.chunk_size.width as usize * self.chunk_samples() * self.bits).div_ceil(8)
-    }
-}
-
-fn unreadable(cause: impl std::fmt::Display) -> Failure {
-    failure::unreadable(NAME, cause)
 }

@@ -2,11 +2,21 @@
 
 use std::{iter, ops::Range};
 
-use super::{NAME, Page, codec, unreadable};
-use crate::{Result, container::tiff::tag, decode::ycbcr::Sample, failure};
+use super::{
+    decompress::decompress,
+    errors::{NAME, unreadable},
+    page::Page,
+};
+use crate::{
+    container::tiff::{
+        compression::{DEFLATE, LZW, OLD_DEFLATE},
+        sample_format::{FLOAT, SIGNED},
+        tag,
+    },
+    failure::{self, Result},
+    pixels::sample::Sample,
+};
 
-const SIGNED: u32 = 2;
-pub const FLOAT: u32 = 3;
 const HORIZONTAL_PREDICTOR: u32 = 2;
 const FLOAT_PREDICTOR: u32 = 3;
 
@@ -77,8 +87,7 @@ fn for_each_span(page: &Page, mut visit: impl FnMut(Span)) -> Result<()> {
         for top in (0..height).step_by(chunk_height) {
             for left in (0..width).step_by(chunk_width) {
                 let rows = chunk_height.min(height - top);
-                let bytes =
-                    codec::decompress(page, chunks.next().ok_or_else(|| failure::truncated(NAME))?, rows)?;
+                let bytes = decompress(page, chunks.next().ok_or_else(|| failure::truncated(NAME))?, rows)?;
                 for (y, row) in (top..top + rows).zip(bytes.chunks_exact(page.chunk_row_bytes())) {
                     let values = &unpacker.unpack(row)[..chunk_width.min(width - left) * per_pixel];
                     visit(Span { start: y * width + left, channels: channel..channel + per_pixel, values });
@@ -102,8 +111,11 @@ impl<'a> Unpacker<'a> {
     fn new(page: &'a Page) -> Result<Self> {
         let number = |tag| page.directory.number(tag).unwrap_or(1);
         // Only LZW and Deflate use the predictor; editors leave the tag behind when they save without them.
-        let predictor =
-            if matches!(number(tag::COMPRESSION), 5 | 8 | 32946) { number(tag::PREDICTOR) } else { 1 };
+        let predictor = if matches!(number(tag::COMPRESSION), LZW | DEFLATE | OLD_DEFLATE) {
+            number(tag::PREDICTOR)
+        } else {
+            1
+        };
         let format = number(tag::SAMPLE_FORMAT);
         if predictor == FLOAT_PREDICTOR && !page.bits.is_multiple_of(8) {
             return Err(unreadable("its predictor does not suit its samples"));

@@ -2,17 +2,21 @@
 
 use std::{borrow::Cow, io::Read};
 
-use super::{NAME, Page, fax, unreadable};
+use super::{
+    errors::{NAME, unreadable},
+    fax,
+    page::Page,
+};
 use crate::{
-    Result,
-    container::{jpeg::Jpeg, tiff::tag},
+    container::{
+        jpeg::Jpeg,
+        tiff::{compression, tag},
+    },
     decode::jpeg,
-    failure,
-    geometry::Size,
+    failure::{self, Result},
+    size::Size,
 };
 
-pub const OLD_JPEG: u32 = 6;
-pub const JPEG: u32 = 7;
 /// One strip may be a whole picture of 50 MP in four floating-point channels.
 const MAX_CHUNK_BYTES: usize = 800_000_000;
 
@@ -22,27 +26,27 @@ pub fn decompress<'a>(page: &Page, stored: &'a [u8], rows: usize) -> Result<Cow<
     if length > MAX_CHUNK_BYTES {
         return Err(unreadable(format!("a strip or tile is over the limit of {MAX_CHUNK_BYTES} bytes")));
     }
-    let compression = page.directory.number(tag::COMPRESSION).unwrap_or(1);
+    let scheme = page.directory.number(tag::COMPRESSION).unwrap_or(compression::NONE);
     let stored: Cow<[u8]> = match page.directory.number(tag::FILL_ORDER) {
-        Some(2) if compression != JPEG => stored.iter().map(|byte| byte.reverse_bits()).collect(),
+        Some(2) if scheme != compression::JPEG => stored.iter().map(|byte| byte.reverse_bits()).collect(),
         _ => stored.into(),
     };
     let fax = |coding| match (page.bits, page.samples) {
         (1, 1) => Ok(fax::decode(&stored, coding, page.chunk_size.width, rows)),
         _ => Err(unreadable("it is a fax with more than one bit a pixel")),
     };
-    let bytes: Cow<[u8]> = match compression {
-        1 => stored,
-        2 => fax(fax::Coding::Huffman)?.into(),
-        3 if page.directory.number(tag::FAX_OPTIONS).unwrap_or(0) & 1 == 0 => {
+    let bytes: Cow<[u8]> = match scheme {
+        compression::NONE => stored,
+        compression::FAX_HUFFMAN => fax(fax::Coding::Huffman)?.into(),
+        compression::FAX_GROUP_3 if page.directory.number(tag::FAX_OPTIONS).unwrap_or(0) & 1 == 0 => {
             fax(fax::Coding::Group3)?.into()
         }
-        3 => fax(fax::Coding::Group3Mixed)?.into(),
-        4 => fax(fax::Coding::Group4)?.into(),
-        5 => lzw(&stored, length).into(),
-        JPEG => jpeg(page, &stored, rows)?.into(),
-        8 | 32946 => deflate(&stored, length).into(),
-        32773 => pack_bits(&stored, length).into(),
+        compression::FAX_GROUP_3 => fax(fax::Coding::Group3Mixed)?.into(),
+        compression::FAX_GROUP_4 => fax(fax::Coding::Group4)?.into(),
+        compression::LZW => lzw(&stored, length).into(),
+        compression::JPEG => jpeg(page, &stored, rows)?.into(),
+        compression::DEFLATE | compression::OLD_DEFLATE => deflate(&stored, length).into(),
+        compression::PACK_BITS => pack_bits(&stored, length).into(),
         other => {
             return Err(unreadable(format!(
                 "its compression, number {other}, is not supported; LZW and ZIP are"

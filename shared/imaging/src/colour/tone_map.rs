@@ -3,7 +3,7 @@
 use image::{DynamicImage, GenericImageView, RgbImage, RgbaImage};
 use moxcms::ColorProfile;
 
-use super::colour::srgb_curve;
+use super::srgb::srgb_curve;
 
 /// The brightness of white paper in an HDR picture (ITU-R BT.2408). Light below is measured in this unit.
 const WHITE_NITS: f32 = 203.0;

@@ -1,0 +1,11 @@
+//! What the TIFF decoder's failures have in common.
+
+use imgpress_model::output::Failure;
+
+use crate::failure;
+
+pub const NAME: &str = "TIFF";
+
+pub fn unreadable(cause: impl std::fmt::Display) -> Failure {
+    failure::unreadable(NAME, cause)
+}

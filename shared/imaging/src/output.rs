@@ -1,0 +1,17 @@
+//! What a successful run of the pipeline returns.
+
+use imgpress_model::output::OutputInfo;
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Output {
+    pub info: OutputInfo,
+    pub bytes: Vec<u8>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Compressed {
+    /// One for each spec, in order. The first is the main one.
+    pub outputs: Vec<Output>,
+    /// The main output's ThumbHash, in base64.
+    pub placeholder: String,
+}

@@ -1,0 +1,49 @@
+//! A width and a height, in pixels.
+
+use image::DynamicImage;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Size {
+    pub width: u32,
+    pub height: u32,
+}
+
+impl Size {
+    pub fn new(width: u32, height: u32) -> Self {
+        Self { width, height }
+    }
+
+    pub fn of(image: &DynamicImage) -> Self {
+        Self::new(image.width(), image.height())
+    }
+
+    pub fn pixels(self) -> u64 {
+        u64::from(self.width) * u64::from(self.height)
+    }
+
+    /// The largest size of this shape inside `bounds`, to the nearest pixel and never zero.
+    pub fn scaled_to(self, bounds: Self) -> Self {
+        let [width, height, max_width, max_height] =
+            [self.width, self.height, bounds.width, bounds.height].map(u64::from);
+        let rounded = |dividend: u64, divisor: u64| ((dividend + divisor / 2) / divisor).max(1) as u32;
+        if max_width * height <= max_height * width {
+            Self::new(bounds.width, rounded(height * max_width, width))
+        } else {
+            Self::new(rounded(width * max_height, height), bounds.height)
+        }
+    }
+
+    pub fn shrunk_to(self, bounds: Self) -> Self {
+        if self.fits(bounds) { self } else { self.scaled_to(bounds) }
+    }
+
+    pub fn fits(self, bounds: Self) -> bool {
+        self.width <= bounds.width && self.height <= bounds.height
+    }
+}
+
+impl From<(u32, u32)> for Size {
+    fn from((width, height): (u32, u32)) -> Self {
+        Self { width, height }
+    }
+}
