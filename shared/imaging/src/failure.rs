@@ -1,4 +1,5 @@
-//! The sentences that a failed job gives its user.
+//! The failures of the pipeline. Each message is shown to the user whose job failed, so it says what is wrong
+//! and what to do.
 
 use std::fmt::Display;
 

@@ -7,7 +7,7 @@ use crate::{orientation::Orientation, size::Size};
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Geometry {
     pub source: Size,
-    /// The central part of the source that the output shows.
+    /// The size of the part of the source that the output shows. That part is centred.
     pub crop: Size,
     pub output: Size,
 }
@@ -19,15 +19,16 @@ impl Geometry {
         let (crop, output) = match spec.fit {
             Fit::Inside => (source, source.shrunk_to(bounds)),
             Fit::Cover => {
-                let crop = bounds.scaled_to(source);
+                let crop = bounds.scaled_to_fit(source);
                 (crop, if bounds.fits(source) { bounds } else { crop })
             }
         };
-        let largest = largest_side(spec.format);
+        let largest = max_side(spec.format);
         Self { source, crop, output: output.shrunk_to(Size::new(largest, largest)) }
     }
 
-    /// Output pixels for each source pixel, along the axis that keeps more of them.
+    /// The output's size as a fraction of the crop's. Rounding can make the two axes differ, and this is the
+    /// larger.
     pub fn scale(&self) -> f64 {
         let along = |output: u32, crop: u32| f64::from(output) / f64::from(crop);
         along(self.output.width, self.crop.width).max(along(self.output.height, self.crop.height))
@@ -37,17 +38,18 @@ impl Geometry {
         self.output == self.source
     }
 
-    /// The same geometry, for pixels that have yet to be turned upright.
+    /// The same geometry measured on the pixels as they are stored, before `orientation` is applied. Width
+    /// and height change places if it transposes the picture.
     pub fn before_orienting(&self, orientation: Orientation) -> Self {
         let [source, crop, output] = [self.source, self.crop, self.output].map(|size| orientation.turn(size));
         Self { source, crop, output }
     }
 }
 
-fn largest_side(format: Format) -> u32 {
+fn max_side(format: Format) -> u32 {
     match format {
         Format::Webp => 16_383,
-        // AV1 allows twice this, but libavif, which browsers decode with, refuses it.
+        // AV1 allows twice this, but browsers decode with libavif, which refuses anything larger.
         Format::Avif => 32_768,
         Format::Jpeg => 65_500,
         Format::Png => u32::MAX,
@@ -62,12 +64,12 @@ mod tests {
         OutputSpec { width, height, fit, ..OutputSpec::default() }
     }
 
-    /// Sides spread evenly over their number of digits, so that slivers are as common as photos.
+    /// A random length on a logarithmic scale, so that very thin pictures are as common as ordinary ones.
     fn side(rng: &mut fastrand::Rng, largest: u32) -> u32 {
         f64::from(largest).powf(rng.f64()).round() as u32
     }
 
-    /// Whether one side of `size` is within a pixel of what the other and `shape` imply.
+    /// Whether `size` has the aspect ratio of `shape`, to within one pixel on either side.
     fn has_shape(size: Size, shape: Size) -> bool {
         let ratio = f64::from(shape.width) / f64::from(shape.height);
         let (width, height) = (f64::from(size.width), f64::from(size.height));

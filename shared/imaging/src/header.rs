@@ -6,9 +6,10 @@ use crate::{orientation::Orientation, size::Size};
 
 #[derive(Debug, Clone, Copy)]
 pub struct Header {
-    /// As stored, before `orientation`.
+    /// The size as stored, before `orientation` is applied.
     pub size: Size,
-    /// What the decoder must allocate: more than `size` if the file crops its picture.
+    /// The size of the largest picture that the decoder will allocate, which the pixel limit applies to. It
+    /// is larger than `size` if the file crops its picture, or has a larger tile or frame inside it.
     pub coded_size: Size,
     pub orientation: Orientation,
     pub animation: Option<Animation>,
@@ -19,14 +20,16 @@ impl Header {
         Self { size, coded_size: size, orientation, animation: None }
     }
 
-    /// Notes a tile, frame or layer that is decoded whole, so that the limits see the largest.
-    pub fn needing(self, part: Size) -> Self {
+    /// Raises `coded_size` to `part` if that has more pixels. Call it for each tile, frame or layer that is
+    /// decoded whole.
+    pub fn with_coded_part(self, part: Size) -> Self {
         if part.pixels() > self.coded_size.pixels() { Self { coded_size: part, ..self } } else { self }
     }
 
-    pub fn with_frames(self, frames: u32, plays: u32) -> Self {
-        let plays = plays.try_into().unwrap_or(u16::MAX);
-        Self { animation: (frames > 1).then_some(Animation { frames, plays }), ..self }
+    /// A file with fewer than two frames stays a still picture.
+    pub fn with_frames(self, frames: u32, play_count: u32) -> Self {
+        let play_count = play_count.try_into().unwrap_or(u16::MAX);
+        Self { animation: (frames > 1).then_some(Animation { frames, play_count }), ..self }
     }
 
     /// The animation that an output in `format` keeps. Only WebP keeps one; the other formats take the first frame.
@@ -38,6 +41,6 @@ impl Header {
 #[derive(Debug, Clone, Copy)]
 pub struct Animation {
     pub frames: u32,
-    /// Zero is for ever.
-    pub plays: u16,
+    /// How many times the animation plays. Zero means that it loops for ever.
+    pub play_count: u16,
 }

@@ -1,4 +1,4 @@
-//! What is refused from the header alone, before any pixel is decoded.
+//! The limits on an input. They are checked against its header, before any pixel is decoded.
 
 use imgpress_model::output::{Failure, FailureCode, OutputSpec};
 
@@ -10,11 +10,13 @@ use crate::{
 
 /// The default of the `MAX_INPUT_PIXELS` setting.
 pub const DEFAULT_MAX_PIXELS: u64 = 50_000_000;
-/// Nearly three minutes at 30 frames a second.
+/// The most frames in an animation: nearly three minutes at 30 frames a second.
 pub const MAX_FRAMES: u32 = 5_000;
-/// Over all frames: 240 of 1920 × 1080, or 3,800 of 480 × 270.
+/// The most pixels in all of an animation's frames together: 240 frames of 1920 × 1080, or 3,800 of 480 ×
+/// 270.
 pub const MAX_ANIMATION_PIXELS: u64 = 500_000_000;
-/// Resizing needs memory for each row and column, however few pixels they hold.
+/// The longest side of an input. Resizing needs memory for each row and column, so a long, thin picture could
+/// use too much even though it has few pixels.
 pub const MAX_INPUT_SIDE: u32 = 1_000_000;
 
 pub(crate) fn check(header: &Header, specs: &[OutputSpec], max_pixels: u64) -> Result<()> {

@@ -10,7 +10,7 @@ pub struct Output {
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Compressed {
-    /// One for each spec, in order. The first is the main one.
+    /// One output for each spec, in the same order. The first is the main output.
     pub outputs: Vec<Output>,
     /// The main output's ThumbHash, in base64.
     pub placeholder: String,

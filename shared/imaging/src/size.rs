@@ -17,12 +17,14 @@ impl Size {
         Self::new(image.width(), image.height())
     }
 
+    /// The number of pixels.
     pub fn pixels(self) -> u64 {
         u64::from(self.width) * u64::from(self.height)
     }
 
-    /// The largest size of this shape inside `bounds`, to the nearest pixel and never zero.
-    pub fn scaled_to(self, bounds: Self) -> Self {
+    /// The largest size with this aspect ratio that fits inside `bounds`. Each side is rounded to the nearest
+    /// pixel, and is at least 1.
+    pub fn scaled_to_fit(self, bounds: Self) -> Self {
         let [width, height, max_width, max_height] =
             [self.width, self.height, bounds.width, bounds.height].map(u64::from);
         let rounded = |dividend: u64, divisor: u64| ((dividend + divisor / 2) / divisor).max(1) as u32;
@@ -33,10 +35,12 @@ impl Size {
         }
     }
 
+    /// Like [`Self::scaled_to_fit`], but never enlarges.
     pub fn shrunk_to(self, bounds: Self) -> Self {
-        if self.fits(bounds) { self } else { self.scaled_to(bounds) }
+        if self.fits(bounds) { self } else { self.scaled_to_fit(bounds) }
     }
 
+    /// Whether neither side is longer than that of `bounds`.
     pub fn fits(self, bounds: Self) -> bool {
         self.width <= bounds.width && self.height <= bounds.height
     }

@@ -1,4 +1,5 @@
-//! The wrappers are safe functions, so no arguments may cause a memory error. The `avif` target has libavif's decoder.
+//! The codec wrappers are safe functions, so no arguments may make them cause a memory error. libavif's
+//! decoder is left to the `avif` target.
 
 use image::{DynamicImage, RgbImage, RgbaImage};
 use imgpress_imaging::internals::{
@@ -6,7 +7,8 @@ use imgpress_imaging::internals::{
     turbojpeg::{self, Layout},
 };
 
-/// The size of the fixtures. The wrapper refuses a file of any other before it allocates.
+/// The size of the fixtures that seed the fuzzer. The wrapper refuses a file of any other size before it
+/// allocates.
 const SIZE: Size = Size { width: 96, height: 64 };
 
 /// The file's last byte chooses the arguments.
@@ -20,7 +22,7 @@ pub fn turbojpeg(bytes: &[u8]) {
     }
 }
 
-/// Four bytes give the size and the settings, and the rest repeat as the pixels.
+/// The first four bytes choose the size and the settings. The rest are repeated to fill the picture.
 pub fn libavif_encoder(bytes: &[u8]) {
     let [width, height, quality, flags, samples @ ..] = bytes else { return };
     let (width, height, has_alpha) = (u32::from(width % 40), u32::from(height % 40), flags & 1 == 1);

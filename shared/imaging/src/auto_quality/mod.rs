@@ -1,4 +1,6 @@
-//! `quality=auto`: the lowest quality whose SSIMULACRA2 score reaches the target.
+//! `quality=auto`: finds the lowest quality that looks good enough.
+//!
+//! The measure is SSIMULACRA2, a perceptual score in which 100 means identical to the original.
 
 mod sample;
 mod search;
@@ -13,8 +15,9 @@ use crate::{
     size::Size,
 };
 
-/// Up to this size, a result that misses the target after a search on tiles is encoded once more.
-const CORRECTION_PIXELS: u64 = 13_000_000;
+/// A quality that was chosen on tiles may miss the target on the whole picture. A picture of up to this many
+/// pixels is then encoded once more; for a larger one that would take too long.
+const MAX_PIXELS_TO_ENCODE_AGAIN: u64 = 13_000_000;
 
 pub fn encode(picture: &DynamicImage, format: Format) -> Result<Encoded> {
     if format == Format::Png {
@@ -23,25 +26,26 @@ pub fn encode(picture: &DynamicImage, format: Format) -> Result<Encoded> {
     let pixels = Size::of(picture).pixels();
     let sample = Sample::new(picture)?;
     let best = Search::new(format, pixels).run(|quality| {
-        let encoded = encode::part(sample.pixels(), format, quality, pixels)?;
-        Ok((sample.score_own(&encoded.bytes)?, encoded))
+        let encoded = encode::with_effort_for(sample.pixels(), format, quality, pixels)?;
+        Ok((sample.score_encoded_sample(&encoded.bytes)?, encoded))
     })?;
-    if sample.is_whole() {
+    if sample.is_whole_picture() {
         return Ok(Encoded { score: Some(best.score), ..best.result });
     }
 
-    // Tiles encoded together only predict the whole, so the score is taken again from the real output.
-    let whole = |quality| {
+    // The search encoded only the tiles, whose score is an estimate. The score to report is measured on the
+    // real output.
+    let encode_whole = |quality| {
         let encoded = encode::still(picture, format, quality)?;
-        Ok(Encoded { score: Some(sample.score_whole(&encoded.bytes)?), ..encoded })
+        Ok(Encoded { score: Some(sample.score_encoded_picture(&encoded.bytes)?), ..encoded })
     };
-    let encoded = whole(best.quality)?;
-    match encoded.score.and_then(|score| search::correction(format, best.quality, score)) {
-        Some(quality) if pixels <= CORRECTION_PIXELS => whole(quality),
+    let encoded = encode_whole(best.quality)?;
+    match encoded.score.and_then(|score| search::corrected_quality(format, best.quality, score)) {
+        Some(quality) if pixels <= MAX_PIXELS_TO_ENCODE_AGAIN => encode_whole(quality),
         _ => Ok(encoded),
     }
 }
 
 pub fn score(picture: &DynamicImage, encoded: &Encoded) -> Result<f64> {
-    Sample::new(picture)?.score_whole(&encoded.bytes)
+    Sample::new(picture)?.score_encoded_picture(&encoded.bytes)
 }

@@ -1,13 +1,15 @@
-//! Finds the lowest quality that reaches the target, in few probes.
+//! Finds the lowest quality that reaches the target score, in few probes. A probe encodes the picture at one
+//! quality and scores the result.
 //!
-//! From picture to picture, the log of the distance from a perfect score follows nearly the same curve over
-//! quality, moved up or down. So one probe places the curve, and a second gives its slope.
+//! The search works with the loss, which is the logarithm of how far a score is below 100. Plotted against
+//! quality, the loss has nearly the same shape for every picture, only shifted up or down. So the first probe
+//! shows how far this picture's curve is from a typical one, and each later probe corrects the slope.
 
 use imgpress_model::output::Format;
 
 use crate::failure::Result;
 
-const TARGET: f64 = 75.0;
+const TARGET_SCORE: f64 = 75.0;
 
 pub struct Probe<T> {
     pub quality: u8,
@@ -16,61 +18,63 @@ pub struct Probe<T> {
 }
 
 pub struct Search {
-    curve: Curve,
+    curve: TypicalCurve,
     max_probes: usize,
 }
 
 impl Search {
     pub fn new(format: Format, pixels: u64) -> Self {
-        // Small pictures stray furthest from the curve, and cost least to probe.
-        Self { curve: Curve::of(format), max_probes: if pixels <= 100_000 { 10 } else { 6 } }
+        // Small pictures get more probes, because they differ most from the typical curve and are the
+        // cheapest to probe.
+        Self { curve: TypicalCurve::of(format), max_probes: if pixels <= 100_000 { 10 } else { 6 } }
     }
 
-    /// The lowest passing probe or, if none passes, the one at quality 100.
+    /// Returns the probe of lowest quality that reached the target or, if none did, the one at quality 100.
     pub fn run<T>(&self, mut measure: impl FnMut(u8) -> Result<(f64, T)>) -> Result<Probe<T>> {
-        let (mut passing, mut failing): (Option<Probe<T>>, u8) = (None, 0);
-        let (mut quality, mut previous) = (self.curve.quality_at(loss(TARGET)).ceil() as u8, None);
+        let (mut lowest_passing, mut highest_failing): (Option<Probe<T>>, u8) = (None, 0);
+        let (mut quality, mut previous) = (self.curve.quality_at(loss(TARGET_SCORE)).ceil() as u8, None);
         for probes in 1.. {
             let (score, result) = measure(quality)?;
-            let crossing = self.curve.crossing((quality, score), previous);
+            let predicted = self.curve.predict_quality((quality, score), previous);
             previous = Some((quality, score));
-            if score >= TARGET {
-                passing = Some(Probe { quality, score, result });
+            if score >= TARGET_SCORE {
+                lowest_passing = Some(Probe { quality, score, result });
             } else if quality == 100 {
                 return Ok(Probe { quality, score, result });
             } else {
-                failing = quality;
+                highest_failing = quality;
             }
 
-            let next = crossing.ceil() as u8;
-            let ceiling = passing.as_ref().map_or(101, |probe| probe.quality);
-            let settled = next >= ceiling || failing + 1 >= ceiling || probes >= self.max_probes;
-            if let Some(best) = passing.take_if(|_| settled) {
+            let next = predicted.ceil() as u8;
+            let ceiling = lowest_passing.as_ref().map_or(101, |probe| probe.quality);
+            let is_finished = next >= ceiling || highest_failing + 1 >= ceiling || probes >= self.max_probes;
+            if let Some(best) = lowest_passing.take_if(|_| is_finished) {
                 return Ok(best);
             }
-            // Running out of probes with none passing, aim higher each time.
-            let haste =
+            // If no probe has passed and few are left, take ever larger steps so that the search ends soon.
+            let extra_step =
                 if ceiling > 100 { (probes + 2).saturating_sub(self.max_probes).pow(2).min(100) } else { 0 };
-            quality = next.max(failing + 1).saturating_add(haste as u8).min(ceiling - 1);
+            quality = next.max(highest_failing + 1).saturating_add(extra_step as u8).min(ceiling - 1);
         }
         unreachable!("every probe narrows the range of qualities")
     }
 }
 
-/// A better quality for an output that turned out below the target, or far above it.
-pub fn correction(format: Format, quality: u8, score: f64) -> Option<u8> {
-    let aim = Curve::of(format).crossing((quality, score - 0.3), None).ceil() as u8;
-    (!(TARGET..TARGET + 2.0).contains(&score) && aim != quality).then_some(aim)
+/// The quality to try instead, if an output scored below the target or two points or more above it.
+pub fn corrected_quality(format: Format, quality: u8, score: f64) -> Option<u8> {
+    // There will be no third try, so this aims a little above the target.
+    let predicted = TypicalCurve::of(format).predict_quality((quality, score - 0.3), None).ceil() as u8;
+    (!(TARGET_SCORE..TARGET_SCORE + 2.0).contains(&score) && predicted != quality).then_some(predicted)
 }
 
 fn loss(score: f64) -> f64 {
     (100.0 - score).max(0.1).ln()
 }
 
-/// A typical photo's score at rising qualities.
-struct Curve(&'static [(f64, f64)]);
+/// A typical photo's scores, as pairs of quality and score in rising order.
+struct TypicalCurve(&'static [(f64, f64)]);
 
-impl Curve {
+impl TypicalCurve {
     fn of(format: Format) -> Self {
         Self(match format {
             Format::Avif => {
@@ -83,13 +87,14 @@ impl Curve {
         })
     }
 
-    /// The quality, from 1 to 100, at which a picture with these measurements should meet the target.
-    fn crossing(&self, (quality, score): (u8, f64), earlier: Option<(u8, f64)>) -> f64 {
+    /// Predicts the quality, from 1 to 100, that will meet the target. It takes the quality and score of the
+    /// latest probe, and of the one before if there was one.
+    fn predict_quality(&self, (quality, score): (u8, f64), earlier: Option<(u8, f64)>) -> f64 {
         let typical = self.loss_at(quality);
         let slope = earlier.map_or(1.0, |(earlier_quality, earlier_score)| {
             ((loss(score) - loss(earlier_score)) / (typical - self.loss_at(earlier_quality))).clamp(0.2, 3.0)
         });
-        self.quality_at(typical + (loss(TARGET) - loss(score)) / slope)
+        self.quality_at(typical + (loss(TARGET_SCORE) - loss(score)) / slope)
     }
 
     fn loss_at(&self, quality: u8) -> f64 {
@@ -101,7 +106,8 @@ impl Curve {
     }
 }
 
-/// Along straight lines between points of rising x, and level beyond them.
+/// Interpolates linearly between `points`, which are in rising order of x. Outside their range it gives the y
+/// of the nearest one.
 fn interpolate(points: impl Iterator<Item = (f64, f64)>, x: f64) -> f64 {
     let mut before: Option<(f64, f64)> = None;
     for (x1, y1) in points {

@@ -1,13 +1,15 @@
-//! The limits that the child puts on itself, which leaves the parent free to spawn it without a fork.
+//! The limits that the child puts on itself. For the parent to set them, it would have to run code between
+//! `fork` and `exec`, and could no longer spawn the child without forking.
 //!
-//! Lambda filters system calls and publishes no list, so any call here may be refused. A refusal is never an
-//! error: a thread then enforces the same limit by looking at intervals.
+//! Lambda blocks some system calls and does not publish which, so any call here may be refused. That is never
+//! an error. Instead, a watchdog thread enforces the same limit by checking it at intervals.
 
 use std::{fs, io, os::unix::process::parent_id, process, thread, time::Duration};
 
 use rustix::process::{Resource, Rlimit, setrlimit};
 
-/// In this time an encoder can fill a few tens of megabytes, which the function has to spare.
+/// Between two checks an encoder can allocate a few tens of megabytes past the limit, which the Lambda
+/// function has to spare.
 const WATCH_INTERVAL: Duration = Duration::from_millis(10);
 
 /// Makes this process end with its parent, or on allocating more than `memory_bytes`, and leave no core dump.
@@ -19,11 +21,12 @@ pub(super) fn confine(parent: u32, memory_bytes: u64) -> Vec<String> {
     };
 
     let dies_with_parent = succeeded("prctl(PR_SET_PDEATHSIG)", die_with_parent());
-    // The signal covers only a death that comes after it was asked for.
+    // The signal is not sent if the parent died before it was requested, so check for that now.
     exit_if_orphaned(parent);
-    let memory_is_capped = succeeded("setrlimit(RLIMIT_DATA)", limit(Resource::Data, memory_bytes));
-    if !succeeded("setrlimit(RLIMIT_CORE)", limit(Resource::Core, 0)) {
-        // Leaves all memory out of a dump, which could otherwise fill /tmp with a user's picture.
+    let memory_is_capped = succeeded("setrlimit(RLIMIT_DATA)", set_limit(Resource::Data, memory_bytes));
+    if !succeeded("setrlimit(RLIMIT_CORE)", set_limit(Resource::Core, 0)) {
+        // Core dumps cannot be turned off, so leave all memory out of them. A dump could otherwise fill /tmp,
+        // and would hold a user's picture.
         succeeded("coredump_filter", fs::write("/proc/self/coredump_filter", "0"));
     }
 
@@ -49,11 +52,11 @@ fn die_with_parent() -> io::Result<()> {
     Err(io::ErrorKind::Unsupported.into())
 }
 
-fn limit(resource: Resource, limit: u64) -> io::Result<()> {
+fn set_limit(resource: Resource, limit: u64) -> io::Result<()> {
     Ok(setrlimit(resource, Rlimit { current: Some(limit), maximum: Some(limit) })?)
 }
 
-/// The figure that `RLIMIT_DATA` limits.
+/// The size of this process's data, measured in the same way as for `RLIMIT_DATA`.
 fn allocated_bytes() -> Option<u64> {
     let status = fs::read_to_string("/proc/self/status").ok()?;
     let kibibytes = status.split_once("VmData:")?.1.split_whitespace().next()?;
@@ -67,7 +70,7 @@ fn exit_if_orphaned(parent: u32) {
 }
 
 fn exit(reason: &str) -> ! {
-    // Not `eprintln!`, which panics once the parent's end of the pipe is closed.
+    // `eprintln!` would panic if the parent's end of the pipe has been closed.
     let _ = io::Write::write_all(&mut io::stderr(), reason.as_bytes());
     process::exit(1)
 }

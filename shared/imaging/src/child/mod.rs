@@ -1,8 +1,8 @@
-//! Runs the pipeline in a child process, because a C codec can be neither interrupted nor capped in this one.
+//! Runs the pipeline in a child process. Inside the caller's own process, a C codec could be neither
+//! interrupted nor limited in memory.
 //!
-//! The request is an argument and the upload is standard input. On standard output the child writes a line of JSON
-//! once it is ready to read the upload, another with its reply, and then each output's bytes. It bounds time and
-//! memory; it is no sandbox.
+//! The child limits time and memory, but it is not a security sandbox. This file is the parent's side,
+//! `serve.rs` is the child's, and `protocol.rs` has the messages between them.
 
 mod confinement;
 mod protocol;
@@ -36,7 +36,7 @@ use crate::{
 
 pub const DEFAULT_MEMORY_BYTES: u64 = 1_500_000_000;
 
-const CANCELLATION_POLL: Duration = Duration::from_millis(50);
+const CANCELLATION_POLL_INTERVAL: Duration = Duration::from_millis(50);
 
 #[derive(Debug, Clone)]
 pub struct Encoder {
@@ -44,16 +44,18 @@ pub struct Encoder {
     pub program: PathBuf,
     pub max_pixels: u64,
     pub timeout: Duration,
-    /// Caps what the child allocates. The upload is mapped from its file and does not count.
+    /// The most memory that the child may allocate. The input does not count, because it is mapped from its
+    /// file.
     pub memory_bytes: u64,
 }
 
 #[derive(Debug, thiserror::Error)]
 pub enum EncodeError {
-    /// The file is undecodable, has too many pixels or took too long. Final.
+    /// The file is undecodable, has too many pixels or took too long. Another attempt would fail in the same
+    /// way.
     #[error(transparent)]
     Failed(Failure),
-    /// The child crashed or was killed, perhaps because of the file. Worth another attempt.
+    /// The child crashed or was killed, perhaps because of the file. Another attempt may succeed.
     #[error("{0}")]
     Died(String),
     /// The child did not get as far as reading the file, so the machine is at fault.
@@ -62,7 +64,7 @@ pub enum EncodeError {
 }
 
 /// What a child wrote before it ended.
-struct Written {
+struct ChildOutput {
     stdout: Vec<u8>,
     stderr: Vec<u8>,
     timed_out: bool,
@@ -74,7 +76,8 @@ impl Encoder {
         self.run_unless(input, specs, &AtomicBool::new(false))
     }
 
-    /// As [`Self::run`], but setting `cancelled` brings the timeout forward to now.
+    /// Like [`Self::run`], but once `cancelled` is set the child is killed, and the result is that of a
+    /// timeout.
     pub fn run_unless(
         &self,
         input: File,
@@ -85,14 +88,17 @@ impl Encoder {
         let mut child = self.spawn(input, specs).map_err(unavailable)?;
         let output = self.read_output(&mut child, cancelled);
         let status = child.wait().map_err(unavailable)?;
-        let Written { stdout, stderr, timed_out } = output.map_err(unavailable)?;
-        // Unlike other deaths, this one would come again at every attempt.
-        if let Some(bytes) = failed_allocation(&stderr).filter(|bytes| *bytes > self.memory_bytes) {
+        let ChildOutput { stdout, stderr, timed_out } = output.map_err(unavailable)?;
+        // A single allocation that is larger than the whole limit would fail at every attempt. So unlike
+        // other crashes, this one is a final failure.
+        if let Some(bytes) = failed_allocation_bytes(&stderr).filter(|bytes| *bytes > self.memory_bytes) {
             return Err(EncodeError::Failed(failure::needs_too_much_memory(bytes, self.memory_bytes)));
         }
+        // The child writes its first line before it reads the file. If it timed out without writing anything,
+        // the file is not the cause.
         match (timed_out, stdout.is_empty()) {
-            (false, _) => interpret(status, &stdout, &stderr),
-            (true, false) => Err(EncodeError::Failed(self.timed_out())),
+            (false, _) => outcome_of(status, &stdout, &stderr),
+            (true, false) => Err(EncodeError::Failed(self.timeout_failure())),
             (true, true) => {
                 Err(EncodeError::Unavailable("it was not ready before the time limit".to_owned()))
             }
@@ -100,21 +106,22 @@ impl Encoder {
     }
 
     /// Reads until the child ends, or kills it at the timeout.
-    fn read_output(&self, child: &mut Child, cancelled: &AtomicBool) -> io::Result<Written> {
+    fn read_output(&self, child: &mut Child, cancelled: &AtomicBool) -> io::Result<ChildOutput> {
         let (stdout, stderr) = (child.stdout.take(), child.stderr.take());
         let (sender, receiver) = mpsc::channel();
         thread::scope(|scope| {
             let stderr_reader = thread::Builder::new()
-                .spawn_scoped(scope, move || sender.send(drain(stdout)))
-                .and_then(|_| thread::Builder::new().spawn_scoped(scope, move || drain(stderr)));
-            let stdout = stderr_reader.as_ref().ok().and_then(|_| self.wait_for(&receiver, cancelled));
+                .spawn_scoped(scope, move || sender.send(read_to_end(stdout)))
+                .and_then(|_| thread::Builder::new().spawn_scoped(scope, move || read_to_end(stderr)));
+            let stdout =
+                stderr_reader.as_ref().ok().and_then(|_| self.receive_before_timeout(&receiver, cancelled));
             let timed_out = stdout.is_none();
             if timed_out {
                 // This fails only if the child has just ended by itself.
                 let _ = child.kill();
             }
             let stderr = stderr_reader?.join().unwrap_or_default();
-            Ok(Written {
+            Ok(ChildOutput {
                 stdout: stdout.or_else(|| receiver.recv().ok()).unwrap_or_default(),
                 stderr,
                 timed_out,
@@ -122,11 +129,11 @@ impl Encoder {
         })
     }
 
-    fn wait_for<T>(&self, receiver: &Receiver<T>, cancelled: &AtomicBool) -> Option<T> {
+    fn receive_before_timeout<T>(&self, receiver: &Receiver<T>, cancelled: &AtomicBool) -> Option<T> {
         let started = Instant::now();
         while !cancelled.load(Ordering::Relaxed) {
             let left = self.timeout.checked_sub(started.elapsed())?;
-            if let Ok(received) = receiver.recv_timeout(left.min(CANCELLATION_POLL)) {
+            if let Ok(received) = receiver.recv_timeout(left.min(CANCELLATION_POLL_INTERVAL)) {
                 return Some(received);
             }
         }
@@ -145,23 +152,23 @@ impl Encoder {
             .spawn()
     }
 
-    fn timed_out(&self) -> Failure {
+    fn timeout_failure(&self) -> Failure {
         let seconds = self.timeout.as_secs_f64();
         let advice = "Ask for a smaller size or fewer variants, or upload a smaller image.";
         Failure::new(FailureCode::Timeout, format!("Compressing took more than {seconds} s. {advice}"))
     }
 }
 
-/// Reads a pipe to its end. A failed read leaves a short answer, which [`parse_reply`] rejects.
-fn drain(pipe: Option<impl Read>) -> Vec<u8> {
+/// A read error is ignored here. It leaves the reply incomplete, and [`parse_reply`] then rejects it.
+fn read_to_end(pipe: Option<impl Read>) -> Vec<u8> {
     let mut bytes = Vec::new();
     let _ = pipe.map(|mut pipe| pipe.read_to_end(&mut bytes));
     bytes
 }
 
-fn interpret(status: ExitStatus, mut stdout: &[u8], stderr: &[u8]) -> Result<Compressed, EncodeError> {
+fn outcome_of(status: ExitStatus, mut stdout: &[u8], stderr: &[u8]) -> Result<Compressed, EncodeError> {
     static REFUSALS_LOGGED: Once = Once::new();
-    let ready: Option<Ready> = take_line(&mut stdout);
+    let ready: Option<Ready> = take_json_line(&mut stdout);
     if let Some(Ready { refused }) = ready.as_ref().filter(|ready| !ready.refused.is_empty()) {
         REFUSALS_LOGGED.call_once(|| {
             tracing::info!(?refused, "system calls were refused, so each encoder enforces its own limits");
@@ -172,7 +179,8 @@ fn interpret(status: ExitStatus, mut stdout: &[u8], stderr: &[u8]) -> Result<Com
     }
     let stderr = String::from_utf8_lossy(&stderr[..stderr.len().min(500)]);
     let ending = format!("ended with no answer ({status}) {stderr}").trim_end().to_owned();
-    // SIGKILL is sent from outside, at any moment, so it does not show that the program is unable to run.
+    // SIGKILL comes from outside the child, and can come at any moment. It is therefore no sign that the
+    // program cannot start, even if the child was not yet ready.
     let failed_by_itself = !status.success() && status.signal() != Some(Signal::KILL.as_raw());
     Err(match ready {
         None if failed_by_itself => EncodeError::Unavailable(format!("it {ending}")),
@@ -180,20 +188,20 @@ fn interpret(status: ExitStatus, mut stdout: &[u8], stderr: &[u8]) -> Result<Com
     })
 }
 
-/// The size in the line that Rust's allocator writes before it aborts. Decoders reserve room by counts that they read
-/// from the file, and do not check them all.
-fn failed_allocation(stderr: &[u8]) -> Option<u64> {
+/// Reads the requested size from the message that Rust's allocator prints before it aborts. A damaged file
+/// can cause a huge request, because decoders reserve memory by counts in the file and do not check them all.
+fn failed_allocation_bytes(stderr: &[u8]) -> Option<u64> {
     let stderr = String::from_utf8_lossy(stderr);
     stderr.split_once("memory allocation of ")?.1.split_once(" bytes failed")?.0.parse().ok()
 }
 
-fn take_line<T: DeserializeOwned>(bytes: &mut &[u8]) -> Option<T> {
+fn take_json_line<T: DeserializeOwned>(bytes: &mut &[u8]) -> Option<T> {
     let end = memchr::memchr(b'\n', bytes)?;
     serde_json::from_slice(bytes.split_off(..=end)?).ok()
 }
 
 fn parse_reply(mut bytes: &[u8]) -> Option<Result<Compressed, Failure>> {
-    match take_line(&mut bytes)? {
+    match take_json_line(&mut bytes)? {
         Reply::Failed(failure) => Some(Err(failure)),
         Reply::Done { outputs, placeholder } => {
             let outputs = outputs.into_iter().map(|info| {

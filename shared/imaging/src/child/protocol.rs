@@ -19,7 +19,7 @@ pub struct Request {
 
 #[derive(Serialize, Deserialize)]
 pub struct Ready {
-    /// The calls that the system refused the child, each with its error.
+    /// The system calls that were refused while the child set its limits, each with its error.
     pub refused: Vec<String>,
 }
 

@@ -1,4 +1,4 @@
-//! The child's side.
+//! The child process's side: it reads the request, runs the pipeline and writes the reply.
 
 use std::{
     env,
@@ -12,8 +12,8 @@ use super::{
 };
 use crate::{ffi::mmap, output::Compressed, pipeline::compress};
 
-/// The first call in `main` of any binary used as [`Encoder::program`](super::Encoder::program). In a child it
-/// does the job and exits; otherwise it returns at once.
+/// Call this first in the `main` of any binary that is used as [`Encoder::program`](super::Encoder::program).
+/// In a child process it does the job and exits. In any other it returns at once.
 pub fn serve_if_child() {
     let mut args = env::args_os().skip(1);
     if args.next().is_none_or(|flag| flag != CHILD_FLAG) {

@@ -1,4 +1,7 @@
-//! Works out a picture's colour space from its ICC profile or its code points.
+//! Works out a picture's colour space from its ICC profile or its CICP code points.
+//!
+//! Code points are the numbers that ITU-T H.273 gives to standard sets of primaries and to transfer
+//! functions.
 
 use std::borrow::Cow;
 
@@ -10,11 +13,11 @@ use moxcms::{
 
 use super::{
     icc,
-    tone_map::{Signal, ToneMap},
+    tone_map::{HdrTransfer, ToneMap},
 };
 
 pub enum ColourSpace {
-    /// Also what an untagged file, or one with a broken profile, is taken to be.
+    /// A file that declares no colour space, or has a broken profile, is treated as sRGB too.
     Srgb,
     Profile(Box<ColorProfile>),
     Hdr(ToneMap),
@@ -27,7 +30,7 @@ impl ColourSpace {
         };
         match (profile.color_space, profile.cicp) {
             (DataColorSpace::Rgb, Some(cicp))
-                if Signal::from_code(cicp.transfer_characteristics as u8).is_some() =>
+                if HdrTransfer::from_code(cicp.transfer_characteristics as u8).is_some() =>
             {
                 Self::from_cicp(cicp.color_primaries as u8, cicp.transfer_characteristics as u8)
             }
@@ -38,19 +41,21 @@ impl ColourSpace {
         }
     }
 
-    /// HEIC and AVIF may have both. Then the profile decides, unless the code points say HDR.
-    pub fn from_either(icc: Option<&[u8]>, code_points: Option<(u8, u8)>) -> Self {
+    /// A HEIC or AVIF file may have both a profile and code points. The profile is then used, unless the code
+    /// points say that the picture is HDR.
+    pub fn from_icc_or_cicp(icc: Option<&[u8]>, code_points: Option<(u8, u8)>) -> Self {
         match code_points {
-            Some((primaries, transfer)) if icc.is_none() || Signal::from_code(transfer).is_some() => {
+            Some((primaries, transfer)) if icc.is_none() || HdrTransfer::from_code(transfer).is_some() => {
                 Self::from_cicp(primaries, transfer)
             }
             _ => Self::from_icc(icc),
         }
     }
 
-    /// From the code points of ITU-T H.273, as in HEIF's `nclx` and PNG's `cICP`.
+    /// HEIF stores these two code points in its `nclx` property, and PNG in its `cICP` chunk.
     pub fn from_cicp(primaries: u8, transfer: u8) -> Self {
-        // Phones label sRGB photos with the primaries (5, 6) and curves of the video standards.
+        // Phones label their sRGB photos with the primaries (5 and 6) and transfer functions of the video
+        // standards. Those are left out of the two lists below, so that they are treated as sRGB.
         let primaries = match CicpColorPrimaries::try_from(primaries) {
             Ok(known) if matches!(primaries, 4 | 7..=12 | 22) => known,
             _ => CicpColorPrimaries::Bt709,
@@ -65,8 +70,8 @@ impl ColourSpace {
             matrix_coefficients: MatrixCoefficients::Identity,
             full_range: true,
         });
-        match Signal::from_code(transfer) {
-            Some(signal) => Self::Hdr(ToneMap::new(signal, &profile)),
+        match HdrTransfer::from_code(transfer) {
+            Some(hdr_transfer) => Self::Hdr(ToneMap::new(hdr_transfer, &profile)),
             None if (primaries, curve) == (CicpColorPrimaries::Bt709, TransferCharacteristics::Srgb) => {
                 Self::Srgb
             }

@@ -1,25 +1,27 @@
-//! Brings PQ and HLG pictures (ITU-R BT.2100) into the range of an ordinary screen.
+//! Tone mapping: fits the brightness of an HDR picture into the range of an ordinary screen.
 
 use image::{DynamicImage, GenericImageView, RgbImage, RgbaImage};
 use moxcms::ColorProfile;
 
-use super::srgb::srgb_curve;
+use super::srgb::linear_to_srgb;
 
-/// The brightness of white paper in an HDR picture (ITU-R BT.2408). Light below is measured in this unit.
+/// The brightness of white paper in an HDR picture (ITU-R BT.2408). In this file, light is measured in
+/// multiples of it.
 const WHITE_NITS: f32 = 203.0;
-/// Light up to here is kept as it is; all that is brighter shares the rest of the range.
+/// Light up to this level is kept as it is. Everything brighter is compressed into the range from here to 1.
 const KNEE: f32 = 0.6;
-/// Steps in the tables that stand in for the curves.
-const STEPS: usize = 1 << 14;
+/// The curves are slow to compute, so they are looked up in tables with this many entries.
+const TABLE_LENGTH: usize = 1 << 14;
 
+/// The two HDR transfer functions of ITU-R BT.2100: perceptual quantiser and hybrid log-gamma.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Signal {
+pub enum HdrTransfer {
     Pq,
     Hlg,
 }
 
-impl Signal {
-    /// From a transfer code point of ITU-T H.273.
+impl HdrTransfer {
+    /// Reads a transfer code point of ITU-T H.273. `None` if it is not an HDR one.
     pub fn from_code(transfer: u8) -> Option<Self> {
         match transfer {
             16 => Some(Self::Pq),
@@ -29,7 +31,7 @@ impl Signal {
     }
 
     /// The light, from 0 to 1, that a sample from 0 to 1 stands for.
-    fn light(self, sample: f32) -> f32 {
+    fn to_linear(self, sample: f32) -> f32 {
         match self {
             Self::Pq => {
                 let root = sample.powf(1.0 / 78.843_75);
@@ -40,7 +42,7 @@ impl Signal {
         }
     }
 
-    fn peak(self) -> f32 {
+    fn peak_light(self) -> f32 {
         match self {
             Self::Pq => 10_000.0 / WHITE_NITS,
             Self::Hlg => 1_000.0 / WHITE_NITS,
@@ -49,32 +51,32 @@ impl Signal {
 }
 
 pub struct ToneMap {
-    signal: Signal,
-    light: Vec<f32>,
+    hdr_transfer: HdrTransfer,
+    linear_table: Vec<f32>,
     to_srgb_primaries: [[f32; 3]; 3],
-    srgb_curve: Vec<u8>,
+    srgb_table: Vec<u8>,
 }
 
 impl ToneMap {
-    pub fn new(signal: Signal, primaries: &ColorProfile) -> Self {
-        let steps = || (0..STEPS).map(|step| step as f32 / (STEPS - 1) as f32);
+    pub fn new(hdr_transfer: HdrTransfer, primaries: &ColorProfile) -> Self {
+        let steps = || (0..TABLE_LENGTH).map(|step| step as f32 / (TABLE_LENGTH - 1) as f32);
         Self {
-            signal,
-            light: steps().map(|sample| signal.light(sample)).collect(),
+            hdr_transfer,
+            linear_table: steps().map(|sample| hdr_transfer.to_linear(sample)).collect(),
             to_srgb_primaries: primaries.transform_matrix(&ColorProfile::new_srgb()).to_f32().v,
-            srgb_curve: steps().map(srgb_curve).collect(),
+            srgb_table: steps().map(linear_to_srgb).collect(),
         }
     }
 
     pub fn apply(&self, pixels: &DynamicImage) -> DynamicImage {
         let (width, height) = pixels.dimensions();
         let rgb = |deep: &image::ImageBuffer<image::Rgb<u16>, Vec<u16>>| {
-            RgbImage::from_fn(width, height, |x, y| self.map(deep[(x, y)].0).into()).into()
+            RgbImage::from_fn(width, height, |x, y| self.map_pixel(deep[(x, y)].0).into()).into()
         };
         let rgba = |deep: &image::ImageBuffer<image::Rgba<u16>, Vec<u16>>| {
             RgbaImage::from_fn(width, height, |x, y| {
                 let [red, green, blue, alpha] = deep[(x, y)].0;
-                let [red, green, blue] = self.map([red, green, blue]);
+                let [red, green, blue] = self.map_pixel([red, green, blue]);
                 [red, green, blue, (alpha >> 8) as u8].into()
             })
             .into()
@@ -87,21 +89,29 @@ impl ToneMap {
         }
     }
 
-    fn map(&self, samples: [u16; 3]) -> [u8; 3] {
-        let light = samples.map(|sample| self.light[(usize::from(sample) * STEPS) >> 16]);
+    fn map_pixel(&self, samples: [u16; 3]) -> [u8; 3] {
+        let light = samples.map(|sample| self.linear_table[(usize::from(sample) * TABLE_LENGTH) >> 16]);
         let dot = |weights: [f32; 3]| weights[0] * light[0] + weights[1] * light[1] + weights[2] * light[2];
-        // HLG records the scene; a display darkens it by a gamma of 1.2 on its luminance.
-        let display = if self.signal == Signal::Hlg { dot([0.2627, 0.6780, 0.0593]).powf(0.2) } else { 1.0 };
-        let linear = self.to_srgb_primaries.map(|row| dot(row).max(0.0) * display * self.signal.peak());
-        // One gain for all three channels keeps the hue of a highlight.
+        // HLG stores the light of the scene, and expects the display to apply a gamma of 1.2 to its
+        // luminance.
+        let display_gain =
+            if self.hdr_transfer == HdrTransfer::Hlg { dot([0.2627, 0.6780, 0.0593]).powf(0.2) } else { 1.0 };
+        let linear = self
+            .to_srgb_primaries
+            .map(|row| dot(row).max(0.0) * display_gain * self.hdr_transfer.peak_light());
+        // All three channels get the same gain, so that a highlight keeps its hue.
         let brightest = linear[0].max(linear[1]).max(linear[2]);
         let gain = if brightest > KNEE { self.roll_off(brightest) / brightest } else { 1.0 };
-        linear.map(|light| self.srgb_curve[((light * gain).min(1.0) * (STEPS - 1) as f32 + 0.5) as usize])
+        linear.map(|light| {
+            self.srgb_table[((light * gain).min(1.0) * (TABLE_LENGTH - 1) as f32 + 0.5) as usize]
+        })
     }
 
-    /// Reinhard's curve, which leaves the knee at the same slope and reaches 1 at the signal's peak.
+    /// Compresses light above [`KNEE`] by Reinhard's curve. The curve starts with a slope of 1, so that the
+    /// join is not visible, and reaches 1 at the brightest light that the file can hold.
     fn roll_off(&self, light: f32) -> f32 {
-        let [excess, most] = [light, self.signal.peak()].map(|light| (light - KNEE) / (1.0 - KNEE));
-        KNEE + (1.0 - KNEE) * excess * (1.0 + excess / (most * most)) / (1.0 + excess)
+        let [excess, peak_excess] =
+            [light, self.hdr_transfer.peak_light()].map(|light| (light - KNEE) / (1.0 - KNEE));
+        KNEE + (1.0 - KNEE) * excess * (1.0 + excess / (peak_excess * peak_excess)) / (1.0 + excess)
     }
 }

@@ -1,4 +1,4 @@
-//! JPEG's marker segments (ITU-T T.81, annex B), up to the end of the first picture.
+//! Reads a JPEG's marker segments (ITU-T T.81, annex B), up to the end of the file's first picture.
 
 use super::reader::Reader;
 
@@ -12,24 +12,26 @@ const COMMENT: u8 = 0xFE;
 
 pub struct Jpeg<'a> {
     pub file: &'a [u8],
-    pub frame: Frame<'a>,
-    /// Whether the end marker is there.
-    pub terminated: bool,
+    pub frame: FrameHeader<'a>,
+    pub has_end_marker: bool,
 }
 
 #[derive(Clone, Copy)]
-pub struct Frame<'a> {
+pub struct FrameHeader<'a> {
     marker: u8,
+    /// The number of bits in a sample.
     pub precision: u8,
     pub width: u16,
     pub height: u16,
-    /// Each is an id, sampling factors and a table number.
+    /// The three bytes of each component are its id, its sampling factors and the number of its quantisation
+    /// table.
     pub components: &'a [[u8; 3]],
 }
 
-impl Frame<'_> {
-    /// Browsers decode only the Huffman-coded DCT processes.
-    pub fn is_web_safe(&self) -> bool {
+impl FrameHeader<'_> {
+    /// Browsers decode only baseline, extended and progressive JPEGs with Huffman coding. This also requires
+    /// one or three components, which rules out CMYK.
+    pub fn is_supported_by_browsers(&self) -> bool {
         matches!(self.marker, 0xC0..=0xC2) && matches!(self.components.len(), 1 | 3)
     }
 
@@ -52,24 +54,30 @@ struct Segment<'a> {
 impl<'a> Jpeg<'a> {
     /// `None` if the file has no frame header.
     pub fn parse(file: &'a [u8]) -> Option<Self> {
-        let (mut frame, mut terminated) = (None, false);
+        let (mut frame, mut has_end_marker) = (None, false);
         for Segment { marker, payload, .. } in segments(file) {
-            terminated = marker == END_OF_IMAGE;
+            has_end_marker = marker == END_OF_IMAGE;
             if frame.is_none() && matches!(marker, 0xC0..=0xC3 | 0xC5..=0xC7 | 0xC9..=0xCB | 0xCD..=0xCF) {
                 let mut fields = Reader(payload);
                 let (precision, height, width, _) =
                     (fields.u8()?, fields.u16()?, fields.u16()?, fields.u8()?);
-                frame = Some(Frame { marker, precision, width, height, components: fields.0.as_chunks().0 });
+                frame = Some(FrameHeader {
+                    marker,
+                    precision,
+                    width,
+                    height,
+                    components: fields.0.as_chunks().0,
+                });
             }
         }
-        Some(Self { file, frame: frame?, terminated })
+        Some(Self { file, frame: frame?, has_end_marker })
     }
 
     pub fn exif(&self) -> Option<&'a [u8]> {
         self.application_data(APP1, b"Exif\0").next()?.get(1..)
     }
 
-    /// A large profile is split over numbered segments.
+    /// A large profile is split over several numbered segments, which this joins in order.
     pub fn icc_profile(&self) -> Option<Vec<u8>> {
         let parts = self.application_data(APP2, b"ICC_PROFILE\0").filter_map(<[u8]>::split_first_chunk::<2>);
         let mut parts: Vec<_> = parts.take(255).collect();
@@ -83,7 +91,8 @@ impl<'a> Jpeg<'a> {
             .filter_map(move |segment| segment.payload.strip_prefix(name))
     }
 
-    /// Whether the scans present bring every coefficient of every component to its last bit.
+    /// Whether the file has scans for every bit of every coefficient of every component. A progressive JPEG
+    /// that is cut short between two scans still decodes, but with less detail, and this detects that.
     pub fn has_every_scan(&self) -> bool {
         let mut finished = [0_u64; 256];
         for segment in segments(self.file).filter(|segment| segment.marker == START_OF_SCAN) {
@@ -103,18 +112,22 @@ impl<'a> Jpeg<'a> {
         self.frame.components.iter().all(|[id, ..]| finished[usize::from(*id)] == u64::MAX)
     }
 
-    /// The picture alone, properly ended.
+    /// A copy without metadata or anything after the picture. It has an end marker even if the original lacks
+    /// one.
     pub fn stripped(&self) -> Vec<u8> {
         let mut jpeg = vec![0xFF, 0xD8];
         for Segment { marker, payload, scan } in segments(self.file) {
             let payload = match marker {
-                // These two say how the components are coded. JFIF loses its thumbnail.
+                // The JFIF and Adobe segments are kept because they say which colour model the components
+                // use. The JFIF thumbnail is left out.
                 APP0 if payload.starts_with(b"JFIF\0") && payload.len() >= 14 => {
                     [&payload[..12], &[0, 0]].concat()
                 }
                 APP14 if payload.starts_with(b"Adobe") && payload.len() >= 12 => payload[..12].to_vec(),
                 APP0..=COMMENT | END_OF_IMAGE => continue,
-                // Some phones leave these fields zero. The decoder's warning about that would hide any other.
+                // In a sequential JPEG the last three fields of a scan header must be 0, 63 and 0, but some
+                // phones write zeros. They are corrected because the decoder reports only its first warning,
+                // and a warning about them would hide a serious one.
                 START_OF_SCAN if self.frame.marker <= 0xC1 && payload.len() > 3 => {
                     [&payload[..payload.len() - 3], &[0, 63, 0]].concat()
                 }
@@ -161,7 +174,8 @@ impl<'a> Iterator for Segments<'a> {
     }
 }
 
-/// Passes over stray bytes, padding, stuffed zeros and the markers that start no segment.
+/// The position of the next marker that starts a segment or ends the picture. It skips stray bytes, padding,
+/// the `FF 00` that stands for a data byte of `FF`, and markers without a payload such as restarts.
 fn next_marker(bytes: &[u8]) -> Option<usize> {
     memchr::memchr_iter(0xFF, bytes)
         .find(|&at| !matches!(bytes.get(at + 1), None | Some(0x00 | 0x01 | 0xD0..=0xD8 | 0xFF)))

@@ -1,5 +1,7 @@
-//! Finds the parts of a file without decoding its pixels: the metadata that says how to show the picture, and
-//! the picture data to keep when all else is stripped.
+//! Reads and writes the structure of image files without decoding their pixels.
+//!
+//! It finds the metadata that says how to show a picture, and writes copies of a file that are "stripped":
+//! they keep the compressed picture data and leave out the metadata.
 
 pub mod heif;
 mod heif_strip;

@@ -1,4 +1,4 @@
-//! PNG's chunks.
+//! Reads and rewrites the chunks of a PNG file.
 
 use super::reader::Reader;
 
@@ -9,23 +9,25 @@ const ANIMATION_CHUNKS: [&[u8; 4]; 3] = [b"acTL", b"fcTL", b"fdAT"];
 pub struct Png<'a>(pub &'a [u8]);
 
 impl<'a> Png<'a> {
-    /// The first chunk of this name, before or after the picture data.
+    /// The data of the first chunk with this name, whether it comes before or after the picture data.
     pub fn chunk(&self, name: &[u8; 4]) -> Option<&'a [u8]> {
         self.chunks().find(|(found, _)| found == name).map(|(_, data)| data)
     }
 
-    /// Whether the picture that every viewer shows is also an animation's first frame.
-    pub fn starts_animated(&self) -> bool {
+    /// An APNG has a default image, which viewers show if they cannot animate. This says whether that image
+    /// is also the animation's first frame.
+    pub fn default_image_is_first_frame(&self) -> bool {
         self.chunks().take_while(|(name, _)| name != b"IDAT").any(|(name, _)| &name == b"fcTL")
     }
 
-    /// The still picture alone, properly ended.
+    /// A copy with only the default image, and no metadata or animation.
     pub fn stripped(&self) -> Vec<u8> {
         self.rebuild(|name| STILL_CHUNKS.contains(&name))
     }
 
-    /// All that a decoder needs, properly ended.
-    pub fn mended(&self) -> Vec<u8> {
+    /// A copy with the chunks that the decoder reads, fresh checksums and an end chunk. It makes a file
+    /// readable that was cut short after its picture data.
+    pub fn with_repaired_ending(&self) -> Vec<u8> {
         self.rebuild(|name| {
             STILL_CHUNKS.contains(&name) || ANIMATION_CHUNKS.contains(&name) || name == b"iCCP"
         })
@@ -43,7 +45,7 @@ impl<'a> Png<'a> {
         png
     }
 
-    /// A chunk that the file's end cuts short yields what there is of it.
+    /// If the file ends in the middle of a chunk, the last item holds as much of that chunk as there is.
     fn chunks(&self) -> impl Iterator<Item = ([u8; 4], &'a [u8])> + use<'a> {
         let mut rest = Reader(self.0.get(SIGNATURE.len()..).unwrap_or_default());
         std::iter::from_fn(move || {

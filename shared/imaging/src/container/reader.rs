@@ -1,6 +1,6 @@
 //! A cursor over the bytes of a file.
 
-/// Reads big-endian fields from the front of a slice. `None` is the end of the data.
+/// Reads big-endian fields from the front of a slice. Each method returns `None` if too few bytes are left.
 #[derive(Clone, Copy)]
 pub struct Reader<'a>(pub &'a [u8]);
 
@@ -25,7 +25,7 @@ impl<'a> Reader<'a> {
         self.array().map(u32::from_be_bytes)
     }
 
-    /// An integer of up to eight bytes.
+    /// Reads an unsigned integer of up to eight bytes.
     pub fn uint(&mut self, bytes: usize) -> Option<u64> {
         Some(self.take(bytes)?.iter().fold(0, |value, &byte| value << 8 | u64::from(byte)))
     }

@@ -1,4 +1,5 @@
-//! The directories of TIFF and BigTIFF. EXIF is one too.
+//! Reads the directories of TIFF and BigTIFF files. A directory is a list of tags, each with a value. EXIF
+//! data has the same structure.
 
 use std::iter;
 
@@ -55,51 +56,57 @@ pub mod sample_format {
     pub const FLOAT: u32 = 3;
 }
 
-/// Thumbnails come in ones and twos, and a chain of directories can be a loop.
+/// The most directories to follow, since a damaged file may link them in a loop. Real files have only one or
+/// two thumbnails before their first page.
 const MAX_DIRECTORIES: usize = 16;
 
 #[derive(Clone, Copy)]
 pub struct Directory<'a> {
     pub file: &'a [u8],
     pub big_endian: bool,
-    /// The bytes of an offset: 4, or 8 in BigTIFF.
-    word: usize,
+    /// The size of an offset: 4 bytes, or 8 in BigTIFF.
+    offset_bytes: usize,
     entries: &'a [u8],
-    next: u64,
+    next_offset: u64,
 }
 
 impl<'a> Directory<'a> {
-    /// The first few directories, each a page or a thumbnail.
+    /// The file's directories in order, up to [`MAX_DIRECTORIES`]. Each describes a page or a thumbnail.
     pub fn chain(file: &'a [u8]) -> impl Iterator<Item = Self> {
-        iter::successors(Self::header(file), Self::following).skip(1).take(MAX_DIRECTORIES)
+        iter::successors(Self::header(file), Self::next_directory).skip(1).take(MAX_DIRECTORIES)
     }
 
-    /// The file's header, as an empty directory that points to the first.
+    /// Reads the file's header. It is returned as an empty directory that points to the first real one.
     fn header(file: &'a [u8]) -> Option<Self> {
-        let (big_endian, word) = match file.first_chunk()? {
+        let (big_endian, offset_bytes) = match file.first_chunk()? {
             b"II*\0" => (false, 4),
             b"MM\0*" => (true, 4),
             b"II+\0" => (false, 8),
             b"MM\0+" => (true, 8),
             _ => return None,
         };
-        let header = Self { file, big_endian, word, entries: &[], next: 0 };
-        Some(Self { next: header.uint(file.get(word..2 * word)?), ..header })
+        let header = Self { file, big_endian, offset_bytes, entries: &[], next_offset: 0 };
+        Some(Self { next_offset: header.uint(file.get(offset_bytes..2 * offset_bytes)?), ..header })
     }
 
-    fn following(&self) -> Option<Self> {
-        let start = usize::try_from(self.next).ok().filter(|&start| start > 0)?;
+    fn next_directory(&self) -> Option<Self> {
+        let start = usize::try_from(self.next_offset).ok().filter(|&start| start > 0)?;
         let mut fields = Reader(self.file.get(start..)?);
-        let count = u16::try_from(self.uint(fields.take(if self.word == 8 { 8 } else { 2 })?)).ok()?;
+        let count =
+            u16::try_from(self.uint(fields.take(if self.offset_bytes == 8 { 8 } else { 2 })?)).ok()?;
         let entries = fields.take(usize::from(count) * self.entry_bytes())?;
-        Some(Self { entries, next: fields.take(self.word).map_or(0, |next| self.uint(next)), ..*self })
+        Some(Self {
+            entries,
+            next_offset: fields.take(self.offset_bytes).map_or(0, |next_offset| self.uint(next_offset)),
+            ..*self
+        })
     }
 
     pub fn number(&self, tag: u16) -> Option<u32> {
         self.numbers(tag).next()?.try_into().ok()
     }
 
-    /// Empty if the tag is absent, or points past the end of the file.
+    /// The numbers in a tag's value. There are none if the tag is absent or points past the end of the file.
     pub fn numbers(&self, tag: u16) -> impl Iterator<Item = u64> + use<'a> {
         let (directory, (width, bytes)) = (*self, self.value(tag).unwrap_or((1, &[])));
         bytes.chunks_exact(width).map(move |number| directory.uint(number))
@@ -109,8 +116,8 @@ impl<'a> Directory<'a> {
         self.value(tag).map(|(_, bytes)| bytes)
     }
 
-    /// Whether the tag is there but its value is not.
-    pub fn has_lost(&self, tag: u16) -> bool {
+    /// Whether the tag is present but its value cannot be read, as when the file is cut short before it.
+    pub fn has_unreadable_value(&self, tag: u16) -> bool {
         self.entry(tag).is_some() && self.value(tag).is_none()
     }
 
@@ -118,7 +125,7 @@ impl<'a> Directory<'a> {
         self.entries.chunks_exact(self.entry_bytes()).find(|entry| self.uint(&entry[..2]) == u64::from(tag))
     }
 
-    /// The width of each of a tag's numbers, and their bytes.
+    /// The size in bytes of each number in a tag's value, and the bytes of the whole value.
     fn value(&self, tag: u16) -> Option<(usize, &'a [u8])> {
         let entry = self.entry(tag)?;
         let width = match self.uint(&entry[2..4]) {
@@ -128,9 +135,9 @@ impl<'a> Directory<'a> {
             16..=18 => 8,
             _ => return None,
         };
-        let (count, value) = entry[4..].split_at(self.word);
+        let (count, value) = entry[4..].split_at(self.offset_bytes);
         let length = usize::try_from(self.uint(count)).ok()?.checked_mul(width)?;
-        let place = if length <= self.word {
+        let place = if length <= self.offset_bytes {
             value
         } else {
             self.file.get(usize::try_from(self.uint(value)).ok()?..)?
@@ -139,10 +146,10 @@ impl<'a> Directory<'a> {
     }
 
     fn entry_bytes(&self) -> usize {
-        4 + 2 * self.word
+        4 + 2 * self.offset_bytes
     }
 
-    /// An integer of up to eight bytes, in the file's byte order.
+    /// Reads an unsigned integer of up to eight bytes, in the file's byte order.
     pub fn uint(&self, bytes: &[u8]) -> u64 {
         let shift_in = |value: u64, byte: &u8| value << 8 | u64::from(*byte);
         if self.big_endian { bytes.iter().fold(0, shift_in) } else { bytes.iter().rev().fold(0, shift_in) }

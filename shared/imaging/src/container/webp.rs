@@ -1,24 +1,25 @@
-//! WebP's RIFF chunks (RFC 9649).
+//! Reads and writes the RIFF chunks of a WebP file (RFC 9649).
 
 use super::reader::Reader;
 
 const STILL_CHUNKS: [&[u8; 4]; 3] = [b"VP8 ", b"VP8L", b"ALPH"];
 const ALPHA_FLAG: u8 = 0x10;
 const ANIMATION_FLAG: u8 = 0x02;
-/// The flags of a frame.
-pub const CLEAR_AFTER: u8 = 0x01;
+/// A frame's flag: its area becomes transparent after it has been shown.
+pub const DISPOSE_TO_BACKGROUND: u8 = 0x01;
+/// A frame's flag: its pixels replace the canvas, instead of being blended onto it.
 pub const DO_NOT_BLEND: u8 = 0x02;
-const LONGEST_MILLIS: u32 = (1 << 24) - 1;
+const MAX_DURATION_MS: u32 = (1 << 24) - 1;
 
 pub struct Webp<'a>(pub &'a [u8]);
 
 impl<'a> Webp<'a> {
     pub fn chunk(&self, name: &[u8; 4]) -> Option<&'a [u8]> {
-        self.chunks().find(|chunk| &chunk.name == name && chunk.whole).map(|chunk| chunk.data)
+        self.chunks().find(|chunk| &chunk.name == name && chunk.is_complete).map(|chunk| chunk.data)
     }
 
     /// The width and height in a lossy picture's own frame header (RFC 6386, 9.1).
-    pub fn lossy_size(&self) -> Option<(u32, u32)> {
+    pub fn lossy_frame_size(&self) -> Option<(u32, u32)> {
         let [width, height] = *self.chunk(b"VP8 ")?.get(6..10)?.as_chunks().0 else { return None };
         let side = |field| u32::from(u16::from_le_bytes(field) & 0x3FFF);
         Some((side(width), side(height)))
@@ -35,39 +36,41 @@ impl<'a> Webp<'a> {
         self.0.get(12..).unwrap_or_default()
     }
 
-    /// The picture alone, with a header that agrees with it. `None` if it is cut short.
+    /// A copy without metadata, whose header no longer announces any. `None` if the picture data is cut
+    /// short.
     pub fn stripped(&self) -> Option<Vec<u8>> {
         let mut body = Vec::new();
-        for Chunk { name, data, whole } in self.chunks() {
+        for Chunk { name, data, is_complete } in self.chunks() {
             match (&name, data) {
                 (b"VP8X", [flags, _, _, _, canvas @ ..]) if body.is_empty() => {
                     let flags = flags & (ALPHA_FLAG | ANIMATION_FLAG);
                     write_chunk(&mut body, &name, &[&[flags, 0, 0, 0], canvas.get(..6)?].concat());
                 }
-                (b"VP8 " | b"VP8L" | b"ALPH" | b"ANIM" | b"ANMF", _) if !whole => return None,
+                (b"VP8 " | b"VP8L" | b"ALPH" | b"ANIM" | b"ANMF", _) if !is_complete => return None,
                 (b"VP8 " | b"VP8L" | b"ALPH" | b"ANIM", _) => write_chunk(&mut body, &name, data),
                 (b"ANMF", _) => AnimationFrame::read(data)?.write(&mut body),
                 _ => {}
             }
         }
-        Some(file(&[&body]))
+        Some(riff_file(&[&body]))
     }
 
-    /// Goes by the file's real length, since writers that stream leave the declared one wrong.
+    /// Reads to the real end of the file and ignores the length in its header, which streaming writers leave
+    /// wrong.
     fn chunks(&self) -> impl Iterator<Item = Chunk<'a>> + use<'a> {
         chunks(self.body())
     }
 }
 
 pub struct AnimationFrame<'a> {
-    /// Even, as is `top`.
+    /// The format can store only even values of `left` and `top`.
     pub left: u32,
     pub top: u32,
     pub width: u32,
     pub height: u32,
     pub duration_ms: u32,
     pub flags: u8,
-    /// Those that are no part of a picture are passed over.
+    /// The frame's own chunks. Any that are not picture data are left out when it is written.
     pub chunks: &'a [u8],
 }
 
@@ -96,34 +99,39 @@ impl<'a> AnimationFrame<'a> {
             self.top / 2,
             self.width - 1,
             self.height - 1,
-            self.duration_ms.min(LONGEST_MILLIS),
+            self.duration_ms.min(MAX_DURATION_MS),
         ];
-        write_chunk(to, b"ANMF", &[fields.map(u24).as_flattened(), &[self.flags], &self.picture()].concat());
+        write_chunk(
+            to,
+            b"ANMF",
+            &[fields.map(u24).as_flattened(), &[self.flags], &self.picture_chunks()].concat(),
+        );
     }
 
     /// The frame as a file of its own.
     pub fn as_still(&self) -> Vec<u8> {
         let is_opaque = chunks(self.chunks).all(|chunk| !matches!(&chunk.name, b"ALPH" | b"VP8L"));
-        file(&[
+        riff_file(&[
             &extended_header(if is_opaque { 0 } else { ALPHA_FLAG }, self.width, self.height),
-            &self.picture(),
+            &self.picture_chunks(),
         ])
     }
 
-    fn picture(&self) -> Vec<u8> {
-        let mut picture = Vec::new();
+    fn picture_chunks(&self) -> Vec<u8> {
+        let mut picture_chunks = Vec::new();
         for chunk in chunks(self.chunks).filter(|chunk| STILL_CHUNKS.contains(&&chunk.name)) {
-            write_chunk(&mut picture, &chunk.name, chunk.data);
+            write_chunk(&mut picture_chunks, &chunk.name, chunk.data);
         }
-        picture
+        picture_chunks
     }
 }
 
-/// A file of written `frames`, on a transparent ground.
-pub fn animation(width: u32, height: u32, has_alpha: bool, plays: u16, frames: &[u8]) -> Vec<u8> {
+/// Makes an animated WebP with a transparent background. `frames` holds the chunks that
+/// [`AnimationFrame::write`] wrote.
+pub fn animation_file(width: u32, height: u32, has_alpha: bool, play_count: u16, frames: &[u8]) -> Vec<u8> {
     let mut header = extended_header(ANIMATION_FLAG | if has_alpha { ALPHA_FLAG } else { 0 }, width, height);
-    write_chunk(&mut header, b"ANIM", &[&[0; 4][..], &plays.to_le_bytes()].concat());
-    file(&[&header, frames])
+    write_chunk(&mut header, b"ANIM", &[&[0; 4][..], &play_count.to_le_bytes()].concat());
+    riff_file(&[&header, frames])
 }
 
 fn extended_header(flags: u8, width: u32, height: u32) -> Vec<u8> {
@@ -140,7 +148,7 @@ fn u24(value: u32) -> [u8; 3] {
 struct Chunk<'a> {
     name: [u8; 4],
     data: &'a [u8],
-    whole: bool,
+    is_complete: bool,
 }
 
 fn chunks(bytes: &[u8]) -> impl Iterator<Item = Chunk<'_>> {
@@ -149,7 +157,7 @@ fn chunks(bytes: &[u8]) -> impl Iterator<Item = Chunk<'_>> {
         let (name, length) = (rest.array()?, u32::from_le_bytes(rest.array()?) as usize);
         let data = rest.take(length.min(rest.0.len()))?;
         rest.take(length % 2);
-        Some(Chunk { name, data, whole: data.len() == length })
+        Some(Chunk { name, data, is_complete: data.len() == length })
     })
 }
 
@@ -159,7 +167,7 @@ fn write_chunk(to: &mut Vec<u8>, name: &[u8; 4], data: &[u8]) {
     }
 }
 
-fn file(parts: &[&[u8]]) -> Vec<u8> {
+fn riff_file(parts: &[&[u8]]) -> Vec<u8> {
     let body = parts.concat();
     [b"RIFF", &(4 + body.len() as u32).to_le_bytes(), b"WEBP", &body[..]].concat()
 }

@@ -1,11 +1,11 @@
-//! AVIF, still or animated, by libavif.
+//! Decodes AVIF, still or animated, with libavif.
 
 use std::borrow::Cow;
 
 use image::DynamicImage;
 
 use super::{
-    presentation::Presentation,
+    display_transform::DisplayTransform,
     source::{Decoded, Frame, Source},
 };
 use crate::{
@@ -19,35 +19,40 @@ use crate::{
     size::Size,
 };
 
-const NAME: &str = "AVIF";
-const CUT_SHORT: &str = "Truncated data";
+const FORMAT_NAME: &str = "AVIF";
+/// What libavif says of a file that is cut short.
+const TRUNCATED_MESSAGE: &str = "Truncated data";
 
 pub struct AvifSource<'a> {
-    tidy: Cow<'a, [u8]>,
+    /// The file itself or, if libavif refuses that, a copy in a new container.
+    repaired: Cow<'a, [u8]>,
     heif: Option<Heif<'a>>,
-    presentation: Presentation,
+    display_transform: DisplayTransform,
     header: Header,
     max_pixels: u64,
 }
 
 pub fn open(file: &[u8], max_pixels: u64) -> Result<AvifSource<'_>> {
     let heif = Heif::parse(file);
-    // Early encoders broke rules of the container that libavif now enforces. Written again, their files keep them.
-    let tidy = match Decoder::parse(file) {
+    // Early encoders broke rules of the container that libavif now enforces. If libavif refuses a file, it is
+    // given the same picture data in a newly written container.
+    let repaired = match Decoder::parse(file) {
         Ok(_) => Cow::Borrowed(file),
-        Err(cause) if cause == CUT_SHORT => return Err(failed(cause)),
-        Err(cause) => Cow::Owned(heif.as_ref().and_then(Heif::stripped_avif).ok_or_else(|| failed(cause))?),
+        Err(cause) if cause == TRUNCATED_MESSAGE => return Err(to_failure(cause)),
+        Err(cause) => {
+            Cow::Owned(heif.as_ref().and_then(Heif::stripped_avif).ok_or_else(|| to_failure(cause))?)
+        }
     };
-    let decoder = Decoder::parse(&tidy).map_err(failed)?;
-    let presentation =
-        Presentation::new(heif.as_ref(), Size::new(decoder.image().width, decoder.image().height));
-    let (frames, plays) = decoder.frames_and_plays();
+    let decoder = Decoder::parse(&repaired).map_err(to_failure)?;
+    let display_transform =
+        DisplayTransform::new(heif.as_ref(), Size::new(decoder.image().width, decoder.image().height));
+    let (frames, play_count) = decoder.frames_and_plays();
     drop(decoder);
     Ok(AvifSource {
-        tidy,
+        repaired,
         heif,
-        presentation,
-        header: presentation.header().with_frames(frames, plays),
+        display_transform,
+        header: display_transform.header().with_frames(frames, play_count),
         max_pixels,
     })
 }
@@ -57,39 +62,45 @@ impl Source for AvifSource<'_> {
         self.header
     }
 
-    fn decode(&self, _detail: f64) -> Result<Decoded<'_>> {
-        let mut decoder = Decoder::parse(&self.tidy).map_err(failed)?;
+    fn decode(&self, _needed_scale: f64) -> Result<Decoded<'_>> {
+        let mut decoder = Decoder::parse(&self.repaired).map_err(to_failure)?;
         let image = decoder.image();
         let code_points = (image.colorPrimaries as u8, image.transferCharacteristics as u8);
         let icc = decoder.icc_profile().or_else(|| self.heif.as_ref()?.icc_profile());
-        let colour = ColourSpace::from_either(icc, Some(code_points));
-        let mut next = move || {
+        let colour = ColourSpace::from_icc_or_cicp(icc, Some(code_points));
+        let mut next_frame = move || {
             let duration_ms = decoder.decode_next_frame(self.max_pixels).map_err(|error| match error {
-                DecodeError::TooManyPixels => failure::larger_than_declared(NAME, self.max_pixels),
-                DecodeError::Other(cause) => failed(cause),
+                DecodeError::TooManyPixels => failure::larger_than_declared(FORMAT_NAME, self.max_pixels),
+                DecodeError::Other(cause) => to_failure(cause),
             })?;
-            let pixels =
-                if decoder.image().depth > 8 { pixels::<u16>(&decoder)? } else { pixels::<u8>(&decoder)? };
-            Ok(Frame { pixels: self.presentation.crop(pixels), duration_ms })
+            let pixels = if decoder.image().depth > 8 {
+                frame_pixels::<u16>(&decoder)?
+            } else {
+                frame_pixels::<u8>(&decoder)?
+            };
+            Ok(Frame { pixels: self.display_transform.crop(pixels), duration_ms })
         };
         match self.header.animation {
-            Some(animation) => Decoded::animated(NAME, (0..animation.frames).map(move |_| next()), colour),
-            // This frees the decoder's planes before the encoder needs the room.
-            None => Ok(Decoded::still(next()?.pixels, colour)),
+            Some(animation) => {
+                Decoded::animated(FORMAT_NAME, (0..animation.frames).map(move |_| next_frame()), colour)
+            }
+            // The decoder is dropped here, which frees its planes before the encoder needs the memory.
+            None => Ok(Decoded::still(next_frame()?.pixels, colour)),
         }
     }
 
     fn stripped(&self) -> Option<Vec<u8>> {
-        let plain = self.header.orientation == Orientation::UPRIGHT && self.header.animation.is_none();
-        self.heif.as_ref().filter(|_| plain)?.stripped_avif()
+        let is_upright_still =
+            self.header.orientation == Orientation::UPRIGHT && self.header.animation.is_none();
+        self.heif.as_ref().filter(|_| is_upright_still)?.stripped_avif()
     }
 }
 
-fn pixels<T: Sample>(decoder: &Decoder) -> Result<DynamicImage> {
-    let (colour, alpha) = decoder.planes::<T>().ok_or_else(|| failure::truncated(NAME))?;
-    let pixels = colour.to_rgb().map_err(failed)?;
+fn frame_pixels<T: Sample>(decoder: &Decoder) -> Result<DynamicImage> {
+    let (colour, alpha) = decoder.planes::<T>().ok_or_else(|| failure::truncated(FORMAT_NAME))?;
+    let pixels = colour.to_rgb().map_err(to_failure)?;
     let Some(luma) = alpha else { return Ok(pixels) };
-    let alpha = Planes { luma, chroma: None, full_range: true, ..colour }.to_rgb().map_err(failed)?;
+    let alpha = Planes { luma, chroma: None, full_range: true, ..colour }.to_rgb().map_err(to_failure)?;
     let mut pixels = alpha::attach(pixels, alpha)?;
     if decoder.image().alphaPremultiplied != 0 {
         alpha::unpremultiply(&mut pixels);
@@ -97,6 +108,10 @@ fn pixels<T: Sample>(decoder: &Decoder) -> Result<DynamicImage> {
     Ok(pixels)
 }
 
-fn failed(cause: String) -> imgpress_model::output::Failure {
-    if cause == CUT_SHORT { failure::truncated(NAME) } else { failure::unreadable(NAME, cause) }
+fn to_failure(cause: String) -> imgpress_model::output::Failure {
+    if cause == TRUNCATED_MESSAGE {
+        failure::truncated(FORMAT_NAME)
+    } else {
+        failure::unreadable(FORMAT_NAME, cause)
+    }
 }

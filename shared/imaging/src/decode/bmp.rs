@@ -1,4 +1,4 @@
-//! BMP.
+//! Decodes BMP, with the `image` crate.
 
 use std::io::Cursor;
 
@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{colour::ColourSpace, failure::Result, header::Header, orientation::Orientation};
 
-const NAME: &str = "BMP";
+const FORMAT_NAME: &str = "BMP";
 
 pub struct BmpSource<'a> {
     file: &'a [u8],
@@ -18,7 +18,7 @@ pub struct BmpSource<'a> {
 }
 
 pub fn open(file: &[u8]) -> Result<BmpSource<'_>> {
-    let decoder = BmpDecoder::new(Cursor::new(file)).map_err(to_failure(NAME))?;
+    let decoder = BmpDecoder::new(Cursor::new(file)).map_err(to_failure(FORMAT_NAME))?;
     Ok(BmpSource { file, header: Header::still(decoder.dimensions().into(), Orientation::UPRIGHT) })
 }
 
@@ -27,10 +27,11 @@ impl Source for BmpSource<'_> {
         self.header
     }
 
-    fn decode(&self, _detail: f64) -> Result<Decoded<'_>> {
+    fn decode(&self, _needed_scale: f64) -> Result<Decoded<'_>> {
         let pixels = BmpDecoder::new(Cursor::new(self.file)).and_then(DynamicImage::from_decoder);
-        let mut pixels = pixels.map_err(to_failure(NAME))?;
-        // Screenshot tools declare an alpha channel and leave it zero. Browsers then ignore it.
+        let mut pixels = pixels.map_err(to_failure(FORMAT_NAME))?;
+        // Some screenshot tools declare an alpha channel and fill it with zeros. Browsers then ignore the
+        // channel, and so does this.
         if pixels.as_rgba8().is_some_and(|rgba| rgba.pixels().all(|pixel| pixel[3] == 0)) {
             pixels = pixels.into_rgb8().into();
         }
@@ -39,7 +40,8 @@ impl Source for BmpSource<'_> {
 }
 
 impl BmpSource<'_> {
-    /// Only the fifth version of the header can embed one.
+    /// Only version 5 of the header, which is 124 bytes long, can embed a profile. It does so if its colour
+    /// space is "MBED", which is stored backwards.
     fn icc_profile(&self) -> Option<&[u8]> {
         let info = self.file.get(14..)?;
         let field = |at: usize| Some(u32::from_le_bytes(*info.get(at..)?.first_chunk()?) as usize);

@@ -1,6 +1,8 @@
-//! Plays an animation's patches onto its canvas. GIF, APNG and WebP share these rules.
+//! Builds the whole frames of an animation. GIF, APNG and WebP store each frame as a patch: a rectangle that
+//! is drawn onto a canvas, which still holds what earlier frames left on it.
 //!
-//! The `image` crate has a player for each, and each differs from browsers in some order of disposals.
+//! The `image` crate can do this for each format, but for some sequences of disposals its results differ from
+//! a browser's.
 
 use image::{RgbaImage, imageops};
 
@@ -11,7 +13,7 @@ pub struct Patch {
     pub pixels: RgbaImage,
     pub left: u32,
     pub top: u32,
-    /// Whether the canvas shows through, or is replaced.
+    /// Whether the patch is blended onto the canvas by its alpha. Otherwise it replaces what is there.
     pub blend: bool,
     pub disposal: Disposal,
     pub duration_ms: u32,
@@ -21,11 +23,16 @@ pub struct Patch {
 #[derive(Clone, Copy)]
 pub enum Disposal {
     Keep,
+    /// The area becomes transparent.
     Clear,
+    /// The area goes back to what it held before the patch was drawn.
     Restore,
 }
 
-pub fn play(size: Size, patches: impl Iterator<Item = Result<Patch>>) -> impl Iterator<Item = Result<Frame>> {
+pub fn composite(
+    size: Size,
+    patches: impl Iterator<Item = Result<Patch>>,
+) -> impl Iterator<Item = Result<Frame>> {
     let mut canvas = RgbaImage::new(size.width, size.height);
     patches.map(move |patch| {
         let patch = patch?;
@@ -35,34 +42,36 @@ pub fn play(size: Size, patches: impl Iterator<Item = Result<Patch>>) -> impl It
             Disposal::Keep => canvas.clone_from(&shown),
             Disposal::Restore => {}
             Disposal::Clear => {
-                let nothing = RgbaImage::new(patch.pixels.width(), patch.pixels.height());
-                imageops::replace(&mut canvas, &nothing, patch.left.into(), patch.top.into());
+                let transparent = RgbaImage::new(patch.pixels.width(), patch.pixels.height());
+                imageops::replace(&mut canvas, &transparent, patch.left.into(), patch.top.into());
             }
         }
         Ok(Frame { pixels: shown.into(), duration_ms: patch.duration_ms })
     })
 }
 
-/// What lies off the canvas is left out.
+/// Any part of the patch that lies outside the canvas is ignored.
 fn draw(canvas: &mut RgbaImage, patch: &Patch) {
     let (width, patch_width) = (canvas.width() as usize, patch.pixels.width().max(1) as usize);
     let rows = <[u8]>::as_chunks_mut(canvas).0.chunks_exact_mut(width).skip(patch.top as usize);
     for (row, patch_row) in rows.zip(patch.pixels.as_raw().as_chunks().0.chunks_exact(patch_width)) {
         for (under, &above) in row.iter_mut().skip(patch.left as usize).zip(patch_row) {
-            *under = if patch.blend { over(above, *under) } else { above };
+            *under = if patch.blend { blend_over(above, *under) } else { above };
         }
     }
 }
 
-fn over(above: [u8; 4], under: [u8; 4]) -> [u8; 4] {
+fn blend_over(above: [u8; 4], under: [u8; 4]) -> [u8; 4] {
     match above[3] {
         0 => under,
         u8::MAX => above,
         alpha => {
-            let (of_above, of_under) = (u32::from(alpha) * 255, u32::from(under[3]) * u32::from(255 - alpha));
-            let total = of_above + of_under;
+            let (above_weight, under_weight) =
+                (u32::from(alpha) * 255, u32::from(under[3]) * u32::from(255 - alpha));
+            let total = above_weight + under_weight;
             let mix = |at: usize| {
-                (u32::from(above[at]) * of_above + u32::from(under[at]) * of_under + total / 2) / total
+                (u32::from(above[at]) * above_weight + u32::from(under[at]) * under_weight + total / 2)
+                    / total
             };
             [mix(0), mix(1), mix(2), (total + 127) / 255].map(|sample| sample as u8)
         }

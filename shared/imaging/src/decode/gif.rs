@@ -1,4 +1,4 @@
-//! GIF.
+//! Decodes GIF, still or animated, with the `gif` crate.
 
 use std::num::NonZeroU64;
 
@@ -19,18 +19,19 @@ use crate::{
     size::Size,
 };
 
-const NAME: &str = "GIF";
+const FORMAT_NAME: &str = "GIF";
 
 pub struct GifSource<'a> {
     file: &'a [u8],
     header: Header,
 }
 
-/// A GIF does not declare its length, so this counts the frames without decompressing them.
+/// A GIF does not say how many frames it has, so this counts them, without decompressing them. It stops
+/// counting once there are too many.
 pub fn open(file: &[u8]) -> Result<GifSource<'_>> {
     let mut options = options();
     options.skip_frame_decoding(true);
-    let mut decoder = options.read_info(file).map_err(failed)?;
+    let mut decoder = options.read_info(file).map_err(to_failure)?;
     let screen = Size::new(decoder.width().into(), decoder.height().into());
     let mut header = Header::still(screen, Orientation::UPRIGHT);
     let mut frames = 0;
@@ -39,18 +40,19 @@ pub fn open(file: &[u8]) -> Result<GifSource<'_>> {
     {
         let [left, top, width, height] = [frame.left, frame.top, frame.width, frame.height].map(u32::from);
         if frames == 0 {
-            // Browsers widen a screen that is too small for the first frame.
+            // If the first frame does not fit the declared canvas, which GIF calls the screen, browsers
+            // enlarge the canvas.
             let size = Size::new(screen.width.max(left + width), screen.height.max(top + height));
             header = Header::still(size, Orientation::UPRIGHT);
         }
-        header = header.needing(Size::new(width, height));
+        header = header.with_coded_part(Size::new(width, height));
         frames += 1;
     }
-    let plays = match decoder.repeat() {
+    let play_count = match decoder.repeat() {
         Repeat::Infinite => 0,
         Repeat::Finite(repeats) => u32::from(repeats) + 1,
     };
-    Ok(GifSource { file, header: header.with_frames(frames, plays) })
+    Ok(GifSource { file, header: header.with_frames(frames, play_count) })
 }
 
 impl Source for GifSource<'_> {
@@ -58,10 +60,13 @@ impl Source for GifSource<'_> {
         self.header
     }
 
-    fn decode(&self, _detail: f64) -> Result<Decoded<'_>> {
-        let mut decoder = options().read_info(self.file).map_err(failed)?;
+    fn decode(&self, _needed_scale: f64) -> Result<Decoded<'_>> {
+        let mut decoder = options().read_info(self.file).map_err(to_failure)?;
         let patches = (0..self.header.animation.map_or(1, |animation| animation.frames)).map(move |_| {
-            let frame = decoder.next_frame_info().map_err(failed)?.ok_or_else(|| failure::truncated(NAME))?;
+            let frame = decoder
+                .next_frame_info()
+                .map_err(to_failure)?
+                .ok_or_else(|| failure::truncated(FORMAT_NAME))?;
             let mut patch = Patch {
                 pixels: RgbaImage::new(frame.width.into(), frame.height.into()),
                 left: frame.left.into(),
@@ -72,13 +77,14 @@ impl Source for GifSource<'_> {
                     DisposalMethod::Background => Disposal::Clear,
                     DisposalMethod::Previous => Disposal::Restore,
                 },
-                // Browsers show the shortest delays for a tenth of a second, and GIFs are made to suit them.
+                // The delay is in hundredths of a second. Browsers show a delay of 0 or 1 for a tenth of a
+                // second, and GIFs are made to look right in browsers.
                 duration_ms: if frame.delay <= 1 { 100 } else { u32::from(frame.delay) * 10 },
             };
-            decoder.read_into_buffer(&mut patch.pixels).map_err(failed)?;
+            decoder.read_into_buffer(&mut patch.pixels).map_err(to_failure)?;
             Ok(patch)
         });
-        Decoded::animated(NAME, canvas::play(self.header.size, patches), ColourSpace::Srgb)
+        Decoded::animated(FORMAT_NAME, canvas::composite(self.header.size, patches), ColourSpace::Srgb)
     }
 }
 
@@ -86,14 +92,15 @@ fn options() -> DecodeOptions {
     let mut options = DecodeOptions::new();
     options.set_color_output(ColorOutput::RGBA);
     options.allow_unknown_blocks(true);
-    // The pixel limit has already been applied to every frame.
+    // The crate's own limit is not needed, because every frame is checked against the pixel limit before it
+    // is decoded.
     options.set_memory_limit(MemoryLimit::Bytes(NonZeroU64::MAX));
     options
 }
 
-fn failed(error: DecodingError) -> Failure {
+fn to_failure(error: DecodingError) -> Failure {
     match error {
-        DecodingError::UnexpectedEof | DecodingError::Io(_) => failure::truncated(NAME),
-        other => failure::unreadable(NAME, other),
+        DecodingError::UnexpectedEof | DecodingError::Io(_) => failure::truncated(FORMAT_NAME),
+        other => failure::unreadable(FORMAT_NAME, other),
     }
 }

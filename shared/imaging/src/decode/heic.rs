@@ -1,11 +1,14 @@
-//! HEIC. The HEVC decoder gets one tile at a time: its own reader of the container leaves missing tiles green.
+//! Decodes HEIC, with the `hpvcd` crate.
+//!
+//! That crate can read the container too, but it fills missing tiles with green instead of failing. So the
+//! container is read here, and the crate is given one tile at a time.
 
 use hpvcd::{SampleBuf, VideoDecoder, VideoFrame};
 use image::{DynamicImage, imageops};
 use imgpress_model::output::Failure;
 
 use super::{
-    presentation::Presentation,
+    display_transform::DisplayTransform,
     source::{Decoded, Source},
 };
 use crate::{
@@ -24,30 +27,31 @@ use crate::{
     size::Size,
 };
 
-const NAME: &str = "HEIC";
+const FORMAT_NAME: &str = "HEIC";
 /// A coded picture is padded to whole blocks of up to this many pixels on a side.
-const LARGEST_BLOCK: u32 = 64;
+const MAX_BLOCK_SIDE: u32 = 64;
 
 pub struct HeicSource<'a> {
     heif: Heif<'a>,
-    picture: Tiles,
-    alpha: Option<Tiles>,
-    presentation: Presentation,
+    picture: TileGrid,
+    alpha: Option<TileGrid>,
+    display_transform: DisplayTransform,
 }
 
-/// A picture that is not a grid is its own only tile.
-struct Tiles {
+/// The tiles that make up a picture. A picture that is not stored as a grid is treated as a grid of one tile.
+struct TileGrid {
     size: Size,
     columns: u32,
     ids: Vec<u32>,
     tile_size: Size,
-    /// What the decoder will allocate for the largest tile, which only its own bitstream says.
+    /// The size that the decoder will allocate for the largest tile. It is read from the tiles' HEVC data,
+    /// because the container may understate it.
     coded_size: Size,
 }
 
-/// The code points of ITU-T H.273.
+/// The numbers by which ITU-T H.273 says what colours the samples stand for.
 #[derive(Clone, Copy)]
-struct Signal {
+struct CodePoints {
     primaries: u8,
     transfer: u8,
     matrix: u8,
@@ -56,11 +60,11 @@ struct Signal {
 
 pub fn open(file: &[u8]) -> Result<HeicSource<'_>> {
     let heif = Heif::parse(file)
-        .ok_or_else(|| failure::unreadable(NAME, "it is cut short or has no still picture"))?;
-    let picture = Tiles::of(&heif, heif.primary)?;
-    let alpha = heif.alpha(heif.primary).map(|id| Tiles::of(&heif, id)).transpose()?;
-    let presentation = Presentation::new(Some(&heif), picture.size);
-    Ok(HeicSource { heif, picture, alpha, presentation })
+        .ok_or_else(|| failure::unreadable(FORMAT_NAME, "it is cut short or has no still picture"))?;
+    let picture = TileGrid::of(&heif, heif.primary)?;
+    let alpha = heif.alpha_item(heif.primary).map(|id| TileGrid::of(&heif, id)).transpose()?;
+    let display_transform = DisplayTransform::new(Some(&heif), picture.size);
+    Ok(HeicSource { heif, picture, alpha, display_transform })
 }
 
 impl Source for HeicSource<'_> {
@@ -68,102 +72,106 @@ impl Source for HeicSource<'_> {
         let layers = [&self.picture].into_iter().chain(&self.alpha);
         layers
             .flat_map(|tiles| [tiles.size, tiles.tile_size, tiles.coded_size])
-            .fold(self.presentation.header(), Header::needing)
+            .fold(self.display_transform.header(), Header::with_coded_part)
     }
 
-    fn decode(&self, _detail: f64) -> Result<Decoded<'_>> {
-        // The container's description overrides the bitstream's.
-        let declared = self.heif.colour(b"nclx").and_then(|nclx| match *nclx {
+    fn decode(&self, _needed_scale: f64) -> Result<Decoded<'_>> {
+        // Code points in the container take precedence. If it has none, those in the first tile's HEVC data
+        // are used.
+        let declared = self.heif.colour_property(b"nclx").and_then(|nclx| match *nclx {
             [_, primaries, _, transfer, _, matrix, range, ..] => {
-                Some(Signal { primaries, transfer, matrix, full_range: range >> 7 == 1 })
+                Some(CodePoints { primaries, transfer, matrix, full_range: range >> 7 == 1 })
             }
             _ => None,
         });
-        let mut signal = declared;
-        let mut pixels = self.assemble(&self.picture, |frame| {
-            let signal = *signal.get_or_insert_with(|| Signal::of(frame));
-            to_pixels(frame, Some(signal))
+        let mut code_points = declared;
+        let mut pixels = self.decode_tiles(&self.picture, |frame| {
+            let code_points = *code_points.get_or_insert_with(|| CodePoints::of(frame));
+            to_pixels(frame, Some(code_points))
         })?;
         if let Some(tiles) = &self.alpha {
-            pixels = alpha::attach(pixels, self.assemble(tiles, |frame| to_pixels(frame, None))?)?;
-            if !self.heif.referred_to(self.heif.primary, b"prem").is_empty() {
+            pixels = alpha::attach(pixels, self.decode_tiles(tiles, |frame| to_pixels(frame, None))?)?;
+            if !self.heif.referenced_items(self.heif.primary, b"prem").is_empty() {
                 alpha::unpremultiply(&mut pixels);
             }
         }
-        let colour = ColourSpace::from_either(
+        let colour = ColourSpace::from_icc_or_cicp(
             self.heif.icc_profile(),
-            signal.map(|signal| (signal.primaries, signal.transfer)),
+            code_points.map(|code_points| (code_points.primaries, code_points.transfer)),
         );
-        Ok(Decoded::still(self.presentation.crop(pixels), colour))
+        Ok(Decoded::still(self.display_transform.crop(pixels), colour))
     }
 }
 
 impl HeicSource<'_> {
-    fn assemble(
+    fn decode_tiles(
         &self,
-        tiles: &Tiles,
+        tiles: &TileGrid,
         mut convert: impl FnMut(&VideoFrame) -> Result<DynamicImage, String>,
     ) -> Result<DynamicImage> {
-        let Tiles { size, columns, tile_size, .. } = *tiles;
+        let TileGrid { size, columns, tile_size, .. } = *tiles;
         let mut decoder = VideoDecoder::with_threads(1);
         let mut canvas = None;
         for row in 0..size.height.div_ceil(tile_size.height) {
             for column in 0..size.width.div_ceil(tile_size.width) {
                 let id = tiles.ids.get((row * columns + column) as usize).filter(|_| column < columns);
-                let id =
-                    *id.ok_or_else(|| failure::unreadable(NAME, "its tiles do not cover its picture"))?;
+                let id = *id
+                    .ok_or_else(|| failure::unreadable(FORMAT_NAME, "its tiles do not cover its picture"))?;
                 let tile = convert(&self.decode_tile(&mut decoder, id)?)
-                    .map_err(|cause| failure::unreadable(NAME, cause))?;
+                    .map_err(|cause| failure::unreadable(FORMAT_NAME, cause))?;
                 if Size::of(&tile) == size {
                     return Ok(tile);
                 }
                 let canvas =
                     canvas.get_or_insert_with(|| DynamicImage::new(size.width, size.height, tile.color()));
                 if tile.color() != canvas.color() || !tile_size.fits(Size::of(&tile)) {
-                    return Err(failure::unreadable(NAME, "a tile is not as its header says"));
+                    return Err(failure::unreadable(FORMAT_NAME, "a tile is not as its header says"));
                 }
                 paste(canvas, &tile, column * tile_size.width, row * tile_size.height);
             }
         }
-        canvas.ok_or_else(|| failure::unreadable(NAME, "it holds no picture"))
+        canvas.ok_or_else(|| failure::unreadable(FORMAT_NAME, "it holds no picture"))
     }
 
     fn decode_tile(&self, decoder: &mut VideoDecoder, id: u32) -> Result<VideoFrame> {
-        let stream = read_tile(&self.heif, id, |picture| picture.stream())?;
-        let frames = decoder.decode(&stream).map_err(|cause| failure::unreadable(NAME, cause))?;
+        let stream = read_tile(&self.heif, id, |picture| picture.byte_stream())?;
+        let frames = decoder.decode(&stream).map_err(|cause| failure::unreadable(FORMAT_NAME, cause))?;
         frames.into_iter().next().ok_or_else(damaged)
     }
 }
 
-impl Tiles {
+impl TileGrid {
     fn of(heif: &Heif, id: u32) -> Result<Self> {
         let (grid, ids) = match &heif.kind(id) {
             b"grid" => {
                 let grid = heif
                     .data(id)
-                    .and_then(|data| heif::grid(&data))
-                    .ok_or_else(|| failure::truncated(NAME))?;
-                (Some(grid), heif.referred_to(id, b"dimg"))
+                    .and_then(|data| heif::parse_grid(&data))
+                    .ok_or_else(|| failure::truncated(FORMAT_NAME))?;
+                (Some(grid), heif.referenced_items(id, b"dimg"))
             }
             _ => (None, vec![id]),
         };
-        let first = *ids.first().ok_or_else(|| failure::unreadable(NAME, "its grid has no tiles"))?;
+        let first = *ids.first().ok_or_else(|| failure::unreadable(FORMAT_NAME, "its grid has no tiles"))?;
         if &heif.kind(first) != b"hvc1" {
             let kind = heif.kind(first).escape_ascii().to_string();
             return Err(failure::unreadable(
-                NAME,
+                FORMAT_NAME,
                 format!("its picture is of the kind \"{kind}\", not HEVC"),
             ));
         }
         let tile_size = heif.size(first).map(Size::from).filter(|size| size.pixels() > 0);
-        let tile_size = tile_size.ok_or_else(|| failure::unreadable(NAME, "its picture has no size"))?;
+        let tile_size =
+            tile_size.ok_or_else(|| failure::unreadable(FORMAT_NAME, "its picture has no size"))?;
         let (columns, size) = grid.map_or((1, tile_size), |(columns, size)| (columns, size.into()));
         let mut coded_size = tile_size;
         for &id in &ids {
             for coded in read_tile(heif, id, |picture| picture.coded_sizes())?.into_iter().map(Size::from) {
+                // Padding to whole blocks does not count, so that a picture exactly at the pixel limit is
+                // accepted.
                 let unpadded = Size::new(
-                    coded.width.saturating_sub(LARGEST_BLOCK),
-                    coded.height.saturating_sub(LARGEST_BLOCK),
+                    coded.width.saturating_sub(MAX_BLOCK_SIDE),
+                    coded.height.saturating_sub(MAX_BLOCK_SIDE),
                 );
                 if coded.pixels() == 0 {
                     return Err(damaged());
@@ -177,29 +185,30 @@ impl Tiles {
 }
 
 fn read_tile<T>(heif: &Heif, id: u32, read: impl FnOnce(Picture) -> Option<T>) -> Result<T> {
-    let data = heif.data(id).ok_or_else(|| failure::truncated(NAME))?;
+    let data = heif.data(id).ok_or_else(|| failure::truncated(FORMAT_NAME))?;
     let units =
         heif.property(id, b"hvcC", &[]).and_then(|configuration| heif::hevc_units(configuration, &data));
-    units.map(Picture::first_of).and_then(read).ok_or_else(damaged)
+    units.map(Picture::first_in).and_then(read).ok_or_else(damaged)
 }
 
 fn damaged() -> Failure {
-    failure::unreadable(NAME, "its picture data is damaged")
+    failure::unreadable(FORMAT_NAME, "its picture data is damaged")
 }
 
-impl Signal {
+impl CodePoints {
     fn of(frame: &VideoFrame) -> Self {
         let hpvcd::Cicp { primaries, transfer, matrix, full_range } = frame.color();
         Self { primaries: primaries as u8, transfer: transfer as u8, matrix: matrix as u8, full_range }
     }
 }
 
-/// With no `signal`, the luma plane as it is, which is how alpha is stored.
-fn to_pixels(frame: &VideoFrame, signal: Option<Signal>) -> Result<DynamicImage, String> {
+/// Converts a decoded tile to RGB or grey. Without `code_points` it gives the luma plane unchanged, which is
+/// how alpha is stored.
+fn to_pixels(frame: &VideoFrame, code_points: Option<CodePoints>) -> Result<DynamicImage, String> {
     fn convert<T: Sample>(
         yuv: &hpvcd::FrameYuv,
         [y, cb, cr]: [&[T]; 3],
-        signal: Option<Signal>,
+        code_points: Option<CodePoints>,
     ) -> Result<DynamicImage, String> {
         let plane = |samples, width: usize, height: usize| Plane {
             samples,
@@ -209,22 +218,24 @@ fn to_pixels(frame: &VideoFrame, signal: Option<Signal>) -> Result<DynamicImage,
         let chroma = |samples| plane(samples, yuv.chroma_width, yuv.chroma_height);
         let planes = Planes {
             luma: plane(y, yuv.width, yuv.height),
-            chroma: (signal.is_some() && !cb.is_empty()).then(|| (chroma(cb), chroma(cr))),
+            chroma: (code_points.is_some() && !cb.is_empty()).then(|| (chroma(cb), chroma(cr))),
             depth: yuv.bit_depth.into(),
-            matrix: signal.map_or(0, |signal| signal.matrix),
-            full_range: signal.is_none_or(|signal| signal.full_range),
+            matrix: code_points.map_or(0, |code_points| code_points.matrix),
+            full_range: code_points.is_none_or(|code_points| code_points.full_range),
         };
         planes.to_rgb()
     }
     let yuv = frame.to_yuv();
     match (&yuv.y, &yuv.cb, &yuv.cr) {
-        (SampleBuf::U8(y), SampleBuf::U8(cb), SampleBuf::U8(cr)) => convert(&yuv, [y, cb, cr], signal),
-        (SampleBuf::U16(y), SampleBuf::U16(cb), SampleBuf::U16(cr)) => convert(&yuv, [y, cb, cr], signal),
+        (SampleBuf::U8(y), SampleBuf::U8(cb), SampleBuf::U8(cr)) => convert(&yuv, [y, cb, cr], code_points),
+        (SampleBuf::U16(y), SampleBuf::U16(cb), SampleBuf::U16(cr)) => {
+            convert(&yuv, [y, cb, cr], code_points)
+        }
         _ => Err("its planes differ in depth".into()),
     }
 }
 
-/// Goes by the tile's own type, because `DynamicImage` hands out its pixels narrowed to 8 bits.
+/// Matches on the pixel type because copying through `DynamicImage` would reduce 16-bit samples to 8 bits.
 fn paste(canvas: &mut DynamicImage, tile: &DynamicImage, left: u32, top: u32) {
     use DynamicImage::{ImageLuma8, ImageLuma16, ImageRgb8, ImageRgb16};
     let (left, top) = (left.into(), top.into());

@@ -7,7 +7,8 @@ use imgpress_model::output::Failure;
 
 use crate::failure;
 
-/// Words an error of the `image` crate by its root cause. A read from memory fails only at the end.
+/// The failure quotes the error's root cause. An I/O error means that the file is cut short, because reading
+/// from memory can fail in no other way.
 pub fn to_failure(format: &'static str) -> impl Fn(ImageError) -> Failure + Copy {
     move |error| {
         let causes = || iter::successors(Some(&error as &dyn Error), |&error| error.source());

@@ -1,4 +1,4 @@
-//! JPEG, by libjpeg-turbo, which can shrink a picture for less than it costs to decode it whole.
+//! Decodes JPEG with libjpeg-turbo, which can decode at a reduced size in less time than at the full size.
 
 use image::{DynamicImage, GrayImage, RgbImage};
 
@@ -13,20 +13,21 @@ use crate::{
     size::Size,
 };
 
-const NAME: &str = "JPEG";
+const FORMAT_NAME: &str = "JPEG";
 
-/// The decoder's own scaling aliases, so it stops this far above the output and leaves the rest to Lanczos.
-const HEADROOM: f64 = 1.3;
+/// The decoder's own scaling causes aliasing. It is therefore asked for at least this many times the size of
+/// the output, and the resize step, which has a better filter, does the rest.
+const MIN_OVERSAMPLING: f64 = 1.3;
 
 pub struct JpegSource<'a> {
     jpeg: Jpeg<'a>,
 }
 
 pub fn open(file: &[u8]) -> Result<JpegSource<'_>> {
-    let jpeg = Jpeg::parse(file).ok_or_else(|| failure::truncated(NAME))?;
+    let jpeg = Jpeg::parse(file).ok_or_else(|| failure::truncated(FORMAT_NAME))?;
     if jpeg.frame.precision != 8 {
         let cause = format!("it has {} bits a sample, and only 8 are supported", jpeg.frame.precision);
-        return Err(failure::unreadable(NAME, cause));
+        return Err(failure::unreadable(FORMAT_NAME, cause));
     }
     Ok(JpegSource { jpeg })
 }
@@ -36,30 +37,31 @@ impl Source for JpegSource<'_> {
         Header::still(size(&self.jpeg), Orientation::from_exif(self.jpeg.exif()))
     }
 
-    fn decode(&self, detail: f64) -> Result<Decoded<'_>> {
-        let enough =
-            |eighths: &u32| !self.jpeg.frame.is_lossless() && f64::from(*eighths) / 8.0 >= detail * HEADROOM;
-        let eighths = [1, 2, 3, 4].into_iter().find(enough).unwrap_or(8);
-        let Decompressed { size, mut samples, .. } = decompress(&self.jpeg, eighths, NAME)?;
+    fn decode(&self, needed_scale: f64) -> Result<Decoded<'_>> {
+        let is_enough = |eighths: &u32| {
+            !self.jpeg.frame.is_lossless() && f64::from(*eighths) / 8.0 >= needed_scale * MIN_OVERSAMPLING
+        };
+        let eighths = [1, 2, 3, 4].into_iter().find(is_enough).unwrap_or(8);
+        let Decompressed { size, mut samples, .. } = decompress(&self.jpeg, eighths, FORMAT_NAME)?;
         let layout = layout(&self.jpeg);
         let icc = self.jpeg.icc_profile();
         let pixels: Option<DynamicImage> = match layout {
             Layout::Grey => GrayImage::from_raw(size.width, size.height, samples).map(Into::into),
             Layout::Rgb => RgbImage::from_raw(size.width, size.height, samples).map(Into::into),
             Layout::Cmyk => {
-                // Photoshop stores inks inverted, and every reader has followed it.
+                // Photoshop stores CMYK samples inverted, and other programs have followed it.
                 samples.iter_mut().for_each(|ink| *ink = !*ink);
                 Some(cmyk_to_srgb(&samples, size, icc.as_deref()).into())
             }
         };
-        let pixels = pixels.ok_or_else(|| failure::truncated(NAME))?;
+        let pixels = pixels.ok_or_else(|| failure::truncated(FORMAT_NAME))?;
         let colour =
             if layout == Layout::Cmyk { ColourSpace::Srgb } else { ColourSpace::from_icc(icc.as_deref()) };
         Ok(Decoded { scale: f64::from(eighths) / 8.0, ..Decoded::still(pixels, colour) })
     }
 
     fn stripped(&self) -> Option<Vec<u8>> {
-        let stripped = self.jpeg.frame.is_web_safe().then(|| self.jpeg.stripped())?;
+        let stripped = self.jpeg.frame.is_supported_by_browsers().then(|| self.jpeg.stripped())?;
         match self.header().orientation {
             Orientation::UPRIGHT => Some(stripped),
             orientation => turbojpeg::turn_upright(&stripped, orientation),
@@ -67,21 +69,24 @@ impl Source for JpegSource<'_> {
     }
 }
 
-/// Refuses a picture that the decoder had to finish in grey. `format` names the file that holds it.
+/// Decodes at `eighths`/8 of the full size. It fails if part of the picture is missing, which the library
+/// would fill with grey. `format` is the name to use in a failure, since the JPEG may be inside a TIFF.
 pub fn decompress(jpeg: &Jpeg, eighths: u32, format: &str) -> Result<Decompressed> {
     let attempt = |file: &[u8]| {
         turbojpeg::decompress(file, size(jpeg), layout(jpeg), eighths)
             .map_err(|cause| failure::unreadable(format, cause))
     };
-    if jpeg.terminated {
-        // The decoder tells only its first warning, and a harmless one would hide that the data ran out.
+    if jpeg.has_end_marker {
+        // The library reports only its first warning, so a harmless one could hide a later one about missing
+        // data. If there is any warning, the file is decoded again below.
         if let clean @ Decompressed { warning: None, .. } = attempt(jpeg.file)? {
             return Ok(clean);
         }
     } else if !jpeg.has_every_scan() {
         return Err(failure::truncated(format));
     }
-    // Tidied and properly ended, a file runs out of data only if some of the picture is missing.
+    // The stripped copy has no stray bytes and has an end marker, which removes the harmless warnings. If the
+    // library still runs out of data, part of the picture is missing.
     let decompressed = attempt(&jpeg.stripped())?;
     match &decompressed.warning {
         Some(text) if text.contains("premature end") || text.contains("marker 0xd9 instead") => {

@@ -1,15 +1,16 @@
-//! Reads each input format: its header first, and its pixels only once the header has been admitted.
+//! Decodes each input format, in two stages. [`open`] reads only the header, so that the limits can be
+//! checked before [`ImageFile::decode`] allocates any pixels.
 
 mod avif;
 mod bmp;
 mod canvas;
+mod display_transform;
 mod gif;
 #[cfg(feature = "heic")]
 mod heic;
 mod image_error;
 mod jpeg;
 mod png;
-mod presentation;
 mod source;
 mod tiff;
 mod webp;

@@ -1,4 +1,5 @@
-//! WebP, by the `image` crate: libwebp only ever encodes here, and never parses an upload.
+//! Decodes WebP with the `image` crate. libwebp, which is written in C, is used only to encode and never
+//! parses an upload.
 
 use std::io::Cursor;
 
@@ -11,32 +12,33 @@ use super::{
 };
 use crate::{
     colour::ColourSpace,
-    container::webp::{AnimationFrame, CLEAR_AFTER, DO_NOT_BLEND, Webp},
+    container::webp::{AnimationFrame, DISPOSE_TO_BACKGROUND, DO_NOT_BLEND, Webp},
     failure::{self, Result},
     header::Header,
     orientation::Orientation,
     size::Size,
 };
 
-const NAME: &str = "WebP";
+const FORMAT_NAME: &str = "WebP";
 
 pub struct WebpSource<'a> {
     webp: Webp<'a>,
-    /// The decoder gets this, because it refuses a file whose metadata is not as its header promises.
+    /// The file without its metadata. The decoder is given this copy because it refuses a file whose metadata
+    /// chunks do not match the flags in its header.
     stripped: Vec<u8>,
     header: Header,
 }
 
 pub fn open(file: &[u8]) -> Result<WebpSource<'_>> {
     let webp = Webp(file);
-    let stripped = webp.stripped().ok_or_else(|| failure::truncated(NAME))?;
-    let size = WebPDecoder::new(Cursor::new(&stripped)).map_err(to_failure(NAME))?.dimensions().into();
-    let plays = match webp.chunk(b"ANIM") {
+    let stripped = webp.stripped().ok_or_else(|| failure::truncated(FORMAT_NAME))?;
+    let size = WebPDecoder::new(Cursor::new(&stripped)).map_err(to_failure(FORMAT_NAME))?.dimensions().into();
+    let play_count = match webp.chunk(b"ANIM") {
         Some(&[_, _, _, _, low, high, ..]) => u16::from_le_bytes([low, high]),
         _ => 0,
     };
     let header = Header::still(size, Orientation::from_exif(webp.chunk(b"EXIF")));
-    let header = header.with_frames(webp.frames().count() as u32, plays.into());
+    let header = header.with_frames(webp.frames().count() as u32, play_count.into());
     Ok(WebpSource { webp, stripped, header })
 }
 
@@ -45,13 +47,13 @@ impl Source for WebpSource<'_> {
         self.header
     }
 
-    fn decode(&self, _detail: f64) -> Result<Decoded<'_>> {
+    fn decode(&self, _needed_scale: f64) -> Result<Decoded<'_>> {
         let colour = ColourSpace::from_icc(self.webp.chunk(b"ICCP"));
         if self.webp.frames().next().is_none() {
             return Ok(Decoded::still(decode_still(&self.stripped)?, colour));
         }
         let patches = self.webp.frames().map(|frame| self.decode_patch(&frame));
-        Decoded::animated(NAME, canvas::play(self.header.size, patches), colour)
+        Decoded::animated(FORMAT_NAME, canvas::composite(self.header.size, patches), colour)
     }
 
     fn stripped(&self) -> Option<Vec<u8>> {
@@ -62,24 +64,25 @@ impl Source for WebpSource<'_> {
 impl WebpSource<'_> {
     fn decode_patch(&self, frame: &AnimationFrame) -> Result<Patch> {
         if !Size::new(frame.width, frame.height).fits(self.header.size) {
-            return Err(failure::unreadable(NAME, "a frame is larger than the picture"));
+            return Err(failure::unreadable(FORMAT_NAME, "a frame is larger than the picture"));
         }
         Ok(Patch {
             pixels: decode_still(&frame.as_still())?.into_rgba8(),
             left: frame.left,
             top: frame.top,
             blend: frame.flags & DO_NOT_BLEND == 0,
-            disposal: if frame.flags & CLEAR_AFTER == 0 { Disposal::Keep } else { Disposal::Clear },
+            disposal: if frame.flags & DISPOSE_TO_BACKGROUND == 0 { Disposal::Keep } else { Disposal::Clear },
             duration_ms: frame.duration_ms,
         })
     }
 }
 
 fn decode_still(file: &[u8]) -> Result<DynamicImage> {
-    let decoder = WebPDecoder::new(Cursor::new(file)).map_err(to_failure(NAME))?;
-    // The decoder compares the two sizes only after it has decoded the whole lossy frame, however large.
-    if Webp(file).lossy_size().is_some_and(|size| size != decoder.dimensions()) {
-        return Err(failure::unreadable(NAME, "its picture is not the size that its header says"));
+    let decoder = WebPDecoder::new(Cursor::new(file)).map_err(to_failure(FORMAT_NAME))?;
+    // A lossy frame has a size of its own, which must match the header's. The decoder checks that only after
+    // it has decoded the whole frame, however large, so it is checked here first.
+    if Webp(file).lossy_frame_size().is_some_and(|size| size != decoder.dimensions()) {
+        return Err(failure::unreadable(FORMAT_NAME, "its picture is not the size that its header says"));
     }
-    DynamicImage::from_decoder(decoder).map_err(to_failure(NAME))
+    DynamicImage::from_decoder(decoder).map_err(to_failure(FORMAT_NAME))
 }

@@ -1,4 +1,4 @@
-//! AVIF, by libavif and libaom.
+//! Encodes AVIF, with libavif and libaom.
 
 use image::DynamicImage;
 

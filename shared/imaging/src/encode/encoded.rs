@@ -9,7 +9,7 @@ pub struct Encoded {
     pub format: Format,
     pub frames: u32,
     pub quality: u8,
-    /// Measured only for `quality=auto`.
+    /// The SSIMULACRA2 score, which is measured only for `quality=auto`.
     pub score: Option<f64>,
 }
 

@@ -1,4 +1,4 @@
-//! Writes each output format from upright 8-bit sRGB, with no metadata.
+//! Encodes each output format. The picture must be upright 8-bit sRGB, and no metadata is written.
 
 pub mod animation;
 mod avif;
@@ -15,11 +15,18 @@ pub use self::encoded::Encoded;
 use crate::{failure::Result, size::Size};
 
 pub fn still(picture: &DynamicImage, format: Format, quality: u8) -> Result<Encoded> {
-    part(picture, format, quality, Size::of(picture).pixels())
+    with_effort_for(picture, format, quality, Size::of(picture).pixels())
 }
 
-/// Encodes part of a larger picture as the whole would be: the more pixels in all, the less effort on each.
-pub fn part(picture: &DynamicImage, format: Format, quality: u8, total_pixels: u64) -> Result<Encoded> {
+/// Encodes `picture` with the effort that a picture of `total_pixels` would get. The encoders spend less time
+/// on each pixel of a larger picture, so a sample of one must be encoded with its settings to predict its
+/// quality.
+pub fn with_effort_for(
+    picture: &DynamicImage,
+    format: Format,
+    quality: u8,
+    total_pixels: u64,
+) -> Result<Encoded> {
     let quality = quality.clamp(1, 100);
     let bytes = match format {
         Format::Webp => webp::lossy(picture, quality, total_pixels)?,

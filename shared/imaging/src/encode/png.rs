@@ -1,11 +1,11 @@
-//! PNG, with no loss, in the narrowest colour type that holds the picture.
+//! Encodes PNG without loss, in the smallest colour type that can hold the picture.
 
 use std::borrow::Cow;
 
 use image::DynamicImage;
 use png::{BitDepth, ColorType, DeflateCompression, Filter};
 
-use super::palette::{Indexed, pixels};
+use super::palette::{IndexedPicture, rgba_pixels};
 use crate::{
     failure::{self, Result},
     size::Size,
@@ -16,8 +16,8 @@ pub fn encode(picture: &DynamicImage) -> Result<Vec<u8>> {
     write(picture, level)
 }
 
-/// Several times slower, for a few bytes in a hundred.
-pub fn encode_thoroughly(picture: &DynamicImage) -> Result<Vec<u8>> {
+/// Takes several times as long as [`encode`], for a file that is a few percent smaller.
+pub fn encode_with_more_effort(picture: &DynamicImage) -> Result<Vec<u8>> {
     write(picture, if Size::of(picture).pixels() <= 2_000_000 { 9 } else { 5 })
 }
 
@@ -26,16 +26,19 @@ fn write(picture: &DynamicImage, level: u8) -> Result<Vec<u8>> {
     let mut encoder = png::Encoder::new(&mut png, picture.width(), picture.height());
     encoder.set_deflate_compression(DeflateCompression::Level(level));
     encoder.set_filter(Filter::Adaptive);
-    let grey = pixels(picture).all(|[red, green, blue, _]| red == green && green == blue);
-    // Filters predict shades of grey well, and palette indices badly.
-    let samples = match Indexed::new(picture, if grey && !picture.has_alpha() { 16 } else { 256 }) {
+    let grey = rgba_pixels(picture).all(|[red, green, blue, _]| red == green && green == blue);
+    // PNG's filters predict shades of grey well, but palette indices badly. So an opaque grey picture gets a
+    // palette only if that lets a pixel take four bits or fewer.
+    let samples = match IndexedPicture::new(picture, if grey && !picture.has_alpha() { 16 } else { 256 }) {
         Some(indexed) => Cow::Owned(prepare_indexed(indexed, &mut encoder, picture.width() as usize)),
         None => {
             let (colour, samples) = match (grey, picture.has_alpha()) {
-                (true, false) => (ColorType::Grayscale, pixels(picture).map(|[grey, ..]| grey).collect()),
+                (true, false) => {
+                    (ColorType::Grayscale, rgba_pixels(picture).map(|[grey, ..]| grey).collect())
+                }
                 (true, true) => (
                     ColorType::GrayscaleAlpha,
-                    pixels(picture).flat_map(|[grey, .., alpha]| [grey, alpha]).collect(),
+                    rgba_pixels(picture).flat_map(|[grey, .., alpha]| [grey, alpha]).collect(),
                 ),
                 (false, false) => (ColorType::Rgb, Cow::Borrowed(picture.as_bytes())),
                 (false, true) => (ColorType::Rgba, Cow::Borrowed(picture.as_bytes())),
@@ -51,8 +54,12 @@ fn write(picture: &DynamicImage, level: u8) -> Result<Vec<u8>> {
     Ok(png)
 }
 
-/// Sets the encoder's palette and depth, and gives the rows packed to that depth.
-fn prepare_indexed(indexed: Indexed, encoder: &mut png::Encoder<&mut Vec<u8>>, width: usize) -> Vec<u8> {
+/// Sets the encoder's palette and bit depth, and returns the rows of indices packed to that depth.
+fn prepare_indexed(
+    indexed: IndexedPicture,
+    encoder: &mut png::Encoder<&mut Vec<u8>>,
+    width: usize,
+) -> Vec<u8> {
     let depth = match indexed.palette.len() {
         ..=2 => BitDepth::One,
         3..=4 => BitDepth::Two,

@@ -1,4 +1,4 @@
-//! WebP, by libwebp.
+//! Encodes a still WebP, with libwebp.
 
 use image::DynamicImage;
 use webp::{Encoder, PixelLayout, WebPConfig};
@@ -19,7 +19,7 @@ pub fn lossy(picture: &DynamicImage, quality: u8, total_pixels: u64) -> Result<V
 pub fn lossless(picture: &DynamicImage) -> Result<Vec<u8>> {
     encode(picture, |config| {
         config.lossless = 1;
-        // Here both mean effort.
+        // In lossless mode, `quality` and `method` both set the effort and have no effect on the pixels.
         config.quality = 25.0;
         config.method = 2;
     })

@@ -1,4 +1,4 @@
-//! libavif over libaom.
+//! A safe wrapper of libavif, which uses libaom to decode and encode AV1.
 
 use std::{ffi::CStr, marker::PhantomData, mem, ptr::NonNull, slice};
 
@@ -11,8 +11,8 @@ use crate::{
     size::Size,
 };
 
-/// The most that libavif allows as a limit, and its default.
-const MOST_PIXELS: u64 = 16_384 * 16_384;
+/// The highest pixel limit that libavif accepts, which is also its default.
+const MAX_IMAGE_SIZE_LIMIT: u64 = 16_384 * 16_384;
 
 pub enum DecodeError {
     /// A frame, tile or layer is over the limit, whatever the container says of the whole.
@@ -24,7 +24,8 @@ pub enum DecodeError {
 pub struct Decoder<'a> {
     raw: Owned<sys::avifDecoder>,
     file: PhantomData<&'a [u8]>,
-    /// After a failed decode, the image may still point at planes that libaom has freed.
+    /// Whether the last decode succeeded. After a failed one, the image may still point at planes that libaom
+    /// has freed.
     has_frame: bool,
 }
 
@@ -34,7 +35,7 @@ impl<'a> Decoder<'a> {
         unsafe {
             let raw = Owned::new(sys::avifDecoderCreate(), sys::avifDecoderDestroy)?;
             let decoder = raw.as_ptr();
-            // Browsers show files that break these rules, and early encoders wrote them.
+            // Strict mode refuses files that early encoders wrote and that browsers show.
             (*decoder).strictFlags = sys::AVIF_STRICT_DISABLED as _;
             (*decoder).ignoreExif = 1;
             (*decoder).ignoreXMP = 1;
@@ -56,7 +57,7 @@ impl<'a> Decoder<'a> {
         (icc.size > 0).then(|| unsafe { slice::from_raw_parts(icc.data, icc.size) })
     }
 
-    /// How many frames there are, and how often they play. Zero is for ever.
+    /// The number of frames, and how many times they play. Zero plays means that they loop for ever.
     pub fn frames_and_plays(&self) -> (u32, u32) {
         // SAFETY: the decoder is live and parsed.
         let (frames, repeats) =
@@ -64,13 +65,13 @@ impl<'a> Decoder<'a> {
         (frames as u32, u32::try_from(repeats).map_or(0, |repeats| repeats + 1))
     }
 
-    /// Gives the frame's duration in milliseconds. libaom checks each frame's own header against `max_pixels` before
-    /// it allocates the frame.
+    /// Returns the frame's duration in milliseconds. libaom checks the size in the frame's own header against
+    /// `max_pixels` before it allocates the frame.
     pub fn decode_next_frame(&mut self, max_pixels: u64) -> Result<u32, DecodeError> {
         let decoder = self.raw.as_ptr();
         // SAFETY: the decoder is live and parsed, and its `diag.error` is a buffer that always holds a NUL.
         let (decoded, seconds, diagnosis) = unsafe {
-            (*decoder).imageSizeLimit = max_pixels.clamp(1, MOST_PIXELS) as u32;
+            (*decoder).imageSizeLimit = max_pixels.clamp(1, MAX_IMAGE_SIZE_LIMIT) as u32;
             let decoded = check(sys::avifDecoderNextImage(decoder));
             (
                 decoded,
@@ -81,7 +82,8 @@ impl<'a> Decoder<'a> {
         self.has_frame = decoded.is_ok();
         match decoded {
             Ok(()) => Ok((seconds * 1000.0).round() as u32),
-            // Neither library has a code for this. The first words are libaom's, and the second libavif's.
+            // Neither library has an error code for passing the limit, so it is recognised by the message.
+            // The first phrase is libaom's, and the second is libavif's.
             Err(_) if ["beyond allowed size", "too large"].iter().any(|words| diagnosis.contains(words)) => {
                 Err(DecodeError::TooManyPixels)
             }
@@ -89,7 +91,8 @@ impl<'a> Decoder<'a> {
         }
     }
 
-    /// The decoded frame and its alpha, if there is one and `T` is the type of its samples.
+    /// The planes of the frame that was last decoded, and its alpha plane if it has one. `None` if no frame
+    /// is decoded, or if `T` is not the type of its samples.
     pub fn planes<T: Pod>(&self) -> Option<(Planes<'_, T>, Option<Plane<'_, T>>)> {
         let image = self.image();
         if !self.has_frame || size_of::<T>() != image.depth.div_ceil(8) as usize {
@@ -123,6 +126,7 @@ pub struct Settings {
     pub quality: u8,
     /// From 0, the slowest, to 10.
     pub speed: u8,
+    /// Whether to keep chroma at full resolution (4:4:4), instead of halving it in both directions (4:2:0).
     pub full_chroma: bool,
 }
 

@@ -1,4 +1,5 @@
-//! libjpeg-turbo. The `turbojpeg` crate treats warnings as errors, and many cameras' files raise one.
+//! A safe wrapper of libjpeg-turbo. The `turbojpeg` crate is not used because it treats warnings as errors,
+//! and the files of many cameras raise a warning.
 
 use std::{
     ffi::{CStr, c_int},
@@ -9,9 +10,11 @@ use turbojpeg_sys as sys;
 
 use crate::{orientation::Orientation, size::Size};
 
-/// Encoders write about ten. Each costs a pass over the picture, however few bytes it takes.
+/// The most scans in a progressive JPEG; encoders write about ten. Each scan costs a pass over the whole
+/// picture however few bytes it has, so a small file with thousands could take minutes.
 const MAX_SCANS: c_int = 200;
 
+/// The channels of a decoded pixel. Each variant's value is the number of bytes in a pixel.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Layout {
     Grey = 1,
@@ -28,8 +31,13 @@ pub struct Decompressed {
 
 /// Decodes at `eighths`/8 of the full size, rounded up. A lossless JPEG cannot be scaled, and comes at its full size.
 ///
-/// `admitted` is the size that the limits were checked against. A file in which the library finds another is refused.
-pub fn decompress(jpeg: &[u8], admitted: Size, layout: Layout, eighths: u32) -> Result<Decompressed, String> {
+/// `expected_size` is the size that the limits were checked against. A file in which the library finds another is refused.
+pub fn decompress(
+    jpeg: &[u8],
+    expected_size: Size,
+    layout: Layout,
+    eighths: u32,
+) -> Result<Decompressed, String> {
     let handle = Handle::new(sys::TJINIT_TJINIT_DECOMPRESS)?;
     // SAFETY: the pointer and length are of one slice, which the library only reads.
     handle.check(unsafe { sys::tj3DecompressHeader(handle.0, jpeg.as_ptr(), jpeg.len() as _) })?;
@@ -38,18 +46,19 @@ pub fn decompress(jpeg: &[u8], admitted: Size, layout: Layout, eighths: u32) -> 
     if width <= 0 || height <= 0 {
         return Err("it holds no picture".into());
     }
-    if Size::new(width as u32, height as u32) != admitted {
+    if Size::new(width as u32, height as u32) != expected_size {
         return Err("its headers disagree about its size".into());
     }
     let eighths = if handle.get(sys::TJPARAM_TJPARAM_LOSSLESS) == 0 { eighths.clamp(1, 8) } else { 8 };
-    // The library knows each factor in its lowest terms only.
+    // The library accepts a scaling factor only as a fraction in its lowest terms.
     let shift = eighths.trailing_zeros();
     let factor = sys::tjscalingfactor { num: (eighths >> shift) as c_int, denom: 8 >> shift };
     // SAFETY: the handle is live, and the call takes no other pointer.
     handle.check(unsafe { sys::tj3SetScalingFactor(handle.0, factor) })?;
 
     // A side is at most 65,535, so this cannot overflow.
-    let size = Size::new((admitted.width * eighths).div_ceil(8), (admitted.height * eighths).div_ceil(8));
+    let size =
+        Size::new((expected_size.width * eighths).div_ceil(8), (expected_size.height * eighths).div_ceil(8));
     let mut samples = vec![0; size.pixels() as usize * layout as usize];
     let format = match layout {
         Layout::Grey => sys::TJPF_TJPF_GRAY,
@@ -65,7 +74,8 @@ pub fn decompress(jpeg: &[u8], admitted: Size, layout: Layout, eighths: u32) -> 
     Ok(Decompressed { size, samples, warning })
 }
 
-/// Turns a JPEG upright with no loss, which is possible only when the edges that move end on whole blocks.
+/// Rotates and mirrors a JPEG without loss, by rearranging its blocks. `None` if that fails, as it does when
+/// an edge that has to move ends in a partial block.
 pub fn turn_upright(jpeg: &[u8], orientation: Orientation) -> Option<Vec<u8>> {
     let handle = Handle::new(sys::TJINIT_TJINIT_TRANSFORM).ok()?;
     let operation = match (orientation.transpose, orientation.flip_x, orientation.flip_y) {
@@ -124,7 +134,8 @@ impl Handle {
         unsafe { sys::tj3Get(self.0, parameter as c_int) }
     }
 
-    /// Tells a warning, after which the call ran to its end, from an error.
+    /// Interprets the status of a call. `Ok(Some(_))` holds a warning, which means that the call still ran to
+    /// its end.
     fn check(&self, status: c_int) -> Result<Option<String>, String> {
         if status == 0 {
             return Ok(None);
@@ -136,15 +147,16 @@ impl Handle {
                 CStr::from_ptr(sys::tj3GetErrorStr(self.0)).to_string_lossy().into_owned(),
             )
         };
-        // After a warning the code stays "warning" even if an error follows, so the text must agree.
+        // After a warning, the error code stays "warning" even if an error follows. So the message must be
+        // that of a warning too.
         let warned = code == sys::TJERR_TJERR_WARNING as c_int
-            && WARNINGS.iter().any(|text| message.starts_with(text));
+            && WARNING_PREFIXES.iter().any(|text| message.starts_with(text));
         if warned { Ok(Some(message)) } else { Err(message) }
     }
 }
 
 /// How libjpeg's warnings begin.
-const WARNINGS: [&str; 6] = [
+const WARNING_PREFIXES: [&str; 6] = [
     "Corrupt JPEG data",
     "Inconsistent progression",
     "Invalid SOS parameters",
@@ -164,7 +176,8 @@ impl Drop for Handle {
 mod tests {
     use super::*;
 
-    /// 64 × 64 of mid-grey: every sample is as predicted, which its one Huffman code says in one bit.
+    /// A mid-grey picture of 64 × 64. Every sample equals its prediction, and the only Huffman code says so
+    /// in one bit.
     fn lossless_jpeg() -> Vec<u8> {
         let frame = b"\xFF\xD8\xFF\xC3\0\x0B\x08\0\x40\0\x40\x01\x01\x11\0";
         let table = [&b"\xFF\xC4\0\x14\0\x01"[..], &[0; 16]].concat();
@@ -181,7 +194,7 @@ mod tests {
     }
 
     #[test]
-    fn a_picture_of_another_size_than_was_admitted_is_refused() {
+    fn a_picture_of_another_size_than_expected_is_refused() {
         let error = decompress(&lossless_jpeg(), Size::new(8, 8), Layout::Grey, 8).err();
         assert_eq!(error.as_deref(), Some("its headers disagree about its size"));
     }

@@ -3,10 +3,10 @@
 use fast_image_resize::{FilterType, MulDiv, ResizeOptions};
 use image::{DynamicImage, Rgb, RgbImage, RgbaImage};
 
-use super::{resample::resample, sample::is_deep};
+use super::{resample::resample, sample::is_16_bit};
 use crate::{failure::Result, size::Size};
 
-/// Lays the picture over a shade of grey.
+/// Blends the picture onto a solid background of the grey level `background`.
 pub fn flatten(rgba: &RgbaImage, background: u8) -> RgbImage {
     let mut flat = RgbImage::new(rgba.width(), rgba.height());
     for (to, from) in flat.pixels_mut().zip(rgba.pixels()) {
@@ -17,12 +17,13 @@ pub fn flatten(rgba: &RgbaImage, background: u8) -> RgbImage {
     flat
 }
 
-/// For the formats that store alpha as a grey picture of its own, perhaps of another size or depth.
+/// Makes the grey picture `alpha` the alpha channel of `pixels`. Some formats store alpha as a separate
+/// picture, which may differ in size or depth.
 pub fn attach(pixels: DynamicImage, mut alpha: DynamicImage) -> Result<DynamicImage> {
     if Size::of(&alpha) != Size::of(&pixels) {
         alpha = resample(&alpha, Size::of(&pixels), ResizeOptions::new(), FilterType::Bilinear)?;
     }
-    Ok(if is_deep(&pixels) {
+    Ok(if is_16_bit(&pixels) {
         let mut rgba = pixels.into_rgba16();
         rgba.pixels_mut().zip(&*alpha.into_luma16()).for_each(|(pixel, alpha)| pixel[3] = *alpha);
         rgba.into()
@@ -33,8 +34,8 @@ pub fn attach(pixels: DynamicImage, mut alpha: DynamicImage) -> Result<DynamicIm
     })
 }
 
-/// For the AVIF, HEIC and TIFF files that store colours already multiplied by their alpha.
+/// Divides the colours by their alpha. Some AVIF, HEIC and TIFF files store them multiplied by it.
 pub fn unpremultiply(pixels: &mut DynamicImage) {
-    // The only error is for a picture with no alpha, which needs nothing done.
+    // This fails only if the picture has no alpha, and then there is nothing to do.
     let _ = MulDiv::new().divide_alpha_inplace(pixels);
 }

@@ -11,7 +11,8 @@ use crate::{
     size::Size,
 };
 
-/// Colours are weighted by their alpha, so that what hides under transparent pixels does not bleed out.
+/// Colours are weighted by their alpha, so that the colour of a transparent pixel does not tint its visible
+/// neighbours.
 pub fn resample(
     pixels: &DynamicImage,
     size: Size,
@@ -19,7 +20,8 @@ pub fn resample(
     filter: FilterType,
 ) -> Result<DynamicImage> {
     let options = options.resize_alg(ResizeAlg::Convolution(filter)).use_alpha(true);
-    // Each 8-bit type takes half a minute to compile, so the two rare ones go by way of 16 bits.
+    // The resizer takes half a minute to compile for each 8-bit pixel type. 8-bit grey is rare, so it is
+    // converted to 16 bits instead of having code of its own.
     let resized = match pixels.color() {
         ColorType::L8 => convolve::<U16>(&pixels.to_luma16().into(), size, &options),
         ColorType::La8 => convolve::<U16x2>(&pixels.to_luma_alpha16().into(), size, &options),

@@ -5,22 +5,24 @@ use image::{DynamicImage, ImageBuffer, Luma, LumaA, Primitive, Rgb, Rgba};
 
 use crate::size::Size;
 
-/// `u8` for 8-bit planes and pixels, `u16` for deeper ones.
+/// The type of one channel of one pixel: `u8` for a depth of 8 bits, and `u16` for any greater depth.
 pub trait Sample: Primitive + Pod + Into<f32> {
-    /// Rounds a value from 0 to 1 to the type's whole range.
-    fn from_unit(value: f32) -> Self;
-    fn image(size: Size, channels: usize, samples: Vec<Self>) -> Option<DynamicImage>;
+    /// Maps a value from 0 to 1 onto the type's whole range, rounding to the nearest.
+    fn from_fraction(value: f32) -> Self;
+    /// `None` if there are too few samples for the size.
+    fn build_image(size: Size, channels: usize, samples: Vec<Self>) -> Option<DynamicImage>;
 }
 
-macro_rules! sample {
+macro_rules! impl_sample {
     ($type:ty) => {
         impl Sample for $type {
-            fn from_unit(value: f32) -> Self {
-                // Adding 2²³ leaves the rounded integer in the low bits. Unlike a cast, it vectorises.
+            fn from_fraction(value: f32) -> Self {
+                // Adding 2²³ to an `f32` leaves the rounded integer in its low bits. The compiler can
+                // vectorise this, which it does not do for a cast.
                 (value.clamp(0.0, 1.0) * f32::from(Self::MAX) + 8_388_608.0).to_bits() as Self
             }
 
-            fn image(
+            fn build_image(
                 Size { width, height }: Size,
                 channels: usize,
                 samples: Vec<Self>,
@@ -35,9 +37,9 @@ macro_rules! sample {
         }
     };
 }
-sample!(u8);
-sample!(u16);
+impl_sample!(u8);
+impl_sample!(u16);
 
-pub fn is_deep(pixels: &DynamicImage) -> bool {
+pub fn is_16_bit(pixels: &DynamicImage) -> bool {
     pixels.color().bytes_per_pixel() > pixels.color().channel_count()
 }

@@ -1,4 +1,4 @@
-//! Turns the planes that video codecs decode into RGB (ITU-T H.273).
+//! Converts the YCbCr planes that video codecs decode into RGB, by the formulas of ITU-T H.273.
 
 use image::DynamicImage;
 
@@ -7,16 +7,20 @@ use crate::size::Size;
 
 pub struct Plane<'a, T> {
     pub samples: &'a [T],
+    /// The number of samples from the start of one row to the start of the next.
     pub stride: usize,
     pub size: Size,
 }
 
 pub struct Planes<'a, T> {
     pub luma: Plane<'a, T>,
+    /// Cb and Cr, or `None` in a grey picture.
     pub chroma: Option<(Plane<'a, T>, Plane<'a, T>)>,
+    /// The number of bits in a sample.
     pub depth: u32,
-    /// The matrix's code point.
+    /// The number that H.273 gives to the matrix between RGB and YCbCr.
     pub matrix: u8,
+    /// Whether samples use their whole range, and not the narrower one of video (16 to 235 at 8 bits).
     pub full_range: bool,
 }
 
@@ -41,23 +45,24 @@ impl<T: Sample> Planes<'_, T> {
                 weights.into_iter().take(channels).enumerate()
             {
                 for (((sample, luma), blue), red) in channel_row.iter_mut().zip(&luma).zip(&blue).zip(&red) {
-                    *sample = T::from_unit(of_luma * luma + of_blue * blue + of_red * red + offset);
+                    *sample = T::from_fraction(of_luma * luma + of_blue * blue + of_red * red + offset);
                 }
                 row.chunks_exact_mut(channels)
                     .zip(&channel_row)
                     .for_each(|(pixel, sample)| pixel[channel] = *sample);
             }
         }
-        T::image(size, channels, samples).ok_or_else(|| "its planes differ in size".into())
+        T::build_image(size, channels, samples).ok_or_else(|| "its planes differ in size".into())
     }
 
-    fn largest(&self) -> f32 {
+    fn max_sample(&self) -> f32 {
         ((1 << self.depth) - 1) as f32
     }
 
-    /// For each of red, green and blue: its weights of the raw Y, Cb and Cr samples, then a constant.
+    /// Red, green and blue are each a weighted sum of the stored Y, Cb and Cr samples, plus a constant. This
+    /// gives the three weights and the constant for each.
     fn weights(&self) -> Result<[[f32; 4]; 3], String> {
-        let from_luma_shares = |red: f32, blue: f32| {
+        let from_luma_weights = |red: f32, blue: f32| {
             let green = 1.0 - red - blue;
             let (cr, cb) = (2.0 * (1.0 - red), 2.0 * (1.0 - blue));
             [[1.0, 0.0, cr], [1.0, -cb * blue / green, -cr * red / green], [1.0, cb, 0.0]]
@@ -65,20 +70,21 @@ impl<T: Sample> Planes<'_, T> {
         let matrix = match self.matrix {
             _ if self.chroma.is_none() => [[1.0, 0.0, 0.0]; 3],
             IDENTITY_MATRIX => [[0.0, 0.0, 1.0], [1.0, 0.0, 0.0], [0.0, 1.0, 0.0]],
-            1 | 12 => from_luma_shares(0.2126, 0.0722),
-            2 | 5 | 6 => from_luma_shares(0.299, 0.114),
-            4 => from_luma_shares(0.30, 0.11),
-            7 => from_luma_shares(0.212, 0.087),
+            1 | 12 => from_luma_weights(0.2126, 0.0722),
+            2 | 5 | 6 => from_luma_weights(0.299, 0.114),
+            4 => from_luma_weights(0.30, 0.11),
+            7 => from_luma_weights(0.212, 0.087),
             8 => [[1.0, -1.0, 1.0], [1.0, 1.0, 0.0], [1.0, -1.0, -1.0]],
-            9 | 10 => from_luma_shares(0.2627, 0.0593),
+            9 | 10 => from_luma_weights(0.2627, 0.0593),
             other => return Err(format!("its colour matrix, number {other}, is not supported")),
         };
-        // Each plane's zero and span.
+        // `luma` and `chroma` each hold the stored value that means zero, and the width of the range of
+        // values.
         let step = (1 << (self.depth - 8)) as f32;
-        let luma = if self.full_range { (0.0, self.largest()) } else { (16.0 * step, 219.0 * step) };
+        let luma = if self.full_range { (0.0, self.max_sample()) } else { (16.0 * step, 219.0 * step) };
         let chroma = match self.matrix {
             IDENTITY_MATRIX => luma,
-            _ => (128.0 * step, if self.full_range { self.largest() } else { 224.0 * step }),
+            _ => (128.0 * step, if self.full_range { self.max_sample() } else { 224.0 * step }),
         };
         Ok(matrix.map(|[y, cb, cr]| {
             let [y, cb, cr] = [y / luma.1, cb / chroma.1, cr / chroma.1];
@@ -88,7 +94,8 @@ impl<T: Sample> Planes<'_, T> {
 }
 
 impl<T: Sample> Plane<'_, T> {
-    /// Row `y` of a picture of size `full`, interpolated where this plane has half its rows or columns.
+    /// Fills `row` with row `y` of a picture of size `full`. If this plane has only half the rows or columns,
+    /// as subsampled chroma does, the missing samples are interpolated.
     fn read_row(&self, y: usize, full: Size, row: &mut [f32], scratch: &mut [f32]) {
         let (width, last_row) = (self.size.width as usize, self.size.height as usize - 1);
         let (near, far) = match self.size.height < full.height {
@@ -97,12 +104,12 @@ impl<T: Sample> Plane<'_, T> {
             false => (y, y),
         };
         let [near, far] = [near, far].map(|y| &self.samples[y.min(last_row) * self.stride..][..width]);
-        let halved = self.size.width < full.width;
-        let blended = if halved { &mut *scratch } else { &mut *row };
+        let is_half_width = self.size.width < full.width;
+        let blended = if is_half_width { &mut *scratch } else { &mut *row };
         for ((to, &near), &far) in blended.iter_mut().zip(near).zip(far) {
             *to = 0.75 * near.into() + 0.25 * far.into();
         }
-        if halved {
+        if is_half_width {
             let Some((first, between)) = row.split_first_mut() else { return };
             *first = scratch[0];
             between[2 * (width - 1)..].fill(scratch[width - 1]);

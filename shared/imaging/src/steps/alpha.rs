@@ -1,4 +1,4 @@
-//! Keeps an alpha channel only where it shows something and the format can hold it.
+//! Removes the alpha channel if every pixel is opaque, or if the output format cannot store alpha.
 
 use std::borrow::Cow;
 

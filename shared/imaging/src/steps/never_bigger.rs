@@ -102,7 +102,7 @@ fn lower_quality_to_fit(
 fn shrink_png_to_fit(too_big: &Encoded, picture: &DynamicImage, max_bytes: usize) -> Result<Option<Encoded>> {
     let is_small = Size::of(picture).pixels() <= SEARCH_BUDGET_PIXELS;
     for step in [1, 2, 4].into_iter().filter(|&step| is_small || step == 2) {
-        let bytes = encode::png::encode_thoroughly(&rounded(picture, step))?;
+        let bytes = encode::png::encode_with_more_effort(&round_colours(picture, step))?;
         if bytes.len() <= max_bytes {
             return Ok(Some(Encoded { bytes, ..*too_big }));
         }
@@ -110,8 +110,9 @@ fn shrink_png_to_fit(too_big: &Encoded, picture: &DynamicImage, max_bytes: usize
     Ok(None)
 }
 
-/// With each colour sample at a multiple of `step`, or at its brightest.
-fn rounded(picture: &DynamicImage, step: u8) -> DynamicImage {
+/// Rounds each colour sample to the nearest multiple of `step`, or to 255 if that would overflow. Alpha is
+/// left as it is.
+fn round_colours(picture: &DynamicImage, step: u8) -> DynamicImage {
     let round = |sample: u8| sample.checked_add(step / 2).map_or(u8::MAX, |sample| sample / step * step);
     let mut rounded = picture.clone();
     match &mut rounded {

@@ -1,4 +1,4 @@
-//! Turns a picture upright.
+//! Rotates and mirrors a picture so that it is upright.
 
 use std::borrow::Cow;
 
@@ -6,19 +6,20 @@ use image::{DynamicImage, ImageBuffer, Pixel};
 
 use crate::orientation::Orientation;
 
-/// Takes 8-bit RGB or RGBA.
+/// `picture` must be 8-bit RGB or RGBA.
 pub fn apply(picture: Cow<'_, DynamicImage>, orientation: Orientation) -> Cow<'_, DynamicImage> {
     if orientation == Orientation::UPRIGHT {
         return picture;
     }
     Cow::Owned(match &*picture {
-        DynamicImage::ImageRgb8(rgb) => turn::<_, 3>(rgb, orientation).into(),
-        other => turn::<_, 4>(&other.to_rgba8(), orientation).into(),
+        DynamicImage::ImageRgb8(rgb) => orient_pixels::<_, 3>(rgb, orientation).into(),
+        other => orient_pixels::<_, 4>(&other.to_rgba8(), orientation).into(),
     })
 }
 
-/// `image`'s own rotation walks whole columns and misses the cache at every pixel; this walks tiles.
-fn turn<P: Pixel<Subpixel = u8>, const CHANNELS: usize>(
+/// Copies one small tile at a time. The `image` crate's rotation is slower because it walks down whole
+/// columns, and so misses the CPU's cache at every pixel.
+fn orient_pixels<P: Pixel<Subpixel = u8>, const CHANNELS: usize>(
     stored: &ImageBuffer<P, Vec<u8>>,
     orientation: Orientation,
 ) -> ImageBuffer<P, Vec<u8>> {

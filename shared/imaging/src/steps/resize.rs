@@ -1,4 +1,4 @@
-//! Crops and scales, in the picture's own depth and colour space.
+//! Crops and scales a picture, keeping its depth and colour space.
 
 use std::borrow::Cow;
 
@@ -7,10 +7,11 @@ use image::DynamicImage;
 
 use crate::{failure::Result, geometry::Geometry, pixels::resample::resample};
 
-/// `scale` is how far the decoder has already shrunk `pixels`.
+/// `geometry` is measured on the picture at its full size. The decoder may already have reduced `pixels` to
+/// `decoded_scale` of that.
 pub fn crop_and_scale<'a>(
     pixels: Cow<'a, DynamicImage>,
-    scale: f64,
+    decoded_scale: f64,
     geometry: &Geometry,
 ) -> Result<Cow<'a, DynamicImage>> {
     let Geometry { source, crop, output } = *geometry;
@@ -21,8 +22,10 @@ pub fn crop_and_scale<'a>(
     if crop == output {
         return Ok(Cow::Owned(pixels.crop_imm(left, top, crop.width, crop.height)));
     }
-    // A scaled decode rounds its size up. The fractional box leaves that padding out, or the picture would drift.
-    let [left, top, width, height] = [left, top, crop.width, crop.height].map(|side| f64::from(side) * scale);
+    // A decoder that reduces a picture rounds the size up, so part of the last row and column is padding. The
+    // crop is kept in fractions of a pixel to leave that out. Otherwise the picture would shift slightly.
+    let [left, top, width, height] =
+        [left, top, crop.width, crop.height].map(|side| f64::from(side) * decoded_scale);
     let options = ResizeOptions::new().crop(left, top, width, height);
     resample(&pixels, output, options, FilterType::Lanczos3).map(Cow::Owned)
 }

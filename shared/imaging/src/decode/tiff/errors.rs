@@ -4,8 +4,8 @@ use imgpress_model::output::Failure;
 
 use crate::failure;
 
-pub const NAME: &str = "TIFF";
+pub const FORMAT_NAME: &str = "TIFF";
 
 pub fn unreadable(cause: impl std::fmt::Display) -> Failure {
-    failure::unreadable(NAME, cause)
+    failure::unreadable(FORMAT_NAME, cause)
 }

@@ -1,6 +1,6 @@
-//! The fax codings of ITU-T T.4 and T.6, over the code tables of the `fax` crate.
+//! Decompresses the fax codings of ITU-T T.4 and T.6, using the code tables of the `fax` crate.
 //!
-//! A row is the list of columns where its colour changes, starting from white.
+//! In this file a row is held as the list of columns at which its colour changes. Every row starts white.
 
 use fax::{
     BitReader,
@@ -9,19 +9,22 @@ use fax::{
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Coding {
-    /// Rows of runs, each starting on a byte.
+    /// Each row is a list of run lengths, and starts on a byte boundary.
     Huffman,
-    /// Rows of runs, each after an end-of-line code.
+    /// Each row is a list of run lengths, and follows an end-of-line code.
     Group3,
-    /// The same, but a bit after that code may say that the row is coded against the one above.
+    /// Like `Group3`, but a bit after the end-of-line code says whether the row holds run lengths or its
+    /// differences from the row above.
     Group3Mixed,
-    /// Every row against the one above.
+    /// Every row is coded as its differences from the row above.
     Group4,
 }
 
-/// One bit a pixel, set for black. Fewer than `rows` rows if the data ends early.
+/// Returns one bit for each pixel, which is set for black. There are fewer than `rows` rows if the data ends
+/// early.
 pub fn decode(stored: &[u8], coding: Coding, width: u32, rows: usize) -> Vec<u8> {
-    // The tables look further ahead than the last code is long.
+    // A table lookup reads a fixed number of bits, which can reach past the end of the last code. The padding
+    // lets that lookup succeed.
     let padded = [stored, &[0; 4]].concat();
     let mut bits = fax::slice_reader(&padded);
     let row_bytes = width.div_ceil(8) as usize;
@@ -44,19 +47,24 @@ fn next_row(bits: &mut impl BitReader, coding: Coding, above: &[u32], width: u32
     match coding {
         Coding::Huffman => {
             bits.consume(bits.bits_to_byte_boundary()).ok()?;
-            runs(bits, width)
+            read_row_of_runs(bits, width)
         }
         // Some writers end the page early and leave the rest white.
         Coding::Group4 if bits.peek(12) == Some(1) => Some(Vec::new()),
-        Coding::Group4 => differences(bits, above, width),
+        Coding::Group4 => read_row_of_differences(bits, above, width),
         Coding::Group3 | Coding::Group3Mixed => {
             while bits.peek(12)? != 1 {
                 bits.consume(1).ok()?;
             }
             bits.consume(12).ok()?;
-            let stands_alone = coding == Coding::Group3 || take_bit(bits)?;
-            // Line noise spoils one row, and fax machines print the one above again.
-            let row = if stands_alone { runs(bits, width) } else { differences(bits, above, width) };
+            let is_run_lengths = coding == Coding::Group3 || take_bit(bits)?;
+            // Noise on the telephone line can damage a single row. Fax machines then repeat the row above,
+            // and so does this.
+            let row = if is_run_lengths {
+                read_row_of_runs(bits, width)
+            } else {
+                read_row_of_differences(bits, above, width)
+            };
             Some(row.unwrap_or_else(|| above.to_vec()))
         }
     }
@@ -67,7 +75,7 @@ fn take_bit(bits: &mut impl BitReader) -> Option<bool> {
     bits.consume(1).ok().map(|()| bit == 1)
 }
 
-fn runs(bits: &mut impl BitReader, width: u32) -> Option<Vec<u32>> {
+fn read_row_of_runs(bits: &mut impl BitReader, width: u32) -> Option<Vec<u32>> {
     let mut row = Vec::new();
     while row.last() != Some(&width) {
         let start = row.last().copied().unwrap_or(0);
@@ -76,12 +84,13 @@ fn runs(bits: &mut impl BitReader, width: u32) -> Option<Vec<u32>> {
     Some(row)
 }
 
-fn differences(bits: &mut impl BitReader, above: &[u32], width: u32) -> Option<Vec<u32>> {
+fn read_row_of_differences(bits: &mut impl BitReader, above: &[u32], width: u32) -> Option<Vec<u32>> {
     let mut row = Vec::new();
-    // `None` is just before the first pixel.
+    // The column that decoding has reached. `None` means that it is still before the first pixel.
     let mut position = None;
     while position != Some(width) {
-        // The next change in the row above that goes the same way as this row's next, and the one after it.
+        // Find the next change in the row above that is to the same colour as this row's next change, and the
+        // change after it. T.4 calls them b1 and b2.
         let passed = above.partition_point(|&x| Some(x) <= position);
         let next = passed + (passed + row.len()) % 2;
         let [first, second] = [next, next + 1].map(|index| above.get(index).copied().unwrap_or(width));
@@ -89,7 +98,7 @@ fn differences(bits: &mut impl BitReader, above: &[u32], width: u32) -> Option<V
         position = Some(match mode::decode(bits)? {
             Mode::Pass => second,
             Mode::Vertical(shift) => {
-                push(&mut row, first.checked_add_signed(shift.into())?.max(start), width)?
+                push_change(&mut row, first.checked_add_signed(shift.into())?.max(start), width)?
             }
             Mode::Horizontal => {
                 let middle = push_run(bits, &mut row, start, width)?;
@@ -101,19 +110,21 @@ fn differences(bits: &mut impl BitReader, above: &[u32], width: u32) -> Option<V
     Some(row)
 }
 
-/// A run is any number of long codes, then one below 64.
+/// Reads one run, adds the column where it ends to `row`, and returns that column. The length of a run is the
+/// sum of any number of codes for 64 pixels or more, and one last code for fewer.
 fn push_run(bits: &mut impl BitReader, row: &mut Vec<u32>, mut end: u32, width: u32) -> Option<u32> {
     loop {
         let length = if row.len().is_multiple_of(2) { white::decode(bits) } else { black::decode(bits) }?;
         end = end.checked_add(length.into())?;
         if length < 64 {
-            return push(row, end, width);
+            return push_change(row, end, width);
         }
     }
 }
 
-/// Empty runs could otherwise lengthen a row without end.
-fn push(row: &mut Vec<u32>, column: u32, width: u32) -> Option<u32> {
+/// `None` once the row has more changes than its width allows. A damaged file could otherwise make it grow
+/// without limit, by runs of length zero.
+fn push_change(row: &mut Vec<u32>, column: u32, width: u32) -> Option<u32> {
     row.push(column.min(width));
     (row.len() <= 2 * width as usize + 2).then_some(column.min(width))
 }

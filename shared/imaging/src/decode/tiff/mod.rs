@@ -18,10 +18,10 @@ use crate::{container::tiff::tag, failure::Result, header::Header, orientation::
 impl Source for Page<'_> {
     fn header(&self) -> Header {
         let orientation = Orientation::from_tag(self.directory.number(tag::ORIENTATION).unwrap_or(1));
-        Header::still(self.size, orientation).needing(self.chunk_size)
+        Header::still(self.size, orientation).with_coded_part(self.chunk_size)
     }
 
-    fn decode(&self, _detail: f64) -> Result<Decoded<'_>> {
+    fn decode(&self, _needed_scale: f64) -> Result<Decoded<'_>> {
         let (pixels, colour) = picture::decode(self)?;
         Ok(Decoded::still(pixels, colour))
     }

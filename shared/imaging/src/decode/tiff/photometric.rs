@@ -1,4 +1,4 @@
-//! What a page's samples mean.
+//! A page's colour model, which TIFF calls its photometric interpretation.
 
 use super::errors::unreadable;
 use crate::{
@@ -29,6 +29,7 @@ impl Photometric {
             None | Some(2) => Self::Rgb,
             Some(3) if bits <= 8 => Self::Palette,
             Some(5) => Self::Cmyk,
+            // The JPEG decoder converts YCbCr to RGB itself.
             Some(6) if is_jpeg => Self::Rgb,
             Some(6) if directory.numbers(tag::CHROMA_SUBSAMPLING).eq([1, 1]) => Self::YCbCr,
             Some(8) => Self::Lab,

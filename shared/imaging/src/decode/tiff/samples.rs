@@ -1,10 +1,10 @@
-//! Gathers a page's samples from its strips or tiles, whatever their depth and arrangement.
+//! Reads a page's samples from its strips or tiles, whatever their depth and layout.
 
 use std::{iter, ops::Range};
 
 use super::{
     decompress::decompress,
-    errors::{NAME, unreadable},
+    errors::{FORMAT_NAME, unreadable},
     page::Page,
 };
 use crate::{
@@ -29,50 +29,56 @@ struct Span<'a> {
     values: &'a [f32],
 }
 
-/// The first `channels` samples of each pixel, scaled so that `white` fills `T`.
-pub fn gather<T: Sample>(page: &Page, channels: usize, white: f32) -> Result<Vec<T>> {
+/// Reads the first `channels` samples of each pixel, scaled so that the stored value `white` becomes the
+/// largest value of `T`.
+pub fn read_scaled<T: Sample>(page: &Page, channels: usize, white: f32) -> Result<Vec<T>> {
     let mut samples = vec![T::DEFAULT_MIN_VALUE; page.size.pixels() as usize * channels];
-    let narrow = |(to, from): (&mut T, &f32)| *to = T::from_unit(from * white.recip());
+    let store_scaled = |(to, from): (&mut T, &f32)| *to = T::from_fraction(from * white.recip());
     for_each_span(page, |span| {
         let row = &mut samples[span.start * channels..];
         if span.channels == (0..channels) {
-            return row.iter_mut().zip(span.values).for_each(narrow);
+            return row.iter_mut().zip(span.values).for_each(store_scaled);
         }
         for (pixel, values) in
             row.chunks_exact_mut(channels).zip(span.values.chunks_exact(span.channels.len()))
         {
-            pixel.iter_mut().skip(span.channels.start).zip(values).for_each(narrow);
+            pixel.iter_mut().skip(span.channels.start).zip(values).for_each(store_scaled);
         }
     })?;
     Ok(samples)
 }
 
-/// The value that stands for white. Wide samples have no agreed one, so the brightest decides among the usual.
-pub fn white(page: &Page) -> Result<f32> {
+/// The stored value that stands for white. Programs do not agree on one for floating-point and 32-bit
+/// samples. For those, this finds the brightest sample and picks the smallest of the usual values that suits
+/// it.
+pub fn white_level(page: &Page) -> Result<f32> {
     let format = page.directory.number(tag::SAMPLE_FORMAT);
-    let largest =
-        (u64::MAX >> (64 - page.bits + usize::from(format == Some(SIGNED) && page.bits > 1))) as f32;
-    let (usual, overshoot): (&[f32], f32) = match format {
+    let largest = (u64::MAX
+        >> (64 - page.bits_per_sample + usize::from(format == Some(SIGNED) && page.bits_per_sample > 1)))
+        as f32;
+    // Floating-point highlights may be brighter than white, by up to the factor `overshoot`.
+    let (usual_levels, overshoot): (&[f32], f32) = match format {
         Some(FLOAT) if page.directory.bytes(tag::ICC_PROFILE).is_some() => return Ok(1.0),
         Some(FLOAT) => (&[1.0, 255.0, 65_535.0], 4.0),
-        _ if page.bits > 16 => (&[255.0, 65_535.0, largest], 1.0),
+        _ if page.bits_per_sample > 16 => (&[255.0, 65_535.0, largest], 1.0),
         _ => return Ok(largest),
     };
     let mut brightest = 0.0;
     for_each_span(page, |span| {
         brightest = span.values.iter().copied().filter(|value| value.is_finite()).fold(brightest, f32::max);
     })?;
-    Ok(usual.iter().copied().find(|white| brightest <= white * overshoot).unwrap_or(brightest))
+    Ok(usual_levels.iter().copied().find(|white| brightest <= white * overshoot).unwrap_or(brightest))
 }
 
 fn for_each_span(page: &Page, mut visit: impl FnMut(Span)) -> Result<()> {
     let directory = &page.directory;
-    // Some writers list tiles under the strips' tags.
+    // Some programs put the positions of tiles in the tags that are meant for strips.
     let (offsets, lengths) = match directory.bytes(tag::TILE_OFFSETS) {
         Some(_) if page.is_tiled => (tag::TILE_OFFSETS, tag::TILE_LENGTHS),
         _ => (tag::STRIP_OFFSETS, tag::STRIP_LENGTHS),
     };
-    // Scanners that write as they scan leave lengths absent, zero or too long.
+    // A scanner that writes while it scans does not know the lengths yet, and leaves them absent, zero or too
+    // long. Such a chunk is taken to run to the end of the file.
     let lengths = directory.numbers(lengths).chain(iter::repeat(0));
     let mut chunks = directory.numbers(offsets).zip(lengths).map(|(offset, length)| {
         let rest = directory.file.get(offset as usize..).unwrap_or_default();
@@ -82,12 +88,13 @@ fn for_each_span(page: &Page, mut visit: impl FnMut(Span)) -> Result<()> {
         [page.size.width, page.size.height, page.chunk_size.width, page.chunk_size.height]
             .map(|side| side as usize);
     let per_pixel = page.chunk_samples();
-    let mut unpacker = Unpacker::new(page)?;
-    for channel in (0..page.samples).step_by(per_pixel) {
+    let mut unpacker = RowUnpacker::new(page)?;
+    for channel in (0..page.samples_per_pixel).step_by(per_pixel) {
         for top in (0..height).step_by(chunk_height) {
             for left in (0..width).step_by(chunk_width) {
                 let rows = chunk_height.min(height - top);
-                let bytes = decompress(page, chunks.next().ok_or_else(|| failure::truncated(NAME))?, rows)?;
+                let bytes =
+                    decompress(page, chunks.next().ok_or_else(|| failure::truncated(FORMAT_NAME))?, rows)?;
                 for (y, row) in (top..top + rows).zip(bytes.chunks_exact(page.chunk_row_bytes())) {
                     let values = &unpacker.unpack(row)[..chunk_width.min(width - left) * per_pixel];
                     visit(Span { start: y * width + left, channels: channel..channel + per_pixel, values });
@@ -99,7 +106,7 @@ fn for_each_span(page: &Page, mut visit: impl FnMut(Span)) -> Result<()> {
 }
 
 /// Turns a row's bytes into numbers.
-struct Unpacker<'a> {
+struct RowUnpacker<'a> {
     page: &'a Page<'a>,
     predictor: u32,
     format: u32,
@@ -107,17 +114,18 @@ struct Unpacker<'a> {
     values: Vec<f32>,
 }
 
-impl<'a> Unpacker<'a> {
+impl<'a> RowUnpacker<'a> {
     fn new(page: &'a Page) -> Result<Self> {
         let number = |tag| page.directory.number(tag).unwrap_or(1);
-        // Only LZW and Deflate use the predictor; editors leave the tag behind when they save without them.
+        // Only LZW and Deflate use a predictor. It is ignored for the others, because editors leave the tag
+        // in place when they save with another compression.
         let predictor = if matches!(number(tag::COMPRESSION), LZW | DEFLATE | OLD_DEFLATE) {
             number(tag::PREDICTOR)
         } else {
             1
         };
         let format = number(tag::SAMPLE_FORMAT);
-        if predictor == FLOAT_PREDICTOR && !page.bits.is_multiple_of(8) {
+        if predictor == FLOAT_PREDICTOR && !page.bits_per_sample.is_multiple_of(8) {
             return Err(unreadable("its predictor does not suit its samples"));
         }
         let length = page.chunk_size.width as usize * page.chunk_samples();
@@ -126,18 +134,21 @@ impl<'a> Unpacker<'a> {
 
     fn unpack(&mut self, row: &[u8]) -> &[f32] {
         self.read_words(row);
-        let (per_pixel, spare) = (self.page.chunk_samples(), 64 - self.page.bits);
+        let (per_pixel, unused_bits) = (self.page.chunk_samples(), 64 - self.page.bits_per_sample);
         if self.predictor == HORIZONTAL_PREDICTOR {
             for at in per_pixel..self.words.len() {
-                self.words[at] = self.words[at].wrapping_add(self.words[at - per_pixel]) & u64::MAX >> spare;
+                self.words[at] =
+                    self.words[at].wrapping_add(self.words[at - per_pixel]) & u64::MAX >> unused_bits;
             }
         }
         let pairs = self.values.iter_mut().zip(&self.words);
-        match (self.format, self.page.bits) {
-            (FLOAT, 16) => pairs.for_each(|(value, &word)| *value = from_half(word as u32)),
+        match (self.format, self.page.bits_per_sample) {
+            (FLOAT, 16) => pairs.for_each(|(value, &word)| *value = half_to_f32(word as u32)),
             (FLOAT, 32) => pairs.for_each(|(value, &word)| *value = f32::from_bits(word as u32)),
             (FLOAT, _) => pairs.for_each(|(value, &word)| *value = f64::from_bits(word) as f32),
-            (SIGNED, _) => pairs.for_each(|(value, &word)| *value = ((word << spare) as i64 >> spare) as f32),
+            (SIGNED, _) => {
+                pairs.for_each(|(value, &word)| *value = ((word << unused_bits) as i64 >> unused_bits) as f32)
+            }
             (_, ..=16) => pairs.for_each(|(value, &word)| *value = (word as u16).into()),
             _ => pairs.for_each(|(value, &word)| *value = word as f32),
         }
@@ -145,10 +156,11 @@ impl<'a> Unpacker<'a> {
     }
 
     fn read_words(&mut self, row: &[u8]) {
-        let (bits, count, directory) = (self.page.bits, self.words.len(), &self.page.directory);
+        let (bits, count, directory) = (self.page.bits_per_sample, self.words.len(), &self.page.directory);
         let words = self.words.iter_mut();
         match bits {
-            // The row holds every sample's highest byte, then every next byte, each as a difference.
+            // With this predictor the row holds the highest byte of every sample, then the next byte of every
+            // sample, and so on. Each byte is stored as its difference from the byte one pixel earlier.
             _ if self.predictor == FLOAT_PREDICTOR => {
                 let (mut bytes, per_pixel) = (row.to_vec(), self.page.chunk_samples());
                 (per_pixel..bytes.len())
@@ -164,21 +176,22 @@ impl<'a> Unpacker<'a> {
                 words.zip(row.chunks_exact(bits / 8)).for_each(|(word, bytes)| *word = directory.uint(bytes))
             }
             _ => {
-                let (mut bytes, mut buffer, mut held) = (row.iter(), 0, 0);
+                let (mut bytes, mut buffer, mut buffered_bits) = (row.iter(), 0, 0);
                 for word in words {
-                    while held < bits {
+                    while buffered_bits < bits {
                         buffer = buffer << 8 | bytes.next().map_or(0, |&byte| u64::from(byte));
-                        held += 8;
+                        buffered_bits += 8;
                     }
-                    held -= bits;
-                    *word = buffer >> held & ((1 << bits) - 1);
+                    buffered_bits -= bits;
+                    *word = buffer >> buffered_bits & ((1 << bits) - 1);
                 }
             }
         }
     }
 }
 
-/// Moves the fields into an `f32`'s places, then corrects the exponent's bias by 2¹¹².
-fn from_half(bits: u32) -> f32 {
+/// Converts a 16-bit float. Its sign, exponent and fraction are moved to their places in an `f32`, and
+/// multiplying by 2¹¹² then corrects for the different bias of the exponent.
+fn half_to_f32(bits: u32) -> f32 {
     f32::from_bits((bits & 0x8000) << 16 | (bits & 0x7FFF) << 13) * f32::from_bits((127 + 112) << 23)
 }
