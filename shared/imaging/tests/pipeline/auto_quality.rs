@@ -1,4 +1,4 @@
-//! `quality=auto`.
+//! `quality=auto` finds the lowest quality that scores 75, and reports the score.
 
 use fast_ssim2::{PixelDescriptor, PixelSlice, Ssimulacra2Reference};
 use image::{DynamicImage, RgbaImage};
@@ -8,7 +8,7 @@ use crate::support::*;
 fn score(original: &RgbaImage, output: &[u8]) -> f64 {
     let (width, height) = original.dimensions();
     let [original, output] =
-        [original.clone(), view(output)].map(|picture| DynamicImage::from(picture).into_rgb8());
+        [original.clone(), decode(output)].map(|picture| DynamicImage::from(picture).into_rgb8());
     let slice =
         |rgb| PixelSlice::new(rgb, width, height, width as usize * 3, PixelDescriptor::RGB8_SRGB).unwrap();
     Ssimulacra2Reference::new(&slice(&original)).unwrap().compare(&slice(&output)).unwrap()
@@ -32,7 +32,7 @@ fn it_finds_the_quality_where_the_score_crosses_75() {
 }
 
 #[test]
-fn a_large_picture_is_judged_by_tiles_that_stand_for_it() {
+fn a_large_picture_scores_about_the_same_on_its_tiles_as_in_whole() {
     let picture = photo(1500, 1000, 12);
     let output = convert(&write_png(&picture), "quality=auto");
     let (whole, reported) = (score(&picture, &output.bytes), output.info.quality_score.unwrap());
@@ -41,7 +41,7 @@ fn a_large_picture_is_judged_by_tiles_that_stand_for_it() {
 
 #[test]
 fn a_target_out_of_reach_reports_the_score_measured() {
-    // WebP halves the chroma, which these stripes cannot survive.
+    // Lossy WebP stores colour at half the resolution, which blends these one-pixel stripes at any quality.
     let stripes =
         RgbaImage::from_fn(64, 64, |x, _| [[255, 0, 0, 255], [0, 0, 255, 255]][x as usize % 2].into());
     let info = convert(&write_png(&stripes), "quality=auto").info;
@@ -49,7 +49,7 @@ fn a_target_out_of_reach_reports_the_score_measured() {
 }
 
 #[test]
-fn alpha_animation_png_and_tiny_pictures_are_no_error() {
+fn alpha_animation_png_and_tiny_pictures_reach_the_target_or_quality_100() {
     for (file, fields, frames) in [
         (fixture("alpha/8-bit.png"), "", 1),
         (fixture("animated/holes.gif"), "", 4),
@@ -58,9 +58,9 @@ fn alpha_animation_png_and_tiny_pictures_are_no_error() {
         (write_png(&photo(300, 3, 9)), "format=jpeg", 1),
     ] {
         let info = convert(&file, &format!("quality=auto {fields}")).info;
-        assert!(
-            info.frames == frames && info.quality.is_some() && info.quality_score.unwrap() > 50.0,
-            "{info:?}"
-        );
+        let (quality, score) = (info.quality.unwrap(), info.quality_score.unwrap());
+        // The card's sharp edges between saturated colours keep WebP below the target at any quality.
+        assert!(score >= 75.0 || (quality == 100 && score > 50.0), "{info:?}");
+        assert_eq!(info.frames, frames);
     }
 }

@@ -1,6 +1,9 @@
-//! The test card: three squares by two, as `fixtures/generate.py` draws it.
+//! The test card that most fixtures show: two rows of three squares, as `fixtures/generate.py` draws it.
 
-use image::RgbaImage;
+use image::{
+    RgbaImage,
+    imageops::{self, FilterType},
+};
 
 pub type Card = [[u8; 4]; 6];
 
@@ -25,8 +28,9 @@ pub fn translucent() -> Card {
     with_alpha([255, 128, 0, 255, 255, 192])
 }
 
-/// Compares the middle of each square, which lossy codecs leave within `tolerance` of the truth.
-pub fn mismatch(picture: &RgbaImage, card: Card, tolerance: u8) -> Option<String> {
+/// Describes the first pixel that differs from `card` by more than `tolerance`. Only the middle of each
+/// square is compared, because lossy codecs blur the edges.
+pub fn first_mismatch(picture: &RgbaImage, card: Card, tolerance: u8) -> Option<String> {
     if picture.dimensions() != (96, 64) {
         return Some(format!("the size is {:?}", picture.dimensions()));
     }
@@ -40,4 +44,12 @@ pub fn mismatch(picture: &RgbaImage, card: Card, tolerance: u8) -> Option<String
             visible.into_iter().any(|channel| found[channel].abs_diff(expected[channel]) > tolerance);
         differs.then(|| format!("({x}, {y}) is {:?}, not {expected:?}", found.0))
     })
+}
+
+/// Like [`first_mismatch`], for a picture of the card at half its width and height.
+pub fn first_mismatch_at_half_size(picture: &RgbaImage, card: Card, tolerance: u8) -> Option<String> {
+    if picture.dimensions() != (48, 32) {
+        return Some(format!("the size is {:?}", picture.dimensions()));
+    }
+    first_mismatch(&imageops::resize(picture, 96, 64, FilterType::Nearest), card, tolerance)
 }

@@ -1,4 +1,4 @@
-//! Every kind of file looks as it did in its gallery.
+//! Every kind of input comes out as a picture viewer would show it.
 
 use image::Rgba;
 use imgpress_model::output::FailureCode;
@@ -9,15 +9,18 @@ use crate::{
 };
 
 fn assert_all_show(folder: &str, card: Card) {
-    let faults: Vec<_> = (fixtures(&[folder]).into_iter())
-        .filter_map(|(name, file)| {
-            let fault = match attempt(&file, "format=png") {
-                Ok(done) => card::mismatch(&read_png(&done.outputs[0].bytes), card, 6)?,
-                Err(failure) => failure.message,
-            };
-            Some(format!("{name}: {fault}"))
-        })
-        .collect();
+    let mut faults = Vec::new();
+    for (name, file) in fixtures(&[folder]) {
+        let as_png = |fields| try_convert(&file, fields).map(|done| read_png(&done.outputs[0].bytes));
+        // At full size a PNG's own data may be passed through, so only a resized output is sure to show what the
+        // decoder made of it.
+        let fault = match (as_png("format=png"), as_png("format=png width=48")) {
+            (Ok(full), Ok(half)) => card::first_mismatch(&full, card, 6)
+                .or_else(|| card::first_mismatch_at_half_size(&half, card, 6)),
+            (Err(failure), _) | (_, Err(failure)) => Some(failure.message),
+        };
+        faults.extend(fault.map(|fault| format!("{name}: {fault}")));
+    }
     assert!(faults.is_empty(), "{faults:#?}");
 }
 
@@ -60,14 +63,14 @@ fn a_scaled_decode_turns_and_crops_as_a_whole_one_does() {
 
 #[test]
 fn hdr_highlights_roll_off_and_do_not_clip() {
-    // In PQ: 100, 203, 400, 1,000 and 10,000 nits.
+    // In PQ, these samples stand for 100, 203, 400, 1,000 and 10,000 nits.
     let ramp = [130, 148, 166, 192, 255];
     let mut file = Vec::new();
     let mut writer = png::Encoder::new(&mut file, 5, 1).write_header().unwrap();
     writer.write_chunk(png::chunk::cICP, &[9, 16, 0, 1]).unwrap();
     writer.write_image_data(&ramp).unwrap();
     writer.finish().unwrap();
-    let levels: Vec<_> = view(&file).pixels().map(|pixel| pixel[1]).collect();
+    let levels: Vec<_> = decode(&file).pixels().map(|pixel| pixel[1]).collect();
     assert!(levels.is_sorted_by(|darker, brighter| darker < brighter), "{levels:?}");
     assert!((184..=190).contains(&levels[0]) && levels[1] > 225 && levels[4] == 255, "{levels:?}");
 }
@@ -78,12 +81,12 @@ fn a_gif_whose_screen_is_too_small_shows_its_whole_frame() {
     let mut encoder = gif::Encoder::new(&mut file, 0, 0, &[9, 8, 7, 0, 0, 0]).unwrap();
     encoder.write_frame(&gif::Frame::from_indexed_pixels(3, 2, [0; 6], None)).unwrap();
     drop(encoder);
-    assert_eq!(view(&file), image::RgbaImage::from_pixel(3, 2, Rgba([9, 8, 7, 255])));
+    assert_eq!(decode(&file), image::RgbaImage::from_pixel(3, 2, Rgba([9, 8, 7, 255])));
 }
 
 #[test]
 fn a_raw_file_is_refused_and_not_replaced_by_its_preview() {
-    let failure = attempt(&fixture("refused/raw.dng"), "").unwrap_err();
+    let failure = try_convert(&fixture("refused/raw.dng"), "").unwrap_err();
     assert_eq!(failure.code, FailureCode::Undecodable);
     assert!(failure.message.contains("raw"), "{failure}");
 }
@@ -91,5 +94,5 @@ fn a_raw_file_is_refused_and_not_replaced_by_its_preview() {
 #[cfg(not(feature = "heic"))]
 #[test]
 fn a_build_without_heic_says_so() {
-    assert!(attempt(&fixture("colour/420.heic"), "").unwrap_err().message.contains("without HEIC"));
+    assert!(try_convert(&fixture("colour/420.heic"), "").unwrap_err().message.contains("without HEIC"));
 }

@@ -14,7 +14,7 @@ fn gif_of_dots(side: u16, frames: u32) -> Vec<u8> {
 }
 
 fn assert_too_many(file: &[u8], cause: &str) {
-    let failure = attempt(file, "").unwrap_err();
+    let failure = try_convert(file, "").unwrap_err();
     assert!(failure.code == FailureCode::TooManyPixels && failure.message.contains(cause), "{failure}");
 }
 
@@ -51,7 +51,7 @@ fn frames_and_their_pixels_are_limited_where_they_would_be_decoded() {
 }
 
 /// A fixture of 96 × 64 whose container says that it is 8 × 8.
-fn understated(name: &str) -> Vec<u8> {
+fn with_understated_size(name: &str) -> Vec<u8> {
     let mut file = fixture(name);
     let sizes: Vec<usize> = memchr::memmem::find_iter(&file, b"ispe").collect();
     for at in sizes {
@@ -61,13 +61,13 @@ fn understated(name: &str) -> Vec<u8> {
 }
 
 #[test]
-fn a_bitstream_that_is_larger_than_its_container_says_meets_the_limit() {
+fn a_bitstream_that_is_larger_than_its_container_says_counts_towards_the_limit() {
     let mut names = vec!["colour/420.avif", "alpha/straight.avif"];
     names.extend(["colour/420.heic", "alpha/straight.heic"].iter().filter(|_| cfg!(feature = "heic")));
     for name in names {
-        let failure = compress(&understated(name), &[], 96 * 64 - 1).unwrap_err();
+        let failure = compress(&with_understated_size(name), &[], 96 * 64 - 1).unwrap_err();
         assert_eq!(failure.code, FailureCode::TooManyPixels, "{name}: {failure}");
-        assert!(compress(&understated(name), &[], 96 * 64).is_ok(), "{name}");
+        assert!(compress(&with_understated_size(name), &[], 96 * 64).is_ok(), "{name}");
     }
 }
 
@@ -76,5 +76,5 @@ fn a_lossy_webp_frame_that_is_larger_than_its_canvas_is_not_decoded() {
     let mut file = fixture("alpha/lossy.webp");
     let frame = memchr::memmem::find(&file, b"\x9D\x01\x2A").unwrap();
     file[frame + 3..][..4].copy_from_slice(&[0xFF, 0x3F, 0xFF, 0x3F]);
-    assert!(attempt(&file, "").unwrap_err().message.contains("not the size that its header says"));
+    assert!(try_convert(&file, "").unwrap_err().message.contains("not the size that its header says"));
 }

@@ -1,4 +1,5 @@
-//! The pipeline as a caller sees it. `fixtures/generate.py` writes the files; the other inputs are made here.
+//! Tests of the pipeline through its public interface. `fixtures/generate.py` writes the fixture files, and
+//! the tests generate their other inputs.
 
 mod animation;
 mod auto_quality;

@@ -1,7 +1,9 @@
 //! What is promised of every output.
 
+use std::io::Cursor;
+
 use base64::{Engine, engine::general_purpose::STANDARD};
-use image::{Rgba, RgbaImage};
+use image::{ImageFormat, Rgba, RgbaImage};
 use imgpress_imaging::{compress, limits::DEFAULT_MAX_PIXELS};
 use imgpress_model::media::ImageType;
 
@@ -17,7 +19,7 @@ fn each_format_shows_the_card_and_describes_itself() {
         let info = output.info;
         assert_eq!((info.width, info.height, info.frames, info.size), (96, 64, 1, output.bytes.len() as u64));
         assert_eq!((info.quality, info.quality_score), (None, None));
-        assert_eq!(card::mismatch(&view(&output.bytes), card::COLOUR, 6), None, "{format}");
+        assert_eq!(card::first_mismatch(&decode(&output.bytes), card::COLOUR, 6), None, "{format}");
     }
 }
 
@@ -30,7 +32,7 @@ fn alpha_is_kept_or_for_jpeg_flattened_on_white() {
     for format in FORMATS {
         let output = convert(&fixture("alpha/16-bit.png"), &format!("format={format} quality=90"));
         let expected = if format == "jpeg" { on_white } else { card::translucent() };
-        assert_eq!(card::mismatch(&view(&output.bytes), expected, 6), None, "{format}");
+        assert_eq!(card::first_mismatch(&decode(&output.bytes), expected, 6), None, "{format}");
     }
 }
 
@@ -54,7 +56,11 @@ fn png_loses_nothing_whatever_colour_type_it_chooses() {
             };
             let palette: Vec<_> = (0..colours).map(&mut colour).collect();
             let picture = RgbaImage::from_fn(37, 29, |x, y| palette[((y * 37 + x) % colours) as usize]);
-            assert!(view(&write_png(&picture)) == picture, "{colours} colours, {is_grey}, {is_opaque}");
+            // The input is a BMP because a PNG's own data could be passed through without being encoded.
+            let mut bmp = Cursor::new(Vec::new());
+            picture.write_to(&mut bmp, ImageFormat::Bmp).unwrap();
+            let output = read_png(&convert(bmp.get_ref(), "format=png").bytes);
+            assert!(output == picture, "{colours} colours, {is_grey}, {is_opaque}");
         }
     }
 }
@@ -66,7 +72,8 @@ fn no_metadata_survives() {
         .filter(|(_, file)| contains(file, METADATA[0]));
     let mut checked = 0;
     for (name, file) in marked {
-        // AVIF is slow to encode in a debug build, and only an AVIF can hand its own bytes on to one.
+        // AVIF is slow to encode in a debug build, so only one input is converted to it. That input is an
+        // AVIF, because no other could pass its own data through.
         for format in FORMATS.into_iter().filter(|&format| format != "avif" || name.ends_with("p3.avif")) {
             let output = convert(&file, &format!("format={format} quality=100")).bytes;
             assert!(!METADATA.iter().any(|trace| contains(&output, trace)), "{name} as {format}");
@@ -82,7 +89,7 @@ fn the_same_format_and_size_is_never_bigger_and_looks_the_same() {
         let output = convert(&file, &format!("format={} quality=95", name.rsplit('.').next().unwrap())).bytes;
         assert!(output.len() <= file.len(), "{name} grew from {} to {}", file.len(), output.len());
         assert!(!METADATA.iter().any(|trace| contains(&output, trace)), "{name}");
-        let (before, after) = (view(&file), view(&output));
+        let (before, after) = (decode(&file), decode(&output));
         assert_eq!(before.dimensions(), after.dimensions(), "{name}");
         let error = before.iter().zip(&*after).map(|(a, b)| usize::from(a.abs_diff(*b))).sum::<usize>();
         let keeps_its_data = name.contains("plain") || name.contains("alpha");
@@ -111,7 +118,7 @@ fn cover_keeps_the_middle() {
 }
 
 #[test]
-fn slivers_keep_a_pixel_and_fit_their_format() {
+fn very_thin_pictures_keep_a_pixel_and_fit_their_format() {
     for ((width, height), fields, expected) in [
         ((3000, 1), "width=30", (30, 1)),
         ((2, 20_000), "", (2, 16_383)),
@@ -120,7 +127,7 @@ fn slivers_keep_a_pixel_and_fit_their_format() {
     ] {
         let output = convert(&write_png(&photo(width, height, 0)), fields);
         assert_eq!((output.info.width, output.info.height), expected);
-        assert_eq!(view(&output.bytes).dimensions(), expected);
+        assert_eq!(decode(&output.bytes).dimensions(), expected);
     }
 }
 
@@ -130,14 +137,14 @@ fn variants_are_what_separate_uploads_would_give() {
     for file in [write_png(&photo(200, 160, 20)), fixture("animated/holes.gif")] {
         let together = compress(&file, &specs.map(spec), DEFAULT_MAX_PIXELS).unwrap();
         assert_eq!(together.outputs, specs.map(|fields| convert(&file, fields)));
-        assert_eq!(together.placeholder, attempt(&file, specs[0]).unwrap().placeholder);
+        assert_eq!(together.placeholder, try_convert(&file, specs[0]).unwrap().placeholder);
     }
 }
 
 #[test]
 fn the_placeholder_is_a_blur_of_the_upright_picture() {
     let hash =
-        STANDARD.decode(attempt(&fixture("colour/orientation-6.jpg"), "").unwrap().placeholder).unwrap();
+        STANDARD.decode(try_convert(&fixture("colour/orientation-6.jpg"), "").unwrap().placeholder).unwrap();
     let (width, height, rgba) = thumbhash::thumb_hash_to_rgba(&hash).unwrap();
     let blur = RgbaImage::from_raw(width as u32, height as u32, rgba).unwrap();
     let ([red, _, blue, _], [other_red, _, other_blue, _]) = (blur[(3, 3)].0, blur[(28, 3)].0);

@@ -1,3 +1,5 @@
+//! Helpers that make inputs, run the pipeline and read its outputs.
+
 use std::{fs, io::Cursor, path::Path};
 
 use image::{Rgba, RgbaImage};
@@ -10,7 +12,7 @@ pub fn fixture(name: &str) -> Vec<u8> {
     fs::read(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures").join(name)).expect(name)
 }
 
-/// The name and bytes of each file in the folders that this build can decode.
+/// The name and bytes of each file in `folders`, except those that this build cannot decode.
 pub fn fixtures(folders: &[&str]) -> Vec<(String, Vec<u8>)> {
     let mut names = Vec::new();
     for folder in folders {
@@ -24,7 +26,7 @@ pub fn fixtures(folders: &[&str]) -> Vec<(String, Vec<u8>)> {
     names.into_iter().map(|name| (name.clone(), fixture(&name))).collect()
 }
 
-/// From options as an upload gives them: `"format=png width=10"`.
+/// Parses options that are written like the fields of an upload: `"format=png width=10"`.
 pub fn spec(fields: &str) -> OutputSpec {
     let mut options = OutputOptions::default();
     for (field, value) in fields.split_whitespace().map(|pair| pair.split_once('=').unwrap()) {
@@ -33,16 +35,19 @@ pub fn spec(fields: &str) -> OutputSpec {
     options.resolve().unwrap()
 }
 
-pub fn attempt(file: &[u8], fields: &str) -> Result<Compressed, Failure> {
+pub fn try_convert(file: &[u8], fields: &str) -> Result<Compressed, Failure> {
     compress(file, &[spec(fields)], DEFAULT_MAX_PIXELS)
 }
 
 pub fn convert(file: &[u8], fields: &str) -> Output {
-    attempt(file, fields).unwrap().outputs.remove(0)
+    try_convert(file, fields).unwrap().outputs.remove(0)
 }
 
-/// What a file looks like, by way of a lossless output.
-pub fn view(file: &[u8]) -> RgbaImage {
+/// Decodes a file of any format, by converting it to PNG.
+///
+/// A PNG may come back with its own data unchanged, if that is smaller than a new encoding. So this is no
+/// test of the pipeline's PNG decoder or encoder.
+pub fn decode(file: &[u8]) -> RgbaImage {
     read_png(&convert(file, "format=png").bytes)
 }
 
@@ -67,7 +72,7 @@ pub fn write_png(picture: &RgbaImage) -> Vec<u8> {
     file
 }
 
-/// Soft shapes under a fine grain, which a codec treats as it would a photo.
+/// Smooth shapes with fine noise of up to `grain` levels, which a codec treats much as it would a photo.
 pub fn photo(width: u32, height: u32, grain: u8) -> RgbaImage {
     let mut rng = fastrand::Rng::with_seed(7);
     RgbaImage::from_fn(width, height, |x, y| {
