@@ -1,4 +1,4 @@
-//! `imgpress compress`: the worker's own pipeline on a local file.
+//! `imgpress compress`: runs the same pipeline as the service's worker, on a local file.
 
 use std::{
     env,
@@ -72,7 +72,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     options.format = options.format.or_else(|| args.output.extension()?.to_str()?.parse().ok());
     let spec = options.resolve()?;
     let (input, original_size) =
-        open(&args.input).with_context(|| format!("cannot read {}", args.input.display()))?;
+        open_with_size(&args.input).with_context(|| format!("cannot read {}", args.input.display()))?;
     let encoder = Encoder {
         program: env::current_exe().context("cannot find the imgpress program")?,
         max_pixels: args.max_input_pixels,
@@ -94,7 +94,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-fn open(path: &Path) -> anyhow::Result<(File, u64)> {
+fn open_with_size(path: &Path) -> anyhow::Result<(File, u64)> {
     let metadata = fs::metadata(path)?;
     ensure!(metadata.is_file(), "it is not a regular file");
     Ok((File::open(path)?, metadata.len()))
@@ -111,7 +111,7 @@ fn print_failure(args: &Args, failure: &Failure) {
 fn print_result(args: &Args, original_size: u64, info: &OutputInfo, placeholder: &str) {
     let OutputInfo { format, width, height, frames, size, quality, quality_score } = *info;
     let ratio = size as f64 / original_size as f64;
-    let chosen = quality.zip(quality_score);
+    let auto_quality = quality.zip(quality_score);
     if args.json {
         let mut result = json!({
             "status": "done",
@@ -124,7 +124,7 @@ fn print_result(args: &Args, original_size: u64, info: &OutputInfo, placeholder:
             "frames": frames,
             "placeholder": placeholder,
         });
-        if let Some((quality, score)) = chosen {
+        if let Some((quality, score)) = auto_quality {
             result["quality"] = quality.into();
             result["quality_score"] = score.into();
         }
@@ -132,10 +132,11 @@ fn print_result(args: &Args, original_size: u64, info: &OutputInfo, placeholder:
     } else {
         let (path, percent) = (args.output.display(), ratio * 100.0);
         let frames = if frames > 1 { format!(", {frames} frames") } else { String::new() };
-        let chosen =
-            chosen.map(|(quality, score)| format!(", quality {quality} scoring {score}")).unwrap_or_default();
+        let auto_quality = auto_quality
+            .map(|(quality, score)| format!(", quality {quality} scoring {score}"))
+            .unwrap_or_default();
         println!(
-            "{path}: {format} {width} × {height}{frames}{chosen}, {size} bytes ({percent:.1}% of {original_size})"
+            "{path}: {format} {width} × {height}{frames}{auto_quality}, {size} bytes ({percent:.1}% of {original_size})"
         );
     }
 }

@@ -16,7 +16,7 @@ const PROGRAM: &str = env!("CARGO_BIN_EXE_imgpress");
 const CARD: &str =
     concat!(env!("CARGO_MANIFEST_DIR"), "/../shared/imaging/tests/fixtures/colour/orientation-6.jpg");
 
-fn scratch(name: &str) -> PathBuf {
+fn temporary_path(name: &str) -> PathBuf {
     let path = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("compress-{name}"));
     let _ = fs::remove_file(&path);
     path
@@ -44,7 +44,7 @@ fn encoder() -> Encoder {
 
 #[test]
 fn it_writes_the_file_and_prints_the_result_of_the_job() {
-    let path = scratch("card.JPG");
+    let path = temporary_path("card.JPG");
     let run = compress(CARD, &path, &["--width", "48", "--quality", "AUTO", "--json"]);
     assert!(run.status.success(), "{run:?}");
     let (result, written): (Value, _) =
@@ -59,18 +59,19 @@ fn it_writes_the_file_and_prints_the_result_of_the_job() {
         (result["compression_ratio"].as_f64().unwrap() * original_size as f64 - written.len() as f64).abs()
             < 0.01
     );
-    assert!(result["quality_score"].as_f64().unwrap() >= 75.0 && result["placeholder"].is_string());
+    assert!(result["quality_score"].as_f64().unwrap() >= 75.0);
+    assert!(!result["placeholder"].as_str().unwrap().is_empty());
     assert!(written.starts_with(&[0xFF, 0xD8]));
 }
 
 #[test]
 fn a_failure_exits_1_with_the_error_of_the_job_and_writes_nothing() {
-    let path = scratch("refused.webp");
+    let path = temporary_path("refused.webp");
     let run = compress(CARD, &path, &["--max-input-pixels", "100", "--json"]);
     let result: Value = serde_json::from_slice(&run.stdout).unwrap();
     assert_eq!((run.status.code(), &result["error_code"]), (Some(1), &json!("too_many_pixels")));
 
-    let empty = scratch("empty.jpg");
+    let empty = temporary_path("empty.jpg");
     fs::write(&empty, "").unwrap();
     let run = compress(&empty, &path, &[]);
     assert!(
@@ -89,8 +90,9 @@ fn the_child_gives_what_the_library_gives() {
 #[test]
 #[cfg(target_os = "linux")]
 fn the_child_dies_at_its_memory_limit() {
-    // One dot on a screen of 7000 × 7000, which takes 196 MB to draw: too much with what the child already holds.
-    let path = scratch("screen.gif");
+    // This GIF is one dot on a canvas of 7000 × 7000, which takes 196 MB. That alone is within the limit, but
+    // not together with the child's other memory.
+    let path = temporary_path("screen.gif");
     fs::write(
         &path,
         b"GIF89a\x58\x1B\x58\x1B\x80\0\0\0\0\0\xFF\xFF\xFF,\0\0\0\0\x01\0\x01\0\0\x02\x02\x44\x01\0;",
@@ -102,7 +104,7 @@ fn the_child_dies_at_its_memory_limit() {
     assert!(matches!(&error, EncodeError::Died(cause) if cause.contains("memory allocation")), "{error}");
 }
 
-/// Checks that a file which a fuzzer found fails for good, with `cause` in its message.
+/// Checks that a file which a fuzzer found gives a final failure, with `cause` in its message.
 #[cfg(feature = "heic")]
 fn assert_finding_fails(name: &str, cause: &str) {
     let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../tests/fuzz/findings").join(name);
@@ -112,7 +114,7 @@ fn assert_finding_fails(name: &str, cause: &str) {
 
 #[test]
 #[cfg(all(target_os = "linux", feature = "heic"))]
-fn a_file_that_asks_for_more_than_the_whole_memory_limit_fails_for_good() {
+fn a_file_that_asks_for_more_than_the_whole_memory_limit_fails_permanently() {
     assert_finding_fails("huge-count-in-parameter-set.heic", "asks for 6770 MB");
 }
 
@@ -125,8 +127,9 @@ fn a_parameter_set_that_would_overflow_in_the_decoder_is_called_damaged() {
 #[test]
 fn a_child_has_no_environment_and_is_killed_at_the_timeout() {
     let run = |name: &str, script: &str, timeout| {
-        let program = scratch(name);
-        // Written by another process: a file that this one holds open for writing cannot be run.
+        let program = temporary_path(name);
+        // Another process writes the script. If this one did, a child spawned by a parallel test could
+        // inherit the open file, and a file that is open for writing cannot be run.
         let write = format!("printf '#!/bin/sh\\n%s\\n' '{script}' > \"$0\"");
         assert!(Command::new("sh").args(["-c", &write]).arg(&program).status().unwrap().success());
         fs::set_permissions(&program, fs::Permissions::from_mode(0o755)).unwrap();

@@ -61,7 +61,8 @@ pub struct Args {
 }
 
 impl Args {
-    /// Checked by the service's own rules, so that a bad option is one error and not one for each file.
+    /// The upload fields that the flags stand for. They are checked here by the service's own rules, so that
+    /// a bad option gives one error instead of one for each file.
     pub(super) fn fields(&self) -> Result<Fields, Invalid> {
         fn text(value: Option<impl ToString>) -> Option<String> {
             value.map(|value| value.to_string().trim().to_owned()).filter(|text| !text.is_empty())

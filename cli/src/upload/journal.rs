@@ -1,6 +1,8 @@
-//! Which files an unfinished run has sent, so that the next does not send their bytes again.
+//! Records the job of each file that has been sent, so that a rerun after an interruption does not send the
+//! file again.
 //!
-//! It only saves time: idempotency keys are what prevent duplicates. So a journal that cannot be kept is no error.
+//! The journal only saves time: it is the idempotency keys that prevent duplicates. So errors in reading or
+//! writing it are ignored.
 
 use std::{
     collections::HashMap,
@@ -17,11 +19,12 @@ use reqwest::Url;
 #[derive(Default)]
 pub struct Journal {
     file: Option<(PathBuf, File)>,
-    earlier: HashMap<String, JobId>,
+    /// The jobs that earlier runs started, by the fingerprint of their request.
+    earlier_jobs: HashMap<String, JobId>,
 }
 
 impl Journal {
-    /// There is one for each user and list of paths.
+    /// Each combination of a user and a list of paths has a journal of its own.
     pub fn open(user: &Url, paths: &[PathBuf]) -> Self {
         Self::try_open(user, paths).unwrap_or_default()
     }
@@ -35,21 +38,21 @@ impl Journal {
         fs::create_dir_all(folder).ok()?;
         let file = File::options().create(true).append(true).open(&path).ok()?;
         let entry = |line: &str| {
-            let (identity, job) = line.split_once(' ')?;
-            Some((identity.to_owned(), job.parse().ok()?))
+            let (fingerprint, job) = line.split_once(' ')?;
+            Some((fingerprint.to_owned(), job.parse().ok()?))
         };
-        let earlier = fs::read_to_string(&path).ok()?.lines().filter_map(entry).collect();
-        Some(Self { file: Some((path, file)), earlier })
+        let earlier_jobs = fs::read_to_string(&path).ok()?.lines().filter_map(entry).collect();
+        Some(Self { file: Some((path, file)), earlier_jobs })
     }
 
-    pub fn job(&self, identity: &str) -> Option<JobId> {
-        self.earlier.get(identity).copied()
+    pub fn job(&self, fingerprint: &str) -> Option<JobId> {
+        self.earlier_jobs.get(fingerprint).copied()
     }
 
-    pub fn record(&self, identity: &str, job: JobId) {
+    pub fn record(&self, fingerprint: &str, job: JobId) {
         if let Some((_, file)) = &self.file {
-            // One write, so that a kill leaves no half line.
-            let _ = (&*file).write_all(format!("{identity} {job}\n").as_bytes());
+            // The line is written in one call, so that killing the process cannot leave half of it.
+            let _ = (&*file).write_all(format!("{fingerprint} {job}\n").as_bytes());
         }
     }
 

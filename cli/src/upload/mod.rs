@@ -2,10 +2,14 @@
 
 mod api;
 mod args;
+mod failure;
+mod job;
 mod journal;
+mod progress;
 mod report;
 mod retry;
 mod sources;
+mod terminal;
 mod transfer;
 
 use std::{pin::pin, process::ExitCode};
@@ -13,7 +17,7 @@ use std::{pin::pin, process::ExitCode};
 pub use args::Args;
 use futures_util::{StreamExt, stream};
 
-use self::{api::Api, journal::Journal, report::Report, transfer::Uploader};
+use self::{api::Api, journal::Journal, progress::FileProgress, report::Report, transfer::Uploader};
 
 pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     let fields = args.fields()?;
@@ -28,19 +32,20 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     let journal = Journal::open(&api.user_url(&[]), &args.paths);
     let uploader = Uploader { api: &api, fields: &fields, journal: &journal };
 
-    // A file keeps its turn until its job ends. It is charged in full until then, so running far ahead of the
-    // compressor could fill a quota that the results would fit in.
+    // A file counts towards `--parallel` until its job ends, and not just until it is sent. Until then the
+    // user's quota is charged for its original size, so sending far ahead of the compressor could fill a
+    // quota that the compressed files would fit in.
     let bar = report.bar();
     let outcomes = stream::iter(&sources).map(|source| async {
-        let meter = report::Meter::new(&bar, source.size());
-        let outcome = uploader.upload(source, &meter).await;
-        meter.finish();
+        let progress = FileProgress::new(&bar, source.size());
+        let outcome = uploader.upload(source, &progress).await;
+        progress.finish();
         (&source.path, outcome)
     });
     let mut outcomes = pin!(outcomes.buffer_unordered(args.parallel.into()));
     while let Some((path, outcome)) = outcomes.next().await {
         report.record(path, &outcome)?;
-        if outcome.is_err_and(|failure| failure.ends_run) {
+        if outcome.is_err_and(|failure| failure.affects_all_files) {
             break;
         }
     }

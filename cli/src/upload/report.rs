@@ -3,10 +3,6 @@
 use std::{
     io::{self, Write},
     path::Path,
-    sync::{
-        Arc,
-        atomic::{AtomicU64, Ordering},
-    },
     time::Duration,
 };
 
@@ -14,7 +10,7 @@ use imgpress_model::job::JobStatus;
 use indicatif::{DecimalBytes, ProgressBar, ProgressFinish, ProgressStyle};
 use serde_json::{Value, json};
 
-use super::{retry::Failure, sources::Source, transfer::Job};
+use super::{failure::Failure, job::Job, sources::Source, terminal::replace_control_characters};
 
 pub struct Report {
     bar: ProgressBar,
@@ -61,7 +57,11 @@ impl Report {
         self.bar.set_message(format!("{}/{} files", self.done + self.failed, self.total));
         self.bar.suspend(|| {
             if !done {
-                eprintln!("{}: {}", printable(&path), printable(line["error"].as_str().unwrap_or_default()));
+                eprintln!(
+                    "{}: {}",
+                    replace_control_characters(&path),
+                    replace_control_characters(line["error"].as_str().unwrap_or_default())
+                );
             }
             if self.json {
                 writeln!(io::stdout(), "{line}")
@@ -69,9 +69,9 @@ impl Report {
                 writeln!(
                     io::stdout(),
                     "{}: {} ({})",
-                    printable(&path),
-                    change(before, after),
-                    describe(&line)
+                    replace_control_characters(&path),
+                    describe_size_change(before, after),
+                    describe_output(&line)
                 )
             } else {
                 Ok(())
@@ -79,12 +79,12 @@ impl Report {
         })
     }
 
-    /// Prints the summary. True if every file is done.
+    /// Prints the summary, and returns whether every file is done.
     pub fn finish(self) -> bool {
         self.bar.finish_and_clear();
         let mut summary = format!("{} of {} done", self.done, self.total);
         if self.done > 0 {
-            summary += &format!(": {}", change(self.bytes_before, self.bytes_after));
+            summary += &format!(": {}", describe_size_change(self.bytes_before, self.bytes_after));
         }
         if self.failed > 0 {
             summary += &format!(". {} failed", self.failed);
@@ -97,43 +97,16 @@ impl Report {
     }
 }
 
-fn change(before: u64, after: u64) -> String {
-    // Rounded down, so that nothing is ever 100% smaller.
+fn describe_size_change(before: u64, after: u64) -> String {
+    // The percentage is rounded down, so that a file is never reported as 100% smaller.
     let percent = (before.abs_diff(after) * 1000 / before.max(1)) as f64 / 10.0;
     let direction = if after > before { "larger" } else { "smaller" };
     format!("{} → {}, {percent}% {direction}", DecimalBytes(before), DecimalBytes(after))
 }
 
-fn describe(job: &Value) -> String {
-    let format = printable(job["format"].as_str().unwrap_or_default());
-    let chosen =
+fn describe_output(job: &Value) -> String {
+    let format = replace_control_characters(job["format"].as_str().unwrap_or_default());
+    let auto_quality =
         job["quality_score"].as_f64().map(|score| format!(", quality {} scoring {score}", job["quality"]));
-    format!("{format} {} × {}{}", job["width"], job["height"], chosen.unwrap_or_default())
-}
-
-/// A file's name must not be able to steer the terminal.
-pub fn printable(text: &str) -> String {
-    text.replace(char::is_control, "\u{fffd}")
-}
-
-/// One file's share of the bar. Bytes sent again by a retry count once.
-#[derive(Clone)]
-pub struct Meter {
-    bar: ProgressBar,
-    size: u64,
-    reached: Arc<AtomicU64>,
-}
-
-impl Meter {
-    pub fn new(bar: &ProgressBar, size: u64) -> Self {
-        Self { bar: bar.clone(), size, reached: Arc::default() }
-    }
-
-    pub fn reach(&self, sent: u64) {
-        self.bar.inc(sent.saturating_sub(self.reached.fetch_max(sent, Ordering::Relaxed)));
-    }
-
-    pub fn finish(&self) {
-        self.reach(self.size);
-    }
+    format!("{format} {} × {}{}", job["width"], job["height"], auto_quality.unwrap_or_default())
 }

@@ -1,68 +1,45 @@
-//! What can go wrong with a file, and when to try again.
+//! Decides whether to try a request again, and how long to wait first.
 
-use std::{fmt::Display, io, time::Duration};
+use std::time::Duration;
 
-/// With the first pause doubled each time, these span 30 to 45 seconds.
+/// The pause doubles each time, so with jitter these retries wait for 31 to 47 seconds in all.
 const MAX_RETRIES: u32 = 6;
 const FIRST_PAUSE: Duration = Duration::from_millis(500);
-/// How long one request may be put off by `Retry-After`, in all.
-const PATIENCE: Duration = Duration::from_secs(600);
-
-#[derive(Debug)]
-pub struct Failure {
-    pub code: String,
-    pub message: String,
-    pub retry: Retry,
-    /// Every other file would fail in the same way.
-    pub ends_run: bool,
-}
+/// The longest that one request waits in all because of `Retry-After` headers.
+const MAX_RETRY_AFTER_TOTAL: Duration = Duration::from_secs(600);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Retry {
     Never,
-    Soon,
+    WithBackoff,
+    /// The server asked for this pause, in a `Retry-After` header.
     After(Duration),
-}
-
-impl Failure {
-    pub fn new(code: &str, message: impl Into<String>) -> Self {
-        Self { code: code.to_owned(), message: message.into(), retry: Retry::Never, ends_run: false }
-    }
-
-    pub fn unreadable(cause: impl Display) -> Self {
-        Self::new("unreadable", format!("It cannot be read: {cause}."))
-    }
-}
-
-impl From<io::Error> for Failure {
-    fn from(error: io::Error) -> Self {
-        Self::unreadable(error)
-    }
 }
 
 /// The pauses between the tries of one request.
 #[derive(Default)]
 pub struct Backoff {
     retries: u32,
-    put_off: Duration,
+    retry_after_total: Duration,
 }
 
 impl Backoff {
-    /// None gives up. Jitter only ever lengthens a pause, so `Retry-After` is kept.
+    /// `None` means that it is time to give up. Jitter only lengthens a pause, so a retry never comes sooner
+    /// than `Retry-After` asked.
     pub fn next_pause(&mut self, retry: Retry) -> Option<Duration> {
         let jitter = |pause: Duration| pause.mul_f64(fastrand::f64() / 2.0);
         match retry {
-            Retry::Soon if self.retries < MAX_RETRIES => {
+            Retry::WithBackoff if self.retries < MAX_RETRIES => {
                 let pause = FIRST_PAUSE * (1 << self.retries);
                 self.retries += 1;
                 Some(pause + jitter(pause))
             }
             Retry::After(asked) => {
                 let pause = asked.max(FIRST_PAUSE);
-                self.put_off = self.put_off.saturating_add(pause);
-                (self.put_off <= PATIENCE).then(|| pause + jitter(FIRST_PAUSE))
+                self.retry_after_total = self.retry_after_total.saturating_add(pause);
+                (self.retry_after_total <= MAX_RETRY_AFTER_TOTAL).then(|| pause + jitter(FIRST_PAUSE))
             }
-            Retry::Soon | Retry::Never => None,
+            Retry::WithBackoff | Retry::Never => None,
         }
     }
 }
@@ -80,7 +57,7 @@ mod tests {
     fn pauses_grow_and_end() {
         fastrand::seed(3);
         for _ in 0..100 {
-            let pauses = pauses(Retry::Soon);
+            let pauses = pauses(Retry::WithBackoff);
             assert!(pauses.is_sorted());
             assert!((30..48).contains(&pauses.iter().sum::<Duration>().as_secs()), "{pauses:?}");
         }

@@ -1,4 +1,4 @@
-//! Finding the files to upload, and telling what each holds.
+//! Finds the files to upload, checks that each is an image, and hashes it.
 
 use std::{
     collections::HashSet,
@@ -14,17 +14,17 @@ use imgpress_model::{
 };
 use walkdir::{DirEntry, WalkDir};
 
-use super::retry::Failure;
+use super::failure::Failure;
 
 pub struct Source {
     pub path: PathBuf,
     /// Its size when it was found, or why it cannot be read.
-    pub found: Result<u64, String>,
+    pub size_or_error: Result<u64, String>,
 }
 
 impl Source {
     pub fn size(&self) -> u64 {
-        self.found.as_ref().copied().unwrap_or(0)
+        self.size_or_error.as_ref().copied().unwrap_or(0)
     }
 }
 
@@ -34,41 +34,43 @@ pub fn find(paths: &[PathBuf]) -> Vec<Source> {
     let mut sources = Vec::new();
     for root in paths {
         let walk = WalkDir::new(root).follow_links(true).sort_by_file_name().into_iter();
-        for entry in walk.filter_entry(|entry| entry.depth() == 0 || !is_clutter(entry)) {
-            let (path, found) = match entry.and_then(|entry| Ok((entry.metadata()?, entry.into_path()))) {
-                Ok((metadata, _)) if metadata.is_dir() => continue,
-                Ok((metadata, path)) if metadata.is_file() => (path, Ok(metadata.len())),
-                Ok((_, path)) => (path, Err("it is not a regular file".to_owned())),
-                // A link back to a folder above holds nothing new.
-                Err(error) => match error.io_error() {
-                    Some(cause) => (error.path().unwrap_or(root).to_owned(), Err(cause.to_string())),
-                    None => continue,
-                },
-            };
+        for entry in walk.filter_entry(|entry| entry.depth() == 0 || !is_hidden_or_system_file(entry)) {
+            let (path, size_or_error) =
+                match entry.and_then(|entry| Ok((entry.metadata()?, entry.into_path()))) {
+                    Ok((metadata, _)) if metadata.is_dir() => continue,
+                    Ok((metadata, path)) if metadata.is_file() => (path, Ok(metadata.len())),
+                    Ok((_, path)) => (path, Err("it is not a regular file".to_owned())),
+                    // The only error without an I/O cause is a link to a parent folder, whose files are found
+                    // anyway.
+                    Err(error) => match error.io_error() {
+                        Some(cause) => (error.path().unwrap_or(root).to_owned(), Err(cause.to_string())),
+                        None => continue,
+                    },
+                };
             if seen.insert(path.canonicalize().unwrap_or_else(|_| path.clone())) {
-                sources.push(Source { path, found });
+                sources.push(Source { path, size_or_error });
             }
         }
     }
     sources
 }
 
-/// What file managers leave in folders of photos.
-fn is_clutter(entry: &DirEntry) -> bool {
+/// File managers leave such files in folders of photos, and the user does not mean to upload them.
+fn is_hidden_or_system_file(entry: &DirEntry) -> bool {
     let name = entry.file_name().to_string_lossy().to_ascii_lowercase();
     name.starts_with('.') || matches!(name.as_str(), "thumbs.db" | "desktop.ini" | "__macosx")
 }
 
-/// A file that is worth sending.
-pub struct Image {
+/// A file that has a supported format and is within the size limit.
+pub struct ImageFile {
     pub path: PathBuf,
     pub name: String,
     pub size: u64,
     pub sha256: digest::Digest,
 }
 
-impl Image {
-    /// Refuses here what every service would refuse after receiving it.
+impl ImageFile {
+    /// Fails for a file that the service would refuse whatever the user's plan, which saves sending it.
     pub fn read(path: &Path) -> Result<Self, Failure> {
         let mut file = File::open(path)?;
         let size = file.metadata()?.len();

@@ -1,39 +1,33 @@
-//! Taking one file from the disk to its finished job.
+//! Uploads one file and waits for its job to end.
 
 use std::{collections::HashMap, time::Duration};
 
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
 use futures_util::TryStreamExt;
-use imgpress_model::{id::JobId, job::JobStatus, plan::MAX_MULTIPART_BYTES, secret::sha256};
+use imgpress_model::{id::JobId, plan::MAX_MULTIPART_BYTES, secret::sha256};
 use reqwest::{
     Body, Method,
     header::CONTENT_LENGTH,
     multipart::{Form, Part},
 };
-use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value, json};
+use serde::Deserialize;
+use serde_json::json;
 use tokio_util::io::ReaderStream;
 
 use super::{
     api::{self, Api},
     args::Fields,
+    failure::Failure,
+    job::Job,
     journal::Journal,
-    report::Meter,
-    retry::Failure,
-    sources::{Image, Source},
+    progress::FileProgress,
+    sources::{ImageFile, Source},
 };
 
 const IDEMPOTENCY_KEY: &str = "idempotency-key";
-/// How often the same file can be uploaded and deleted in the week that a key lasts.
-const MAX_GENERATIONS: u32 = 100;
-
-#[derive(Deserialize, Serialize)]
-pub struct Job {
-    pub status: JobStatus,
-    /// Passed on whole, so that `--json` prints fields that are newer than this client.
-    #[serde(flatten)]
-    pub fields: Map<String, Value>,
-}
+/// How many idempotency keys are tried for one file. The service remembers a key for a week, so this is how
+/// many times the same file can be uploaded and deleted in a week.
+const MAX_KEYS_PER_FILE: u32 = 100;
 
 #[derive(Deserialize)]
 struct Accepted {
@@ -55,82 +49,106 @@ pub struct Uploader<'a> {
 }
 
 impl Uploader<'_> {
-    pub async fn upload(&self, source: &Source, meter: &Meter) -> Result<Job, Failure> {
-        source.found.as_ref().map_err(Failure::unreadable)?;
+    pub async fn upload(&self, source: &Source, progress: &FileProgress) -> Result<Job, Failure> {
+        source.size_or_error.as_ref().map_err(Failure::unreadable)?;
         let path = source.path.clone();
-        let image =
-            tokio::task::spawn_blocking(move || Image::read(&path)).await.map_err(Failure::unreadable)??;
+        let image = tokio::task::spawn_blocking(move || ImageFile::read(&path))
+            .await
+            .map_err(Failure::unreadable)??;
 
-        // Made of all that the request holds and nothing else, so any rerun, anywhere, finds the same key.
+        // The idempotency keys are made from this fingerprint. It depends only on what the request holds, so
+        // a rerun on any machine uses the same keys and does not store the file twice.
         let request = json!([image.name, image.sha256.as_ref(), self.fields]);
-        let identity = BASE64_URL_SAFE_NO_PAD.encode(sha256(request.to_string()));
-        if let Some(job_id) = self.journal.job(&identity)
-            && let Some(job) = self.wait_for(job_id).await?
+        let fingerprint = BASE64_URL_SAFE_NO_PAD.encode(sha256(request.to_string()));
+        if let Some(job_id) = self.journal.job(&fingerprint)
+            && let Some(job) = self.wait_for_job(job_id).await?
         {
             return Ok(job);
         }
 
-        // A key outlives its file. If it leads to one that was deleted, the next key in the series is tried.
-        for generation in 0..MAX_GENERATIONS {
-            let key = format!("{identity}.{generation}");
+        // The service remembers a key even after its file has been deleted, and will not store a new file
+        // under it. So the keys are numbered, and when one leads to a deleted file or an expired upload, the
+        // next is tried.
+        for key_number in 0..MAX_KEYS_PER_FILE {
+            let key = format!("{fingerprint}.{key_number}");
             let accepted = if image.size <= MAX_MULTIPART_BYTES as u64 {
-                self.api.retrying(async || self.send_form(&image, &key, meter).await).await
+                self.api.with_retries(async || self.send_multipart(&image, &key, progress).await).await
             } else {
-                self.send_directly(&image, &key, meter).await
+                self.send_directly(&image, &key, progress).await
             };
             let job_id = match accepted {
                 Err(failure) if failure.code == "upload_expired" => continue,
                 accepted => accepted?.job_id,
             };
-            self.journal.record(&identity, job_id);
-            if let Some(job) = self.wait_for(job_id).await? {
+            self.journal.record(&fingerprint, job_id);
+            if let Some(job) = self.wait_for_job(job_id).await? {
                 return Ok(job);
             }
         }
         let message =
-            format!("It was uploaded and deleted {MAX_GENERATIONS} times this week; rename it to go on.");
+            format!("It was uploaded and deleted {MAX_KEYS_PER_FILE} times this week; rename it to go on.");
         Err(Failure::new("conflict", message))
     }
 
-    async fn send_form(&self, image: &Image, key: &str, meter: &Meter) -> Result<Accepted, Failure> {
-        let part =
-            Part::stream_with_length(body(image, meter).await?, image.size).file_name(image.name.clone());
+    async fn send_multipart(
+        &self,
+        image: &ImageFile,
+        key: &str,
+        progress: &FileProgress,
+    ) -> Result<Accepted, Failure> {
+        let part = Part::stream_with_length(file_body(image, progress).await?, image.size)
+            .file_name(image.name.clone());
         let form =
             self.fields.iter().fold(Form::new(), |form, (name, value)| form.text(*name, value.clone()));
         let request =
             self.api.request(Method::POST, self.api.user_url(&["images"])).header(IDEMPOTENCY_KEY, key);
-        api::fetch(request.multipart(form.part("image", part)).timeout(api::timeout_for(image.size))).await
+        api::fetch_json(request.multipart(form.part("image", part)).timeout(api::upload_timeout(image.size)))
+            .await
     }
 
-    async fn send_directly(&self, image: &Image, key: &str, meter: &Meter) -> Result<Accepted, Failure> {
-        // Each try reserves again: that gives the same upload, with a URL that has not expired.
-        let upload_id = self.api.retrying(async || self.reserve_and_put(image, key, meter).await).await?;
+    async fn send_directly(
+        &self,
+        image: &ImageFile,
+        key: &str,
+        progress: &FileProgress,
+    ) -> Result<Accepted, Failure> {
+        // Each try repeats the reservation. With the same key, that returns the same upload with a fresh URL,
+        // in case the last one has expired.
+        let upload_id =
+            self.api.with_retries(async || self.reserve_and_put(image, key, progress).await).await?;
         let url = self.api.project_url(&["uploads", &upload_id, "complete"]);
         let complete = || self.api.request(Method::POST, url.clone()).header(CONTENT_LENGTH, 0);
-        self.api.retrying(async || api::fetch(complete()).await).await
+        self.api.with_retries(async || api::fetch_json(complete()).await).await
     }
 
-    async fn reserve_and_put(&self, image: &Image, key: &str, meter: &Meter) -> Result<String, Failure> {
+    async fn reserve_and_put(
+        &self,
+        image: &ImageFile,
+        key: &str,
+        progress: &FileProgress,
+    ) -> Result<String, Failure> {
         let mut fields = json!(self.fields);
         fields["filename"] = json!(image.name);
         fields["size"] = json!(image.size);
         let request =
             self.api.request(Method::POST, self.api.user_url(&["uploads"])).header(IDEMPOTENCY_KEY, key);
-        let Reservation { upload_id, url, headers, completed } = api::fetch(request.json(&fields)).await?;
+        let Reservation { upload_id, url, headers, completed } =
+            api::fetch_json(request.json(&fields)).await?;
         if !completed {
             let put =
                 headers.iter().fold(self.api.http.put(url), |put, (name, value)| put.header(name, value));
-            api::send(put.body(body(image, meter).await?).timeout(api::timeout_for(image.size))).await?;
+            api::send(put.body(file_body(image, progress).await?).timeout(api::upload_timeout(image.size)))
+                .await?;
         }
         Ok(upload_id)
     }
 
-    /// None if the job is gone, as it is once its file has been deleted.
-    async fn wait_for(&self, job_id: JobId) -> Result<Option<Job>, Failure> {
+    /// `None` if the job no longer exists, which happens when its file is deleted.
+    async fn wait_for_job(&self, job_id: JobId) -> Result<Option<Job>, Failure> {
         let url = self.api.project_url(&["jobs", &job_id.to_string()]);
         let poll = || self.api.request(Method::GET, url.clone()).query(&[("wait", 20)]);
         loop {
-            match self.api.retrying(async || api::fetch::<Job>(poll()).await).await {
+            match self.api.with_retries(async || api::fetch_json::<Job>(poll()).await).await {
                 Ok(job) if job.status.has_ended() => return Ok(Some(job)),
                 Ok(_) => tokio::time::sleep(Duration::from_millis(250)).await,
                 Err(failure) if failure.code == "not_found" => return Ok(None),
@@ -140,14 +158,14 @@ impl Uploader<'_> {
     }
 }
 
-async fn body(image: &Image, meter: &Meter) -> Result<Body, Failure> {
+async fn file_body(image: &ImageFile, progress: &FileProgress) -> Result<Body, Failure> {
     let file = tokio::fs::File::open(&image.path).await?;
     if file.metadata().await?.len() != image.size {
         return Err(Failure::unreadable("it is still being written"));
     }
-    let (meter, mut sent) = (meter.clone(), 0);
+    let (progress, mut sent) = (progress.clone(), 0);
     Ok(Body::wrap_stream(ReaderStream::with_capacity(file, 1 << 16).inspect_ok(move |chunk| {
         sent += chunk.len() as u64;
-        meter.reach(sent);
+        progress.advance_to(sent);
     })))
 }
