@@ -1,12 +1,13 @@
-// Calls to the public API. The page plays both parts of an app: its backend, which holds the API key, mints tokens
-// and sets plans; and its front end, which does all else with one user's token. A real page never sees an API key.
+// Calls to the public API. This page acts as both halves of an app. As the backend it holds the API key,
+// creates tokens and sets plans. As the front end it does everything else, with one user's token. In a real
+// app the API key stays on the server, and never reaches a page.
 
 /** @import { Destination } from "./types.js" */
 
-/** `user` is the signed-in user's path. */
-export const session = { user: "", token: "", apiKey: "" };
+/** `userPath` is the API path of the signed-in user. */
+export const session = { userPath: "", token: "", apiKey: "" };
 
-class Refusal extends Error {
+class HttpError extends Error {
   /** @param {XMLHttpRequest} answer */
   constructor({ response, status }) {
     super(response?.detail ?? `The server answered ${status}.`);
@@ -28,7 +29,7 @@ export function send({ method, url, headers }, body, onProgress) {
     request.responseType = "json";
     for (const [name, value] of Object.entries(headers)) request.setRequestHeader(name, value);
     if (onProgress) request.upload.onprogress = ({ loaded, total }) => onProgress(total ? loaded / total : 0);
-    request.onload = () => (request.status < 300 ? resolve(request.response) : reject(new Refusal(request)));
+    request.onload = () => (request.status < 300 ? resolve(request.response) : reject(new HttpError(request)));
     request.onerror = () => reject(new Error("The server did not answer. Is imgpress dev still running?"));
     request.send(body);
   });
@@ -38,7 +39,7 @@ export function send({ method, url, headers }, body, onProgress) {
  * @param {string} credential
  * @param {string} method
  * @param {string} url
- * @param {object} [body] A form, or else sent as JSON.
+ * @param {object} [body] A `FormData` is sent as a form, and anything else as JSON.
  * @param {(fraction: number) => void} [onProgress]
  */
 function call(credential, method, url, body, onProgress) {
@@ -57,7 +58,7 @@ export function asBackend(method, path, body) {
 }
 
 /**
- * Signs in again if the token has expired.
+ * Calls the API with the user's token, and signs in again if the token has expired.
  * @param {string} method
  * @param {string} path
  * @param {object} [body]
@@ -67,7 +68,7 @@ export async function asUser(method, path, body, onProgress) {
   try {
     return await call(session.token, method, path, body, onProgress);
   } catch (error) {
-    if (!(error instanceof Refusal && error.status === 401)) throw error;
+    if (!(error instanceof HttpError && error.status === 401)) throw error;
     await signIn();
     return call(session.token, method, path, body, onProgress);
   }
@@ -75,7 +76,7 @@ export async function asUser(method, path, body, onProgress) {
 
 export async function signIn() {
   const credentials = await send({ method: "GET", url: "/demo/credentials", headers: {} });
-  session.user = `/project/users/${credentials.user_id}`;
+  session.userPath = `/project/users/${credentials.user_id}`;
   session.apiKey = credentials.api_key;
-  session.token = (await asBackend("POST", `${session.user}/tokens`, {})).token;
+  session.token = (await asBackend("POST", `${session.userPath}/tokens`, {})).token;
 }

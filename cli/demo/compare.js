@@ -1,7 +1,7 @@
-// One picture before and after, under a slider.
+// Shows one picture before and after compression, with a slider between the two.
 
 import { find, setText } from "./dom.js";
-import { bytes, saving } from "./format.js";
+import { formatBytes, formatSaving } from "./format.js";
 
 /** @import { DoneJob } from "./types.js" */
 
@@ -13,7 +13,7 @@ split.addEventListener("input", () => frame.style.setProperty("--split", `${spli
 before.addEventListener("load", () => showBefore(true));
 before.addEventListener("error", () => showBefore(false));
 
-/** @param {boolean} decoded Few browsers can show HEIC or TIFF. */
+/** @param {boolean} decoded Whether the browser could decode the original. Few can decode HEIC or TIFF. */
 function showBefore(decoded) {
   for (const part of [before, split, find("#divider", HTMLElement)]) part.hidden = !decoded;
   find("#no-before", HTMLElement).hidden = decoded;
@@ -23,7 +23,7 @@ function showBefore(decoded) {
  * @param {File} file
  * @param {DoneJob} job
  */
-export function compare(file, job) {
+export function showComparison(file, job) {
   URL.revokeObjectURL(before.src);
   before.src = URL.createObjectURL(file);
   find("#after", HTMLImageElement).src = job.url;
@@ -33,11 +33,11 @@ export function compare(file, job) {
   const facts = [job.format, `${job.width} × ${job.height}`];
   if (job.frames > 1) facts.push(`${job.frames} frames`);
   if (job.quality) facts.push(`auto chose quality ${job.quality}, scoring ${job.quality_score?.toFixed(1)}`);
-  setText("#before-size", `Before ${bytes(job.original_size)}`);
-  setText("#after-size", `After ${bytes(job.compressed_size)}`);
+  setText("#before-size", `Before ${formatBytes(job.original_size)}`);
+  setText("#after-size", `After ${formatBytes(job.compressed_size)}`);
   setText("#compared-name", file.name);
   setText("#compared-facts", facts.join(" · "));
-  setText("#compared-saving", saving(job.original_size, job.compressed_size));
+  setText("#compared-saving", formatSaving(job.original_size, job.compressed_size));
   find("#invitation", HTMLElement).hidden = true;
   find("#comparison", HTMLElement).hidden = false;
 }

@@ -1,4 +1,5 @@
-// Users' text reaches the page through `textContent` and attributes alone, never as markup.
+// Helpers for finding and filling elements. Text from users is set only through `textContent` and attributes,
+// so that it can never be parsed as HTML.
 
 /**
  * @template {Element} T
@@ -36,8 +37,11 @@ export function showError(error, place = find("#notice", HTMLElement)) {
   place.hidden = false;
 }
 
-/** @param {() => Promise<unknown>} action Something that the user asked for; its error goes at the top. */
-export function attempt(action) {
+/**
+ * Runs something that the user asked for. If it fails, the error is shown at the top of the page.
+ * @param {() => Promise<unknown>} action
+ */
+export function runUserAction(action) {
   const notice = find("#notice", HTMLElement);
   notice.hidden = true;
   action().catch((error) => {

@@ -1,5 +1,5 @@
 /** @param {number} count */
-export function bytes(count) {
+export function formatBytes(count) {
   const units = ["B", "kB", "MB", "GB", "TB"];
   const rounded = Number(count.toPrecision(3));
   const power = Math.min(Math.floor((String(rounded).length - 1) / 3), units.length - 1);
@@ -10,8 +10,8 @@ export function bytes(count) {
  * @param {number} before
  * @param {number} after
  */
-export function saving(before, after) {
-  // Rounded down, so that nothing is ever 100% smaller.
+export function formatSaving(before, after) {
+  // The percentage is rounded down, so that a file is never reported as 100% smaller.
   const percent = Math.floor((Math.abs(before - after) * 1000) / before) / 10;
   return `${percent}% ${after > before ? "larger" : "smaller"}`;
 }
@@ -20,6 +20,6 @@ export function saving(before, after) {
  * @param {number} before
  * @param {number} after
  */
-export function change(before, after) {
-  return `${bytes(before)} → ${bytes(after)}, ${saving(before, after)}`;
+export function formatSizeChange(before, after) {
+  return `${formatBytes(before)} → ${formatBytes(after)}, ${formatSaving(before, after)}`;
 }

@@ -1,8 +1,8 @@
 // The user's stored files, newest first.
 
 import { asUser, session } from "./api.js";
-import { attempt, find, listItem, setText, showError } from "./dom.js";
-import { bytes } from "./format.js";
+import { find, listItem, runUserAction, setText, showError } from "./dom.js";
+import { formatBytes } from "./format.js";
 import { refreshStorage } from "./storage.js";
 
 /** @import { FilePage, StoredFile } from "./types.js" */
@@ -19,7 +19,7 @@ let timer = 0;
 
 more.addEventListener("click", () => {
   pagesShown += 1;
-  attempt(refreshGallery);
+  runUserAction(refreshGallery);
 });
 
 export async function refreshGallery() {
@@ -30,13 +30,14 @@ export async function refreshGallery() {
   do {
     const query = new URLSearchParams({ limit: String(PAGE_SIZE), ...(cursor && { cursor }) });
     /** @type {FilePage} */
-    const page = await asUser("GET", `${session.user}/files?${query}`);
+    const page = await asUser("GET", `${session.userPath}/files?${query}`);
     files.push(...page.items);
     cursor = page.next_cursor;
   } while (cursor && files.length < pagesShown * PAGE_SIZE);
+  // A newer refresh started while this one was waiting, so this list may be out of date.
   if (refresh !== latestRefresh) return;
 
-  show(files);
+  showFiles(files);
   more.hidden = !cursor;
   clearTimeout(timer);
   if (files.some(isUnfinished)) {
@@ -53,7 +54,7 @@ function isUnfinished(file) {
  * Leaves unchanged tiles in place, so that focus stays and pictures are not fetched again.
  * @param {StoredFile[]} files
  */
-function show(files) {
+function showFiles(files) {
   const earlier = tiles;
   tiles = new Map();
   for (const file of files) {
@@ -73,7 +74,7 @@ function show(files) {
 function newTile(file) {
   const tile = listItem("#file-tile");
   setText(".name", file.filename, tile);
-  setText(".facts", bytes(file.size), tile);
+  setText(".facts", formatBytes(file.size), tile);
   setText(".kind", file.status && file.status !== "done" ? file.status : file.mime_type, tile);
   find(".name", HTMLElement, tile).title = file.filename;
   find("a", HTMLAnchorElement, tile).ariaLabel = `Open ${file.filename}`;
@@ -89,7 +90,7 @@ function newTile(file) {
 
   const button = find("button", HTMLButtonElement, tile);
   button.ariaLabel = `Delete ${file.filename}`;
-  button.addEventListener("click", () => attempt(() => remove(file, tile)));
+  button.addEventListener("click", () => runUserAction(() => deleteFile(file, tile)));
   return tile;
 }
 
@@ -97,7 +98,7 @@ function newTile(file) {
  * @param {StoredFile} file
  * @param {HTMLLIElement} tile
  */
-async function remove(file, tile) {
+async function deleteFile(file, tile) {
   const neighbour = tile.nextElementSibling ?? tile.previousElementSibling;
   (neighbour?.querySelector("a") ?? find("#gallery-title", HTMLElement)).focus({ preventScroll: true });
   await asUser("DELETE", `/project/files/${file.id}`);

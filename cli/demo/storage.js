@@ -1,8 +1,8 @@
-// The user's quota: a meter, its recent history, and a choice of small plans to run into.
+// Shows the user's storage: a meter, its recent history, and a choice of plans that are small enough to fill.
 
 import { asBackend, asUser, session } from "./api.js";
-import { attempt, find, setText } from "./dom.js";
-import { bytes } from "./format.js";
+import { find, runUserAction, setText } from "./dom.js";
+import { formatBytes } from "./format.js";
 
 /** @import { User } from "./types.js" */
 
@@ -12,33 +12,33 @@ const plans = find("#plan", HTMLSelectElement);
 /** @type {number[]} */
 let readings = [];
 
-plans.addEventListener("change", () => attempt(changePlan));
+plans.addEventListener("change", () => runUserAction(changePlan));
 
 async function changePlan() {
   const plan = plans.value;
   const limit = plans.selectedOptions[0].dataset.limit;
   if (limit) await asBackend("PUT", `/project/plans/${plan}`, { storage_limit: Number(limit) });
-  await asBackend("PATCH", session.user, { plan });
+  await asBackend("PATCH", session.userPath, { plan });
   await refreshStorage();
 }
 
 export async function refreshStorage() {
   /** @type {User} */
-  const { plan, storage_used: used, storage_limit: limit } = await asUser("GET", session.user);
+  const { plan, storage_used: used, storage_limit: limit } = await asUser("GET", session.userPath);
   if (![...plans.options].some((option) => option.value === plan)) plans.add(new Option(plan, plan));
   plans.value = plan;
-  setText("#used", bytes(used));
-  setText("#limit", limit === null ? "with no limit" : `of ${bytes(limit)}`);
+  setText("#used", formatBytes(used));
+  setText("#limit", limit === null ? "with no limit" : `of ${formatBytes(limit)}`);
   find("#quota", HTMLProgressElement).value = limit === null ? 0 : used / Math.max(limit, 1);
   if (used !== readings.at(-1)) readings = [...readings, used].slice(-MAX_READINGS);
   drawHistory();
 }
 
-/** Scaled to its own peak, so that a refund shows even under a limit of gigabytes. */
+/** The chart is scaled to its highest reading, so that a small change is visible even if the limit is gigabytes. */
 function drawHistory() {
   find("#history", SVGElement).toggleAttribute("hidden", readings.length < 2);
   const peak = Math.max(...readings, 1);
   const steps = readings.map((used, index) => `V${97 - (92 * used) / peak} H${(101 * (index + 1)) / readings.length}`);
-  // The outline closes outside the picture, so only its top is seen.
+  // The shape's sides and bottom lie outside the SVG's visible area, so only its top edge shows as a line.
   find("#history-line", SVGPathElement).setAttribute("d", `M-1 110 ${steps.join(" ")} V110 Z`);
 }

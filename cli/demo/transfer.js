@@ -1,4 +1,4 @@
-// Getting one file to the service, and following its job.
+// Uploads one file to the service, and waits for its job.
 
 import { asUser, send, session } from "./api.js";
 
@@ -7,7 +7,7 @@ import { asUser, send, session } from "./api.js";
 const MAX_MULTIPART_BYTES = 4 * 1024 * 1024;
 
 /** @param {File} file */
-export function goesDirect(file) {
+export function needsDirectUpload(file) {
   return file.size > MAX_MULTIPART_BYTES;
 }
 
@@ -23,43 +23,49 @@ export async function upload(file, fields, onProgress) {
     .slice(0, 1)
     .arrayBuffer()
     .catch(() => Promise.reject(new Error("This cannot be read. If it is a folder, choose the files in it.")));
-  if (goesDirect(file)) return uploadDirectly(file, fields, onProgress);
+  if (needsDirectUpload(file)) return uploadDirectly(file, fields, onProgress);
   const form = new FormData();
   for (const [name, value] of Object.entries(fields)) form.append(name, value);
   form.append("image", file);
-  return asUser("POST", `${session.user}/images`, form, onProgress);
+  return asUser("POST", `${session.userPath}/images`, form, onProgress);
 }
 
 /** @type {typeof upload} */
 async function uploadDirectly(file, fields, onProgress) {
-  const reserved = await asUser("POST", `${session.user}/uploads`, { filename: file.name, size: file.size, ...fields });
+  const reserved = await asUser("POST", `${session.userPath}/uploads`, {
+    filename: file.name,
+    size: file.size,
+    ...fields,
+  });
   const path = `/project/uploads/${reserved.upload_id}`;
-  // A reservation holds quota for a day. Should giving it up fail too, it still expires.
-  const giveUp = () =>
+  // A reservation counts against the quota for a day, so it is cancelled if the upload fails or the page is
+  // closed. If cancelling fails too, the reservation still expires by itself.
+  const cancelReservation = () =>
     fetch(path, { method: "DELETE", headers: { authorization: `Bearer ${session.token}` }, keepalive: true }).catch(
       () => {},
     );
-  addEventListener("pagehide", giveUp);
+  addEventListener("pagehide", cancelReservation);
   try {
-    // The browser sets the signed length itself, and lets no script do so.
+    // Content-Length is one of the signed headers, but a script may not set it. The browser sends it by
+    // itself.
     delete reserved.headers["content-length"];
     await send(reserved, file, onProgress);
     return await asUser("POST", `${path}/complete`);
   } catch (error) {
-    await giveUp();
+    await cancelReservation();
     throw error;
   } finally {
-    removeEventListener("pagehide", giveUp);
+    removeEventListener("pagehide", cancelReservation);
   }
 }
 
 /**
- * Polls to show each state. An app that only wants the result asks once, with `?wait=20`.
+ * Polls often, so that the page can show each status. An app that only wants the result should use `?wait=20`.
  * @param {string} jobId
  * @param {(status: string) => void} onStatus
  * @returns {Promise<DoneJob>}
  */
-export async function follow(jobId, onStatus) {
+export async function waitForJob(jobId, onStatus) {
   for (let pause = 50; ; pause = Math.min(pause * 1.5, 500)) {
     /** @type {Job} */
     const job = await asUser("GET", `/project/jobs/${jobId}`);

@@ -1,16 +1,16 @@
-// The list of this visit's uploads, each followed from waiting to done.
+// The list of uploads made since the page was opened, with the status of each.
 
-import { compare } from "./compare.js";
+import { showComparison } from "./compare.js";
 import { curlCommand } from "./curl.js";
-import { attempt, find, listItem, setText, showError } from "./dom.js";
-import { bytes, change } from "./format.js";
+import { find, listItem, runUserAction, setText, showError } from "./dom.js";
+import { formatBytes, formatSizeChange } from "./format.js";
 import { refreshGallery } from "./gallery.js";
 import { refreshStorage } from "./storage.js";
-import { follow, goesDirect, upload } from "./transfer.js";
+import { needsDirectUpload, upload, waitForJob } from "./transfer.js";
 
 /** @import { DoneJob, Fields } from "./types.js" */
 
-// A browser opens six connections to a host, and the gallery needs some too.
+// A browser opens at most six connections to one host, and the gallery needs some of them.
 const MAX_AT_ONCE = 4;
 
 /** @type {(() => Promise<void>)[]} */
@@ -26,16 +26,16 @@ export function addUploads(files, fields) {
   if (files.length === 0) return;
   const rows = files.map((file) => {
     const row = newRow(file, fields);
-    waiting.push(() => run(file, fields, row));
+    waiting.push(() => runUpload(file, fields, row));
     return row;
   });
   find("#uploads", HTMLElement).prepend(...rows);
   find("#activity", HTMLElement).hidden = false;
   rows[0].scrollIntoView({ block: "nearest" });
-  while (running < MAX_AT_ONCE && waiting.length > 0) void drain();
+  while (running < MAX_AT_ONCE && waiting.length > 0) void runWaitingUploads();
 }
 
-async function drain() {
+async function runWaitingUploads() {
   running += 1;
   for (let next = waiting.shift(); next; next = waiting.shift()) await next();
   running -= 1;
@@ -48,11 +48,11 @@ async function drain() {
 function newRow(file, fields) {
   const row = listItem("#upload-row");
   setText(".name", file.name, row);
-  setText(".facts", bytes(file.size) + route(file), row);
+  setText(".facts", formatBytes(file.size) + uploadMethodLabel(file), row);
   setStatus(row, "waiting");
   const copy = find(".copy", HTMLButtonElement, row);
   copy.addEventListener("click", () =>
-    attempt(async () => {
+    runUserAction(async () => {
       await navigator.clipboard.writeText(curlCommand(file, fields));
       copy.textContent = "Copied";
       setTimeout(() => (copy.textContent = "Copy as curl"), 1500);
@@ -62,8 +62,8 @@ function newRow(file, fields) {
 }
 
 /** @param {File} file */
-function route(file) {
-  return goesDirect(file) ? " · direct upload" : "";
+function uploadMethodLabel(file) {
+  return needsDirectUpload(file) ? " · direct upload" : "";
 }
 
 /**
@@ -81,7 +81,7 @@ function setStatus(row, status) {
  * @param {Fields} fields
  * @param {HTMLElement} row
  */
-async function run(file, fields, row) {
+async function runUpload(file, fields, row) {
   const progress = find("progress", HTMLProgressElement, row);
   const refresh = () => Promise.all([refreshStorage(), refreshGallery()]).catch(showError);
   try {
@@ -89,7 +89,7 @@ async function run(file, fields, row) {
     const { job_id } = await upload(file, fields, (fraction) => (progress.value = fraction));
     setStatus(row, "pending");
     await refresh();
-    showResult(row, file, await follow(job_id, (status) => setStatus(row, status)));
+    showResult(row, file, await waitForJob(job_id, (status) => setStatus(row, status)));
   } catch (error) {
     setStatus(row, "failed");
     showError(error, find(".error", HTMLElement, row));
@@ -104,15 +104,15 @@ async function run(file, fields, row) {
  */
 function showResult(row, file, job) {
   setStatus(row, "done");
-  setText(".facts", change(job.original_size, job.compressed_size) + route(file), row);
-  compare(file, job);
+  setText(".facts", formatSizeChange(job.original_size, job.compressed_size) + uploadMethodLabel(file), row);
+  showComparison(file, job);
 
   const show = find(".show", HTMLButtonElement, row);
   show.hidden = false;
   show.addEventListener("click", () =>
-    attempt(async () => {
-      // Asked for again, because a private URL expires.
-      compare(file, await follow(job.job_id, () => {}));
+    runUserAction(async () => {
+      // The job is fetched again because the URL of a private file expires.
+      showComparison(file, await waitForJob(job.job_id, () => {}));
       find("#compare", HTMLElement).scrollIntoView({ block: "nearest" });
     }),
   );
@@ -125,5 +125,5 @@ function showResult(row, file, job) {
   totals.done += 1;
   totals.before += job.original_size;
   totals.after += job.compressed_size;
-  setText("#totals", `${totals.done} done: ${change(totals.before, totals.after)}`);
+  setText("#totals", `${totals.done} done: ${formatSizeChange(totals.before, totals.after)}`);
 }
