@@ -13,15 +13,18 @@ SYSTEM_TESTS := $(CARGO_TEST) --test system --
 # $(call need,PROGRAM,HOW TO GET IT)
 need = @command -v $(1) >/dev/null || { echo "$(1) is missing: $(2)" >&2; exit 1; }
 
-.PHONY: dev build test test-rust test-stack test-build test-client test-pooler soak lint lint-rust lint-scripts bench openapi dist tools
+.PHONY: dev build test test-rust test-stack test-build test-client test-pooler soak lint lint-rust lint-scripts bench openapi dist tools \
+	client-tools
 
-dev: build
-	@exec target/release/imgpress dev $(ARGS)
+# `--workspace` gives each crate the same features as in the tests, so that they reuse this build.
+dev: tools
+	cargo build --locked --workspace --bin imgpress
+	@exec target/debug/imgpress dev $(ARGS)
 
 build: tools
 	cargo build --locked --release --package imgpress
 
-test: test-rust test-stack test-client
+test: client-tools test-rust test-stack test-client
 
 test-build: tools
 	cargo build --locked --workspace --bins --tests
@@ -32,10 +35,7 @@ test-rust: test-build
 test-stack: test-build
 	tests/stack/run
 
-test-client: test-build
-	$(call need,npm,install Node.js 20 or later from https://nodejs.org)
-	$(call need,chromium,install it with: apt-get install chromium)
-	$(call need,jq,install it with: apt-get install jq)
+test-client: client-tools test-build
 	tests/client/run
 
 test-pooler: tools
@@ -73,6 +73,9 @@ dist: tools
 tools: .tools/environment.yml
 	$(call need,cargo,install Rust from https://rustup.rs)
 	$(call need,c++,install a C and C++ compiler with: apt-get install build-essential)
+
+client-tools: tools
+	@tests/client/set-up "$(CONDA)"
 
 .tools/environment.yml: environment.yml
 	@[ -n "$(CONDA)" ] || { echo "micromamba or conda is missing: see https://mamba.readthedocs.io" >&2; exit 1; }

@@ -447,7 +447,7 @@ Resources:
     Properties:
       ServiceToken: !GetAtt AdminFunction.Arn
       ServiceTimeout: 1200
-      LatestMigration: 0005_isolation
+      LatestMigration: 0006_job_states
       Database: !If [HasRds, !GetAtt Database.Endpoint.Address, !Ref DatabaseUrlSecret]
       Snapshot: !If [HasRds, !Ref DatabaseSnapshot, ""]
       # The migrations also set up the Postgres role of compress, so they must run again when its password changes.

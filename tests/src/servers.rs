@@ -39,7 +39,7 @@ pub static SHARED: LazyLock<Shared> = LazyLock::new(|| {
             let settings = servers.settings.clone();
             wait_until_writable(&settings).await.unwrap();
             if cfg!(debug_assertions) {
-                hurry(&settings).await;
+                skip_fsync_and_password_hashing(&settings).await;
             }
             // One role for every test, with the owner's password. Each test's migration grants it its rights.
             let url = Url::parse(settings.required("DATABASE_URL").unwrap()).unwrap();
@@ -66,7 +66,7 @@ pub async fn connect(url: &str) -> tokio_postgres::Client {
 }
 
 /// Spares the tests the disk and the hashing of each connection's password. The benchmarks keep both.
-async fn hurry(settings: &Settings) {
+async fn skip_fsync_and_password_hashing(settings: &Settings) {
     let url = Url::parse(settings.required("DATABASE_URL").unwrap()).unwrap();
     let (sql, rehash) = (
         connect(url.as_str()).await,

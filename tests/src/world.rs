@@ -143,8 +143,7 @@ impl World {
 
     /// Runs the service, with days passing, until nothing is left to do. Then checks the standing promises.
     pub async fn settle(&self) {
-        const UNFINISHED: &str =
-            "SELECT (SELECT count(*) FROM jobs WHERE state = 'pending' OR due_at IS NOT NULL)
+        const UNFINISHED: &str = "SELECT (SELECT count(*) FROM jobs WHERE job_is_active(state, due_at))
                                        + (SELECT count(*) FROM orphaned_objects)
                                        + (SELECT count(*) FROM users WHERE deleted_at IS NOT NULL)
                                        + (SELECT count(*) FROM spaces WHERE deleted_at IS NOT NULL)";

@@ -9,6 +9,9 @@ from urllib.parse import quote
 
 import pytest
 import requests
+from botocore.auth import SigV4Auth
+from botocore.awsrequest import AWSRequest
+from botocore.credentials import Credentials
 from PIL import Image
 
 from local_aws import FUNCTIONS, ROOT
@@ -152,11 +155,24 @@ def test_a_stack_without_nat_refuses_a_webhook_and_names_the_switch(backend):
     assert "WebhookEgress" in refusal["detail"]
 
 
+def assert_signed_as_boto_would(request):
+    sent = request.headers["authorization"]
+    signed_names = re.search(r"SignedHeaders=([^,]+)", sent)[1].split(";")
+    headers = {name: request.headers[name] for name in signed_names}
+    again = AWSRequest("POST", f"http://{headers['host']}{request.target}", headers, request.body)
+    again.context["timestamp"] = headers["x-amz-date"]
+    credentials = Credentials(os.environ["AWS_ACCESS_KEY_ID"], os.environ["AWS_SECRET_ACCESS_KEY"])
+    signer = SigV4Auth(credentials, "lambda", os.environ["AWS_DEFAULT_REGION"])
+    signature = signer.signature(signer.string_to_sign(again, signer.canonical_request(again)), again)
+    assert sent.endswith(f"Signature={signature}")
+
+
 def test_the_command_line_administers_a_stack_through_its_function_even_an_inactive_one(stack, backend):
     # How Lambda answers while it makes an idle function active again.
     inactive = [(502, "ResourceNotReadyException"), (409, "CodeArtifactUserPendingException")]
 
     def lambda_api(request):
+        assert_signed_as_boto_would(request)
         if inactive:
             status, error = inactive.pop()
             return Answer(status, {"x-amzn-errortype": error}, b"{}")

@@ -28,7 +28,7 @@ async fn kinds(world: &World, repair: bool) -> Vec<Kind> {
 }
 
 async fn plant(world: &World, key: &ObjectKey) {
-    let headers = ObjectHeaders::settled(key, "text/plain", "a");
+    let headers = ObjectHeaders::immutable(key, "text/plain", "a");
     world.app.bucket.put(key, "planted".into(), headers, Write::Create).await.unwrap();
 }
 

@@ -46,12 +46,13 @@ pub async fn assert_empty(world: &World) {
 async fn at_each(prefixes: &[&str], scenario: impl AsyncFn(&str, &World, &Client)) {
     let points: Vec<_> =
         crash_points().into_iter().filter(|point| prefixes.iter().any(|it| point.starts_with(it))).collect();
-    assert!(!points.is_empty());
+    for prefix in prefixes {
+        assert!(points.iter().any(|point| point.starts_with(prefix)), "no crash point starts with {prefix}");
+    }
     let run = async |point: String| {
         let world = World::new().await;
         println!("dying at {point}");
         scenario(&point, &world, &world.user("ann").await).await;
-        assert_eq!(world.deadlocks().await, 0);
     };
     stream::iter(points).for_each(run).await;
 }
@@ -65,6 +66,8 @@ fn every_point_belongs_to_a_scenario() {
         "upload",
     ];
     assert_eq!(groups, covered.into());
+    let in_deliver: Vec<_> = points.iter().filter(|point| point.starts_with("deliver.")).collect();
+    assert_eq!(in_deliver, ["deliver.after_lease"], "webhooks.rs dies at each of these by name");
 }
 
 #[tokio::test]
@@ -101,7 +104,7 @@ async fn in_a_direct_upload() {
 async fn in_a_worker() {
     at_each(&["compress."], async |point, world, ann| {
         let accepted = ann.upload(&photo(), &EVERYTHING).await.is(202);
-        if point == "compress.before_letting_go" {
+        if point == "compress.before_release" {
             let worker = freeze_at("compress.after_record", world.work()).await.unwrap();
             ann.file_call("DELETE", &accepted, "").await.is(204);
             world.reap().await;

@@ -104,7 +104,9 @@ async fn dev_serves_a_photo_stops_cleanly_and_keeps_its_data() {
     kill_process(dev.pid(), Signal::TERM).unwrap();
     assert!(dev.process.wait().unwrap().success());
     assert!(kill_process_group(dev.pid(), Signal::CONT).is_err(), "nothing that it started is left");
-    assert_eq!(imgpress("admin audit", data).output().unwrap().status.code(), Some(1));
+    let audit = imgpress("admin audit", data).output().unwrap();
+    let report: Value = serde_json::from_slice(&audit.stdout).unwrap_or_else(|_| panic!("{audit:?}"));
+    assert_eq!((audit.status.code(), &report["findings"][0]["kind"]), (Some(1), &json!("counter")));
 
     let again = Dev::start(data);
     for field in ["user_id", "api_key", "user_login_key", "space_login_key"] {

@@ -49,8 +49,9 @@ async fn a_page_reads_only_its_own_rows() {
     let filters = ["", "folder=f7", "tag=t7", "classifier=c7", &format!("space_id={space}")];
     let files = filters.map(|filter| format!("{{user}}/files?{filter}"));
     for path in files.iter().map(String::as_str).chain(["/project/jobs"]) {
-        let buffers = world.buffers_for_page(&ann, path).await;
-        assert!(buffers < 1000, "{path} read {buffers} buffers");
+        let rows = world.rows_for_page(&ann, path).await;
+        // The lower bound shows that the reads were counted at all.
+        assert!((50..1000).contains(&rows), "{path} read {rows} rows");
     }
 }
 

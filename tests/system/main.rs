@@ -13,6 +13,8 @@ mod direct;
 mod fairness;
 mod files;
 mod later_releases;
+#[cfg(debug_assertions)]
+mod lock_order;
 mod logins;
 mod outages;
 mod privacy;

@@ -1,7 +1,10 @@
 use std::{collections::HashSet, time::Duration};
 
 use imgpress_aws::{Wakeup, Wakeups};
-use imgpress_db::queue::{self, Claim, Cursor};
+use imgpress_db::{
+    Claim,
+    queue::{self, Cursor},
+};
 use imgpress_tests::{Client, World, pictures::photo, text};
 use serde_json::{Value, json};
 

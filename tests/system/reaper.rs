@@ -29,8 +29,8 @@ async fn among_jobs() {
     for (step, state) in [
         ("ExpiredLeases", "state = 'processing'".to_owned()),
         ("DelayedJobs", "state = 'delayed'".to_owned()),
-        ("FirstLooks", format!("state = 'settling', {failing}")),
-        ("SecondLooks", format!("state = 'failed', {failing}")),
+        ("SettlingJobs", format!("state = 'settling', {failing}")),
+        ("RecheckingJobs", format!("state = 'failed', {failing}")),
     ] {
         let world = World::new().await;
         let ann = world.user("ann").await;

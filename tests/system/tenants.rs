@@ -152,13 +152,15 @@ async fn stats_count_a_projects_own_traffic_and_outlive_its_daily_rows() {
     world.work().await;
     let size = ann.job(&accepted).await["compressed_size"].take();
 
-    world.execute("UPDATE usage SET day = day - 2").await;
+    let move_back =
+        "WITH moved AS (UPDATE usage SET day = day - 2 RETURNING day) SELECT max(day)::text FROM moved";
+    let date: String = world.value(move_back).await;
     world.reap().await;
 
     assert_eq!(world.count("usage").await, 0);
     let days = world.key.get("/project/stats").await.is(200)["days"].take();
     let expected = json!({
-        "date": days[1]["date"], "requests": 6, "jobs_done": 1, "jobs_failed": 1, "bytes_in": photo().len(), "bytes_out": size,
+        "date": date, "requests": 6, "jobs_done": 1, "jobs_failed": 1, "bytes_in": photo().len(), "bytes_out": size,
     });
     assert_eq!((&days[0]["requests"], &days[1]), (&json!(1), &expected));
 

@@ -1,6 +1,7 @@
 //! Every receiver here is the test's own, on loopback.
 
 use std::{
+    collections::BTreeSet,
     sync::{Arc, Mutex},
     time::Duration,
 };
@@ -10,7 +11,7 @@ use axum::http::{HeaderMap, StatusCode};
 use base64::{Engine, prelude::BASE64_STANDARD};
 use imgpress_deliver::Deliverer;
 use imgpress_model::webhook::ReceiverPolicy;
-use imgpress_tests::{Client, World, pictures::*, text};
+use imgpress_tests::{Client, World, pictures::*, repository, text};
 use serde_json::{Value, json};
 use tokio::{sync::mpsc, task::JoinSet};
 
@@ -219,6 +220,8 @@ async fn a_receiver_that_hangs_holds_up_nobody_else() {
     world.reap().await;
 
     assert_eq!(prompt.events.recv().await.unwrap().json()["data"]["job_id"], accepted["job_id"]);
+    let timed_out = world.count("webhook_events WHERE error IS NOT NULL").await;
+    assert_eq!(timed_out, 0, "bob's event waited until the hanging receiver had timed out");
     let in_flight = "webhook_events JOIN projects p ON p.id = project_id WHERE sending AND p.name = 'first'";
     assert!((1..=8).contains(&world.count(in_flight).await));
 }
@@ -249,18 +252,80 @@ async fn a_database_error_abandons_no_delivery_that_is_in_flight() {
 
 #[tokio::test]
 async fn an_event_that_cannot_be_read_is_retried_alone() {
+    for (path, from_later_release) in [("{result,main,format}", r#""jxl""#), ("{version}", "2")] {
+        let world = World::new().await;
+        let (ann, (mut receiver, _)) = (world.user("ann").await, Receiver::of(&world.key, 204).await);
+        finish_one(&world, &ann).await;
+        let change = format!("job = jsonb_set(job, '{path}', '{from_later_release}')");
+        world.execute(&format!("UPDATE webhook_events SET {change}, attempts = 2")).await;
+        let readable = finish_one(&world, &ann).await;
+
+        deliver(&world).await;
+
+        assert_eq!(receiver.next().json()["data"]["job_id"], readable["job_id"]);
+        let unreadable = &world.key.list("/project/webhook/deliveries").await[1];
+        assert_eq!(json!([unreadable["status"], unreadable["attempts"]]), json!(["pending", 3]), "{path}");
+        assert!(text(&unreadable["error"]).contains("could not be prepared") && receiver.events.is_empty());
+    }
+}
+
+#[tokio::test]
+async fn an_event_does_not_depend_on_the_columns_of_jobs() {
     let world = World::new().await;
     let (ann, (mut receiver, _)) = (world.user("ann").await, Receiver::of(&world.key, 204).await);
-    finish_one(&world, &ann).await;
-    world.execute(r#"UPDATE webhook_events SET job = jsonb_set(job, '{result,main,format}', '"jxl"'), attempts = 2"#).await;
-    let readable = finish_one(&world, &ann).await;
+    let job = ann.job(&finish_one(&world, &ann).await).await;
 
+    world.execute("ALTER TABLE jobs RENAME original_size TO upload_size").await;
     deliver(&world).await;
 
-    assert_eq!(receiver.next().json()["data"]["job_id"], readable["job_id"]);
-    let unreadable = &world.key.list("/project/webhook/deliveries").await[1];
-    assert_eq!(json!([unreadable["status"], unreadable["attempts"]]), json!(["pending", 3]));
-    assert!(text(&unreadable["error"]).contains("could not be prepared") && receiver.events.is_empty());
+    assert_eq!(receiver.next().json()["data"], job);
+}
+
+#[tokio::test]
+async fn the_first_release_can_read_an_event_during_an_upgrade() {
+    let world = World::new().await;
+    let (ann, _receiver) = (world.user("ann").await, Receiver::of(&world.key, 204).await);
+    finish_one(&world, &ann).await;
+    ann.upload(&damaged(), &[]).await.is(202);
+    world.work().await;
+
+    // It reads the record as a row of `jobs`, and uses these columns.
+    let columns = "id, project_id, file_id, user_id, space_id, object_key, original_size, state, attempts, result, \
+                   error, error_code, created_at, started_at, finished_at";
+    let same_in_both = format!(
+        "(SELECT {columns} FROM jobs INTERSECT
+          SELECT {columns} FROM (SELECT job FROM webhook_events) events, jsonb_populate_record(NULL::jobs, job)) rows"
+    );
+    assert_eq!(world.count(&same_in_both).await, 2);
+}
+
+#[tokio::test]
+async fn the_events_that_the_first_release_stored_are_delivered() {
+    let world = World::new().await;
+    let (mut receiver, secret) = Receiver::of(&world.key, 204).await;
+    let dump = std::fs::read_to_string(repository().join("tests/releases/ee68e49/database.sql")).unwrap();
+    let (_, events) = dump.split_once("COPY public.webhook_events").unwrap();
+    let rows = events.lines().skip(1).take_while(|line| *line != "\\.");
+    let stored: Vec<Value> = rows.map(|row| row.split('\t').nth(2).unwrap().parse().unwrap()).collect();
+    let mut kinds = BTreeSet::new();
+
+    for job in stored {
+        let insert = "INSERT INTO webhook_events (project_id, job) SELECT project_id, $1 FROM webhooks";
+        world.sql.execute(insert, &[&job]).await.unwrap();
+        deliver(&world).await;
+
+        let event = receiver.next();
+        let Value::Object(body) = event.json() else { panic!("{}", event.body) };
+        let data = &body["data"];
+        assert!(event.is_signed_with(&secret));
+        assert_eq!(
+            [&data["job_id"], &data["status"], &data["error"], &data["compressed_size"]],
+            [&job["id"], &job["state"], &job["error"], &job["result"]["main"]["size"]]
+        );
+        assert!(job["state"] == "failed" || text(&data["url"]).contains(text(&job["object_key"])), "{data}");
+        kinds.insert(text(&body["type"]).to_owned());
+    }
+    assert_eq!(Vec::from_iter(kinds), ["job.done", "job.failed"]);
 }
 
 #[tokio::test]

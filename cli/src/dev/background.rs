@@ -15,12 +15,15 @@ use tokio::{
     time::{Instant, sleep, timeout},
 };
 
+use super::gateway::Writable;
+
 const POLL: Duration = Duration::from_secs(2);
 const REAPER_TIMEOUT: Duration = Duration::from_secs(60);
 const MIN_WORKERS: usize = 4;
 
-/// Points the app's wakeups at the tasks that it returns, which run until they are dropped.
-pub fn start(settings: &Settings, app: &mut App) -> Result<JoinSet<()>> {
+/// Points the app's wakeups at the tasks that it returns, which run until they are dropped. The workers begin
+/// once the bucket takes writes.
+pub fn start(settings: &Settings, app: &mut App, writable: &Writable) -> Result<JoinSet<()>> {
     let workers = std::thread::available_parallelism()?.get().max(MIN_WORKERS);
     let (jobs, events);
     (app.job_wakeups, jobs) = Inbox::new(workers);
@@ -29,8 +32,9 @@ pub fn start(settings: &Settings, app: &mut App) -> Result<JoinSet<()>> {
 
     let worker = Worker { webhook_wakeups: app.webhook_wakeups.clone(), ..Worker::new(settings)? };
     for _ in 0..workers {
-        let (worker, jobs) = (worker.clone(), jobs.clone());
+        let (worker, jobs, writable) = (worker.clone(), jobs.clone(), writable.clone());
         tasks.spawn(async move {
+            writable.await;
             loop {
                 log_failure("a worker", worker.drain(jobs.next().await, None).await);
             }
@@ -72,7 +76,7 @@ impl Inbox {
         (Wakeups::InProcess(sender), Self(Arc::new(Mutex::new(receiver))))
     }
 
-    /// A wakeup, or None when it is time to poll. Those who wait take turns, so one polls at a time.
+    /// A wakeup, or None when it is time to poll. The tasks wait in turn for the lock, so only one of them polls.
     async fn next(&self) -> Option<Wakeup> {
         timeout(POLL, self.0.lock().await.recv()).await.ok().flatten()
     }

@@ -16,7 +16,7 @@ use axum::{
 };
 use serde_json::{Value, json};
 
-use super::DevJson;
+use super::seed::DevJson;
 
 /// The bucket is on another loopback port.
 const POLICY: &str = "default-src 'self'; img-src 'self' blob: http://127.0.0.1:*; \
@@ -59,7 +59,8 @@ fn sign_in(headers: &HeaderMap, credentials: Value) -> Response {
     ([(CACHE_CONTROL, "no-store")], Json(credentials)).into_response()
 }
 
-/// `Host` gives away a site whose name has been pointed at loopback; the other two, a page on another origin.
+/// Checking `Host` refuses another site that has pointed its own name at 127.0.0.1. Checking `Origin` and `Sec-Fetch-Site`
+/// refuses a page on another origin.
 fn is_own_page(headers: &HeaderMap) -> bool {
     let Some(host) = headers.get(HOST).and_then(|host| Authority::try_from(host.as_bytes()).ok()) else {
         return false;

@@ -12,7 +12,7 @@ use anyhow::{Context, Result};
 use imgpress_ops::Settings;
 use serde::{Serialize, de::DeserializeOwned};
 
-/// For people and their scripts. Never read back.
+/// The credentials, for people and their scripts. imgpress never reads it.
 pub const DEV_JSON: &str = "dev.json";
 /// The servers' passwords and the signing secret, made once.
 pub(super) const SECRETS: &str = "secrets.json";
@@ -21,7 +21,7 @@ pub(super) const SERVERS: &str = "servers.json";
 
 pub struct Folder {
     pub path: PathBuf,
-    /// The kernel lets go of it however this process ends, so it is never stale.
+    /// The kernel releases the lock however this process ends, so it is never stale.
     _lock: File,
 }
 

@@ -9,7 +9,10 @@ use axum::{
     response::{AppendHeaders, IntoResponse, Response},
     routing::get,
 };
-use futures_util::StreamExt;
+use futures_util::{
+    FutureExt, StreamExt,
+    future::{BoxFuture, Shared},
+};
 use imgpress_aws::StorageError;
 use imgpress_http::{App, Problem};
 use imgpress_model::{
@@ -21,18 +24,28 @@ use tokio_util::io::ReaderStream;
 use tower_http::cors::{AllowHeaders, AllowOrigin, CorsLayer};
 use utoipa_axum::router::OpenApiRouter;
 
+/// Resolves once the S3 server takes writes.
+pub type Writable = Shared<BoxFuture<'static, ()>>;
+
 /// The routes of both HTTP functions.
 pub fn routes() -> OpenApiRouter<App> {
     imgpress_api::routes().merge(imgpress_upload::routes())
 }
 
 pub fn router(app: App) -> Router {
+    router_while_starting(app, async {}.boxed().shared())
+}
+
+/// Uploads wait until the S3 server takes writes, and everything else is served at once.
+pub fn router_while_starting(app: App, writable: Writable) -> Router {
+    let wait = move |request: Request, next: Next| writable.clone().then(|()| next.run(request));
+    let uploads = imgpress_upload::routes().route_layer(middleware::from_fn(wait));
     let cors = CorsLayer::new()
         .allow_origin(AllowOrigin::predicate(|origin, _| is_loopback(origin)))
         .allow_methods([Method::GET, Method::POST, Method::PUT, Method::PATCH, Method::DELETE])
         .allow_headers(AllowHeaders::mirror_request())
         .expose_headers([header::LOCATION, header::RETRY_AFTER, HeaderName::from_static("x-request-id")]);
-    let routes = routes().route("/public/{project}/{name}", get(public_object));
+    let routes = imgpress_api::routes().merge(uploads).route("/public/{project}/{name}", get(public_object));
     imgpress_http::service(routes, app).layer(middleware::from_fn(receive_whole_body)).layer(cors)
 }
 
@@ -41,8 +54,8 @@ fn is_loopback(origin: &HeaderValue) -> bool {
     url.is_some_and(|url| matches!(url.host_str(), Some("localhost" | "127.0.0.1" | "[::1]")))
 }
 
-/// The gateway invokes a function only when the body has arrived. Answering sooner would reset the connection under
-/// a client that is still sending, and hide the answer. Past the limit, one more chunk is enough to be refused.
+/// Reads the whole body before the handler runs, as API Gateway does. An answer to a client that is still sending would
+/// reset the connection, and the client would never see it. Past the limit, only enough is kept to be refused.
 async fn receive_whole_body(request: Request, next: Next) -> Response {
     let (parts, body) = request.into_parts();
     let (mut chunks, mut kept) = (body.into_data_stream(), Vec::new());

@@ -15,7 +15,8 @@ use std::{
 };
 
 use anyhow::{Context, Result, bail};
-use imgpress_db::{migrations, queue};
+use futures_util::FutureExt;
+use imgpress_db::{migrations, transitions};
 use imgpress_http::App;
 use imgpress_model::webhook::ReceiverPolicy;
 use imgpress_ops::Settings;
@@ -23,6 +24,7 @@ pub use seed::DevJson;
 use tokio::{
     net::TcpListener,
     signal::unix::{SignalKind, signal},
+    sync::oneshot,
 };
 
 use self::{folder::Folder, servers::Servers};
@@ -79,25 +81,33 @@ async fn serve(folder: &Folder, settings: Settings, listener: TcpListener) -> Re
     let settings = settings.with([("PUBLIC_BASE_URL", &base_url)]);
     let mut app = App { receivers: ReceiverPolicy { allow_loopback: true }, ..App::new(&settings)? };
     migrations::run(&app.db).await?;
-    // The folder's lock shows that whoever held these is dead.
-    queue::expire_all_leases(&app.db).await?;
-    tracing::info!("waiting for the S3 server, which takes about 15 s");
-    servers::wait_until_writable(&settings).await?;
-    let mut background = background::start(&settings, &mut app)?;
+    // We hold the folder's lock, so the workers that held these leases are dead.
+    transitions::expire_all_leases(&app.db).await?;
+    let (now_writable, writable) = oneshot::channel();
+    let writable = writable.map(drop).boxed().shared();
+    let mut background = background::start(&settings, &mut app, &writable)?;
 
     let credentials = seed::demo_project(&app, folder, base_url, &settings).await?;
-    let router = gateway::router(app).merge(demo::router(&credentials));
+    let router = gateway::router_while_starting(app, writable).merge(demo::router(&credentials));
     let dev_json = folder.write(folder::DEV_JSON, &credentials)?;
-    greet(&credentials, &dev_json);
+    print_ready(&credentials, &dev_json);
+    let watch_s3 = async {
+        servers::wait_until_writable(&settings).await?;
+        now_writable.send(()).ok();
+        tracing::info!("the S3 server now takes writes");
+        std::future::pending().await
+    };
     tokio::select! {
+        outcome = watch_s3 => outcome,
         outcome = axum::serve(listener, router.into_make_service_with_connect_info::<SocketAddr>()) => Ok(outcome?),
         outcome = background.join_next() => bail!("a background task ended: {outcome:?}"),
     }
 }
 
-fn greet(DevJson { base_url, user_id, token, .. }: &DevJson, dev_json: &std::path::Path) {
+fn print_ready(DevJson { base_url, user_id, token, .. }: &DevJson, dev_json: &std::path::Path) {
     println!(
-        "imgpress is ready. The demo page is at {base_url}/ and the credentials are in {}.\n\n\
+        "imgpress is ready. The demo page is at {base_url}/ and the credentials are in {}.\n\
+         An upload in the first 15 s waits for the S3 server to accept writes.\n\n\
          curl {base_url}/project/users/{user_id}/images -H 'Authorization: Bearer {token}' \
          -F preset=medium -F image=@photo.jpg\n",
         dev_json.display()

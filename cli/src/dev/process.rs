@@ -34,7 +34,7 @@ impl Process {
             if is_root {
                 leave_root()?;
             }
-            // After the change of user, which clears it.
+            // This must come after the change of user, which would clear it.
             process::set_parent_process_death_signal(Some(if_orphaned))?;
             if process::getppid() == Some(parent) { Ok(()) } else { Err(io::ErrorKind::Interrupted.into()) }
         };
@@ -56,7 +56,7 @@ impl Process {
         Ok(Self { pid, status })
     }
 
-    /// True if it ended well.
+    /// Returns true if it exited with success.
     pub async fn wait(&mut self) -> bool {
         self.status
             .wait_for(Option::is_some)
@@ -64,12 +64,12 @@ impl Process {
             .is_ok_and(|status| status.is_some_and(|status| status.success()))
     }
 
-    /// Asks with `signal`, and insists after `patience`.
-    pub async fn stop(mut self, signal: Signal, patience: Duration) {
-        for (signal, patience) in [(signal, patience), (Signal::KILL, TIME_TO_DIE)] {
+    /// Sends `signal`, and kills the process if it is still running after `grace_period`.
+    pub async fn stop(mut self, signal: Signal, grace_period: Duration) {
+        for (signal, grace_period) in [(signal, grace_period), (Signal::KILL, TIME_TO_DIE)] {
             if self.status.borrow().is_none() {
                 process::kill_process(self.pid, signal).ok();
-                tokio::time::timeout(patience, self.wait()).await.ok();
+                tokio::time::timeout(grace_period, self.wait()).await.ok();
             }
         }
     }
@@ -79,7 +79,8 @@ pub fn is_root() -> bool {
     process::geteuid().is_root()
 }
 
-/// Keeps root's way through folders, since the programs and the data are often under /root.
+/// Becomes `nobody`, but keeps root's right to pass through any folder, since the programs and the data are often under
+/// /root.
 fn leave_root() -> io::Result<()> {
     let kept = CapabilitySet::DAC_OVERRIDE;
     let can_keep = thread::set_capabilities_secure_bits(CapabilitiesSecureBits::NO_SETUID_FIXUP).is_ok();
@@ -96,7 +97,8 @@ fn leave_root() -> io::Result<()> {
     Ok(())
 }
 
-/// From below the range that outgoing connections draw on, so that none takes a port before its server binds it.
+/// The ports are below the range that the kernel gives to outgoing connections, so that no connection takes one before
+/// its server has bound it.
 pub fn free_ports<const N: usize>() -> Result<[u16; N]> {
     let candidates = std::iter::repeat_with(|| fastrand::u16(15_000..32_000)).take(1000);
     let held: Vec<_> =

@@ -100,9 +100,9 @@ impl Servers {
 
     pub async fn stop(self) {
         fs::remove_file(self.folder.join(SERVERS)).ok();
-        // weed closes its volumes at once, and then lingers over its own connections.
-        let (patient, brief) = (Duration::from_secs(10), Duration::from_secs(1));
-        tokio::join!(self.postgres.stop(Signal::INT, patient), self.s3.stop(Signal::TERM, brief));
+        // weed closes its data files at once, and then waits for its own connections, so it can be killed early.
+        let (for_postgres, for_s3) = (Duration::from_secs(10), Duration::from_secs(1));
+        tokio::join!(self.postgres.stop(Signal::INT, for_postgres), self.s3.stop(Signal::TERM, for_s3));
     }
 }
 
@@ -128,7 +128,8 @@ async fn wait_until_ready(settings: &Settings) -> Result<()> {
     Ok(())
 }
 
-/// SeaweedFS 4.18 takes no write in the 15 s after it starts, except the one that makes its first volume.
+/// For 15 s after it starts, SeaweedFS 4.18 serves reads but holds back writes, and no setting shortens that. It lets
+/// through the write that creates its first volume, so this waits for two.
 pub async fn wait_until_writable(settings: &Settings) -> Result<()> {
     let bucket = Bucket::new(&settings.clone().with([("S3_TIMEOUT_SEC", 1)]))?;
     // Under none of the service's prefixes, so that the audit never sees one.
@@ -137,13 +138,13 @@ pub async fn wait_until_writable(settings: &Settings) -> Result<()> {
         let mut written = Vec::new();
         while written.len() < 2 {
             let key = probe();
-            let headers = ObjectHeaders::settled(&key, "text/plain", "probe");
+            let headers = ObjectHeaders::immutable(&key, "text/plain", "probe");
             match bucket.put(&key, "ready?".into(), headers, Write::Create).await {
                 Ok(()) => written.push(key),
                 Err(_) => sleep(POLL).await,
             }
         }
-        bucket.discard(written).await;
+        bucket.try_delete(written).await;
     };
     timeout(TIME_TO_START, write_twice).await.context("weed takes no writes; see weed.log in the data folder")
 }
@@ -151,7 +152,8 @@ pub async fn wait_until_writable(settings: &Settings) -> Result<()> {
 struct Launcher<'a> {
     folder: &'a Folder,
     secrets: &'a Secrets,
-    /// Every server and its children hold this as standard input, so it is free only once the last has gone.
+    /// Every server and its children inherit this locked file as standard input, so the lock is released only when the last
+    /// of them has exited.
     lock: File,
 }
 
@@ -187,7 +189,7 @@ impl<'a> Launcher<'a> {
     fn make_folder(&self, name: &str) -> Result<()> {
         let path = self.folder.path.join(name);
         fs::DirBuilder::new().recursive(true).mode(0o700).create(&path)?;
-        // Postgres insists on owning its data, which a copy made by root no longer has it do.
+        // Postgres refuses data that its user does not own, as after root has copied the folder.
         if is_root() {
             for entry in walkdir::WalkDir::new(path) {
                 chown(entry?.path(), Some(UNPRIVILEGED), Some(UNPRIVILEGED))?;
@@ -201,14 +203,14 @@ impl<'a> Launcher<'a> {
             self.create_cluster().await?;
         }
         self.make_folder("postgres")?;
-        // The lock shows that it is stale, though its process id may have been given to another by now.
+        // We hold the lock, so this file is stale. Postgres would believe it if another process now has the id in it.
         self.folder.remove("postgres/postmaster.pid")?;
         let mut command = self.command("postgres")?;
         command.args(["-D", "postgres", "-h", "127.0.0.1", "-p", &port.to_string(), "-k", "", "-N", "400"]);
         Process::spawn(command, Signal::QUIT)
     }
 
-    /// Under another name until it is whole, so that a kill halfway leaves nothing that looks like a database.
+    /// The cluster is made under another name and then renamed, so that a kill halfway leaves nothing that looks like one.
     async fn create_cluster(&self) -> Result<()> {
         let path = &self.folder.path;
         self.folder.remove("postgres.new")?;
@@ -227,7 +229,7 @@ impl<'a> Launcher<'a> {
     }
 
     fn seaweed(&self, ports: [u16; 8]) -> Result<Process> {
-        // The master's own state names its port, which differs from run to run; it learns the rest from the volumes.
+        // The master's saved state holds its port, which differs in each run. It can rebuild that state from the volumes.
         self.folder.remove("s3/master")?;
         self.make_folder("s3/master")?;
         self.make_folder("s3")?;

@@ -25,7 +25,7 @@ pub enum Command {
     Integration(IntegrationCommand),
     /// Check counters, charges, objects and jobs against each other; exits 1 on a mismatch
     Audit {
-        /// Mend counters and queue stray objects for deletion; never deletes a user's file
+        /// Correct counters and queue stray objects for deletion; never deletes a user's file
         #[arg(long)]
         #[serde(default)]
         repair: bool,

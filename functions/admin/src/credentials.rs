@@ -11,10 +11,7 @@ use imgpress_model::{
 };
 use serde_json::{Value, json};
 
-use crate::{
-    command::{IntegrationCommand, KeyCommand, Limit, PolicyChanges},
-    projects,
-};
+use crate::command::{IntegrationCommand, KeyCommand, Limit, PolicyChanges};
 
 const DEFAULT_KEY_RATE: i32 = 6000;
 const DEFAULT_INTEGRATION_RATE: i32 = 600;
@@ -23,10 +20,9 @@ pub async fn run_key(db: &Db, command: KeyCommand) -> Result<Value> {
     match command {
         KeyCommand::Create { of, name, scopes, rate } => {
             let name = text::optional_name("name", name.as_deref())?;
-            create_key(db, projects::find(db, of).await?, name.as_deref().unwrap_or("key"), scopes, rate)
-                .await
+            create_key(db, of.find(db).await?, name.as_deref().unwrap_or("key"), scopes, rate).await
         }
-        KeyCommand::List(of) => Ok(json!(credentials::list_keys(db, projects::find(db, of).await?).await?)),
+        KeyCommand::List(of) => Ok(json!(credentials::list_keys(db, of.find(db).await?).await?)),
         KeyCommand::Revoke { id } => Ok(json!(
             credentials::revoke_key(db, id).await?.context("there is no such key; `key list` shows them")?
         )),
@@ -58,14 +54,14 @@ pub async fn run_integration(db: &Db, command: IntegrationCommand) -> Result<Val
                 token_ttl_seconds: DEFAULT_TOKEN_SECONDS,
                 rate_per_minute: Some(DEFAULT_INTEGRATION_RATE),
             });
-            let (project, key) = (projects::find(db, of).await?, secret::generate(INTEGRATION_KEY_PREFIX));
+            let (project, key) = (of.find(db).await?, secret::generate(INTEGRATION_KEY_PREFIX));
             let mut answer =
                 json!(credentials::create_integration(db, project, &name, &key, kind, &policy).await?);
             answer["integration_key"] = json!(key);
             Ok(answer)
         }
         IntegrationCommand::List(of) => {
-            Ok(json!(credentials::list_integrations(db, projects::find(db, of).await?).await?))
+            Ok(json!(credentials::list_integrations(db, of.find(db).await?).await?))
         }
         IntegrationCommand::Set { id, policy } => {
             let credentials::Integration { scopes, token_ttl_seconds, rate_per_minute, .. } =

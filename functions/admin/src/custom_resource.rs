@@ -8,12 +8,12 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::time::{Instant, sleep, timeout_at};
 
-use crate::{Command, database_change};
+use crate::{command::Command, database_change, dispatch};
 
 const TRIES: u32 = 3;
 const TRY_TIMEOUT: Duration = Duration::from_secs(4);
 const PAUSE: Duration = Duration::from_millis(500);
-/// Kept back from the migrations, for every try.
+/// The migrations must end this long before the function does, which leaves time for every try at sending the answer.
 const TIME_TO_ANSWER: Duration = TRY_TIMEOUT.saturating_add(PAUSE).saturating_mul(TRIES);
 /// The whole answer must fit in 4,096 bytes.
 const REASON_CHARACTERS: usize = 500;
@@ -43,7 +43,7 @@ pub async fn answer(settings: &Settings, event: Value, killed_at: Instant) -> Re
 }
 
 async fn migrate_in_time(settings: Settings, event: Value, deadline: Instant) -> Result<()> {
-    // In a task of its own, so that a panic is an answer too.
+    // It runs in a task of its own, so that CloudFormation gets an answer even after a panic.
     let task = tokio::spawn(async move { timeout_at(deadline, migrate(&settings, &event)).await });
     task.await?.context("the migrations did not finish in time")?
 }
@@ -54,7 +54,7 @@ async fn migrate(settings: &Settings, event: &Value) -> Result<()> {
         database_change::check(settings, &source("OldResourceProperties")?, &source("ResourceProperties")?)
             .await?;
     }
-    let report = crate::run(settings, Command::Migrate).await?;
+    let report = dispatch::run(settings, Command::Migrate).await?;
     tracing::info!(%report, "migrated");
     Ok(())
 }

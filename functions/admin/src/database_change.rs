@@ -86,7 +86,7 @@ pub async fn check(settings: &Settings, old: &Source, new: &Source) -> Result<()
 
 async fn record(bucket: &Bucket, former: &Source, now: Duration) -> Result<()> {
     let key = ObjectKey(format!("{}{}", former.record_prefix(), now.as_secs()));
-    let headers = ObjectHeaders::settled(&key, "text/plain", "former-database");
+    let headers = ObjectHeaders::immutable(&key, "text/plain", "former-database");
     match bucket.put(&key, Default::default(), headers, Write::Create).await {
         Ok(()) | Err(StorageError::Changed) => Ok(()),
         Err(error) => Err(error.into()),

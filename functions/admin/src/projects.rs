@@ -1,6 +1,6 @@
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail};
 use imgpress_db::{Db, projects};
-use imgpress_model::{id::ProjectId, text};
+use imgpress_model::text;
 use serde_json::{Value, json};
 
 use crate::{
@@ -25,22 +25,8 @@ pub async fn run(db: &Db, command: ProjectCommand) -> Result<Value> {
         }
         ProjectCommand::List => Ok(json!(projects::list(db).await?)),
         ProjectCommand::Set { project, max_inflight } => {
-            let id = find(db, InProject { project: Some(project) }).await?;
+            let id = InProject { project: Some(project) }.find(db).await?;
             Ok(json!(projects::set_max_inflight(db, id, max_inflight.number()).await?))
         }
-    }
-}
-
-pub async fn find(db: &Db, InProject { project }: InProject) -> Result<ProjectId> {
-    if let Some(name) = project {
-        let found = projects::find(db, &name).await?;
-        return Ok(found
-            .with_context(|| format!("there is no project {name}; `project list` shows them"))?
-            .id);
-    }
-    match projects::list(db).await?.as_slice() {
-        [only] => Ok(only.id),
-        [] => bail!("there is no project yet; make one with `project create NAME`"),
-        _ => bail!("there are several projects; choose one with --project"),
     }
 }

@@ -8,14 +8,14 @@ use chrono::{DateTime, NaiveDate, NaiveTime, Utc};
 use imgpress_db::files::{self, FileChanges, Filter};
 use imgpress_http::{
     App, Code, Problem, Result,
-    extract::{Body, Id, Paging, Query, present},
-    guard::{self, Anyone, FilesDelete, FilesRead, FilesWrite, OnUser, Scoped},
-    views::{self, File},
+    extract::{Body, Id, Paging, Query, some_even_if_null},
+    guard::{self, Access, FilesDelete, FilesRead, FilesWrite, KeyOrToken, UserAccess},
 };
 use imgpress_model::{
-    Invalid, caller::Reach, id::FileId, labels, page::Page, scope::Scope, text::as_form_text,
+    Invalid, caller::OwnerFilter, id::FileId, labels, page::Page, scope::Scope, text::as_form_text,
 };
 use imgpress_ops::crash_point;
+use imgpress_views::{self as views, File};
 use serde::Deserialize;
 use serde_json::Value;
 use utoipa::ToSchema;
@@ -25,14 +25,14 @@ use utoipa::ToSchema;
 #[serde(deny_unknown_fields)]
 pub struct FilePatch {
     filename: Option<String>,
-    #[serde(default, deserialize_with = "present")]
+    #[serde(default, deserialize_with = "some_even_if_null")]
     folder: Option<Option<String>>,
-    #[serde(default, deserialize_with = "present")]
+    #[serde(default, deserialize_with = "some_even_if_null")]
     #[schema(value_type = Option<Vec<String>>)]
     tags: Option<Value>,
-    #[serde(default, deserialize_with = "present")]
+    #[serde(default, deserialize_with = "some_even_if_null")]
     classifier: Option<Option<String>>,
-    #[serde(default, deserialize_with = "present")]
+    #[serde(default, deserialize_with = "some_even_if_null")]
     #[schema(value_type = Option<Object>)]
     metadata: Option<Value>,
 }
@@ -74,7 +74,7 @@ impl FilePatch {
 )]
 pub async fn list_files(
     State(app): State<App>,
-    on: OnUser<FilesRead, Anyone>,
+    access: UserAccess<FilesRead, KeyOrToken>,
     mut query: Query,
 ) -> Result<Json<Page<File>>> {
     let filter = Filter {
@@ -83,8 +83,8 @@ pub async fn list_files(
         classifier: labels::classifier(&query.text("classifier")?)?,
         created_after: query.take_with("created_after", parse_time)?,
     };
-    let subject = guard::narrow(&app, on.subject, query.take("space_id")?).await?;
-    let page = files::list(&app.db, subject.reach(), &filter, query.page()?).await?;
+    let subject = guard::resolve_space(&app, access.subject, query.take("space_id")?).await?;
+    let page = files::list(&app.db, subject.owner_filter(), &filter, query.page()?).await?;
     Ok(Json(page.try_map(|file| views::file(&app.urls, file)).await?))
 }
 
@@ -115,10 +115,10 @@ fn parse_time(text: &str) -> std::result::Result<DateTime<Utc>, &'static str> {
 )]
 pub async fn get_file(
     State(app): State<App>,
-    access: Scoped<FilesRead, Anyone>,
+    access: Access<FilesRead, KeyOrToken>,
     Id(id): Id<FileId>,
 ) -> Result<Json<File>> {
-    Ok(Json(views::file(&app.urls, find(&app, access.reach, id).await?).await?))
+    Ok(Json(views::file(&app.urls, find(&app, access.owners, id).await?).await?))
 }
 
 /// Get a file's bytes
@@ -130,13 +130,13 @@ pub async fn get_file(
 )]
 pub async fn get_content(
     State(app): State<App>,
-    access: Scoped<FilesRead, Anyone>,
+    access: Access<FilesRead, KeyOrToken>,
     Id(id): Id<FileId>,
     mut query: Query,
 ) -> Result<impl IntoResponse> {
     let variant = query.text("variant")?.to_ascii_lowercase();
     query.finish()?;
-    let file = find(&app, access.reach, id).await?;
+    let file = find(&app, access.owners, id).await?;
     let key = file.object_key.variant(&variant);
     let link = match file.result() {
         _ if variant.is_empty() => views::file_link(&app.urls, &file).await?,
@@ -159,11 +159,11 @@ pub async fn get_content(
 )]
 pub async fn update_file(
     State(app): State<App>,
-    access: Scoped<FilesWrite, Anyone>,
+    access: Access<FilesWrite, KeyOrToken>,
     Id(id): Id<FileId>,
     Body(patch): Body<FilePatch>,
 ) -> Result<Json<File>> {
-    let file = files::update(&app.db, access.reach, id, patch.into_changes()?).await?;
+    let file = files::update(&app.db, access.owners, id, patch.into_changes()?).await?;
     let file = file.map_err(Problem::too_many_records)?.ok_or_else(|| Problem::not_found("file"))?;
     Ok(Json(views::file(&app.urls, file).await?.for_reader(access.caller.has(Scope::FilesRead))))
 }
@@ -178,15 +178,15 @@ pub async fn update_file(
 )]
 pub async fn delete_file(
     State(app): State<App>,
-    access: Scoped<FilesDelete, Anyone>,
+    access: Access<FilesDelete, KeyOrToken>,
     Id(id): Id<FileId>,
 ) -> Result<StatusCode> {
-    let keys = files::delete(&app.db, access.reach, id).await?.ok_or_else(|| Problem::not_found("file"))?;
+    let keys = files::delete(&app.db, access.owners, id).await?.ok_or_else(|| Problem::not_found("file"))?;
     crash_point!("delete.after_commit");
-    app.bucket.discard(keys).await;
+    app.bucket.try_delete(keys).await;
     Ok(StatusCode::NO_CONTENT)
 }
 
-async fn find(app: &App, reach: Reach, id: FileId) -> Result<files::File> {
-    files::find(&app.db, reach, id).await?.ok_or_else(|| Problem::not_found("file"))
+async fn find(app: &App, owners: OwnerFilter, id: FileId) -> Result<files::File> {
+    files::find(&app.db, owners, id).await?.ok_or_else(|| Problem::not_found("file"))
 }

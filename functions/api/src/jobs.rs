@@ -5,10 +5,10 @@ use imgpress_db::jobs;
 use imgpress_http::{
     App, Problem, Result,
     extract::{Id, Paging, Query},
-    guard::{Anyone, FilesRead, Scoped},
-    views::{self, Job},
+    guard::{Access, FilesRead, KeyOrToken},
 };
 use imgpress_model::{id::JobId, job::JobStatus, page::Page};
+use imgpress_views::{self as views, Job};
 use tokio::time::{Instant, sleep_until};
 
 const MAX_WAIT_SECONDS: u32 = 20;
@@ -22,7 +22,7 @@ const MAX_WAIT_SECONDS: u32 = 20;
 )]
 pub async fn get_job(
     State(app): State<App>,
-    access: Scoped<FilesRead, Anyone>,
+    access: Access<FilesRead, KeyOrToken>,
     Id(id): Id<JobId>,
     mut query: Query,
 ) -> Result<Json<Job>> {
@@ -32,7 +32,7 @@ pub async fn get_job(
     let started = Instant::now();
     // Polls, holding no connection in between. LISTEN would need a session, which poolers do not give.
     loop {
-        let job = jobs::find(&app.db, access.reach, id).await?.ok_or_else(|| Problem::not_found("job"))?;
+        let job = jobs::find(&app.db, access.owners, id).await?.ok_or_else(|| Problem::not_found("job"))?;
         if job.status.has_ended() || started.elapsed() >= wait {
             return Ok(Json(views::job(&app.urls, job).await?));
         }
@@ -51,9 +51,9 @@ pub async fn get_job(
 )]
 pub async fn list_jobs(
     State(app): State<App>,
-    access: Scoped<FilesRead, Anyone>,
+    access: Access<FilesRead, KeyOrToken>,
     mut query: Query,
 ) -> Result<Json<Page<Job>>> {
-    let page = jobs::list(&app.db, access.reach, query.take("status")?, query.page()?).await?;
+    let page = jobs::list(&app.db, access.owners, query.take("status")?, query.page()?).await?;
     Ok(Json(page.try_map(|job| views::job(&app.urls, job)).await?))
 }

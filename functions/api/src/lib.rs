@@ -11,7 +11,7 @@ mod tokens;
 mod users;
 mod webhooks;
 
-use imgpress_http::{App, openapi::both_forms};
+use imgpress_http::{App, openapi::by_id_and_external_id};
 use utoipa_axum::{router::OpenApiRouter, routes};
 
 pub fn routes() -> OpenApiRouter<App> {
@@ -22,15 +22,15 @@ pub fn routes() -> OpenApiRouter<App> {
         .routes(routes!(logins::log_in_space))
         .routes(routes!(tokens::log_out))
         .routes(routes!(tokens::revoke_token))
-        .merge(both_forms(routes!(tokens::mint_user_token, tokens::revoke_user_tokens)))
-        .merge(both_forms(routes!(tokens::mint_space_token, tokens::revoke_space_tokens)))
+        .merge(by_id_and_external_id(routes!(tokens::mint_user_token, tokens::revoke_user_tokens)))
+        .merge(by_id_and_external_id(routes!(tokens::mint_space_token, tokens::revoke_space_tokens)))
         .routes(routes!(users::create_user, users::list_users))
-        .merge(both_forms(routes!(users::get_user, users::update_user, users::delete_user)))
-        .merge(both_forms(routes!(spaces::create_space, spaces::list_spaces)))
-        .merge(both_forms(routes!(spaces::get_space, spaces::update_space, spaces::delete_space)))
+        .merge(by_id_and_external_id(routes!(users::get_user, users::update_user, users::delete_user)))
+        .merge(by_id_and_external_id(routes!(spaces::create_space, spaces::list_spaces)))
+        .merge(by_id_and_external_id(routes!(spaces::get_space, spaces::update_space, spaces::delete_space)))
         .routes(routes!(jobs::list_jobs))
         .routes(routes!(jobs::get_job))
-        .merge(both_forms(routes!(files::list_files)))
+        .merge(by_id_and_external_id(routes!(files::list_files)))
         .routes(routes!(files::get_file, files::update_file, files::delete_file))
         .routes(routes!(files::get_content))
         .routes(routes!(project::list_plans))

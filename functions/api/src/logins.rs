@@ -1,4 +1,4 @@
-//! The two logins, each opened by its own kind of integration key.
+//! The logins of users and of spaces. Each needs an integration key of its own kind.
 
 use std::marker::PhantomData;
 
@@ -49,14 +49,14 @@ impl Login for SpaceLogin {
     const KIND: SubjectKind = SubjectKind::Space;
 }
 
-/// The guard of a login: an integration key of its kind.
-pub struct Opens<L> {
-    integration: logins::App,
+/// The guard of a login route. It requires an integration key of the kind that the login `L` needs.
+pub struct IntegrationKey<L> {
+    integration: logins::LoginIntegration,
     address: String,
     login: PhantomData<L>,
 }
 
-impl<L: Login> FromRequestParts<App> for Opens<L> {
+impl<L: Login> FromRequestParts<App> for IntegrationKey<L> {
     type Rejection = Problem;
 
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self> {
@@ -65,7 +65,8 @@ impl<L: Login> FromRequestParts<App> for Opens<L> {
         let Ok(ClientAddress(address)) = ClientAddress::from_request_parts(parts, app).await;
         let key =
             parts.headers.get("x-integration-key").and_then(|key| key.to_str().ok()).ok_or_else(unknown)?;
-        let integration = logins::identify_app(&app.db, key.trim(), &address).await?.ok_or_else(unknown)?;
+        let integration =
+            logins::find_integration(&app.db, key.trim(), &address).await?.ok_or_else(unknown)?;
         if let Some(seconds) = integration.retry_after {
             return Err(Problem::rate_limited("logins from this address", seconds));
         }
@@ -85,11 +86,11 @@ impl<L: Login> FromRequestParts<App> for Opens<L> {
 )]
 pub async fn log_in_user(
     State(app): State<App>,
-    door: Opens<UserLogin>,
+    key: IntegrationKey<UserLogin>,
     Body(login): Body<UserLogin>,
 ) -> Result<Json<Session>> {
     let name = AccountName::ExternalId(text::external_id(&login.external_id)?.to_owned());
-    log_in(&app, door, name, &login.password).await
+    log_in(&app, key, name, &login.password).await
 }
 
 /// Log in to a space
@@ -101,7 +102,7 @@ pub async fn log_in_user(
 )]
 pub async fn log_in_space(
     State(app): State<App>,
-    door: Opens<SpaceLogin>,
+    key: IntegrationKey<SpaceLogin>,
     Body(login): Body<SpaceLogin>,
 ) -> Result<Json<Session>> {
     let id = text::optional_name("space_id", login.space_id.as_deref())?;
@@ -112,11 +113,16 @@ pub async fn log_in_space(
         (None, Some(login)) => AccountName::SpaceLogin(login),
         _ => return Err(Invalid::new("login", "or `space_id` is required, and not both").into()),
     };
-    log_in(&app, door, name, &login.password).await
+    log_in(&app, key, name, &login.password).await
 }
 
-async fn log_in<L>(app: &App, door: Opens<L>, name: AccountName, password: &str) -> Result<Json<Session>> {
-    let Opens { integration, address, .. } = door;
+async fn log_in<L>(
+    app: &App,
+    key: IntegrationKey<L>,
+    name: AccountName,
+    password: &str,
+) -> Result<Json<Session>> {
+    let IntegrationKey { integration, address, .. } = key;
     let password = text::password(Some(password))?.ok_or_else(|| Invalid::missing("password"))?;
     let wrong = || Code::Unauthenticated.because("The name or the password is wrong.");
 
@@ -129,10 +135,10 @@ async fn log_in<L>(app: &App, door: Opens<L>, name: AccountName, password: &str)
         account.as_ref().and_then(|account| Some((account.subject(), account.password_hash.as_deref()?)));
     let is_right = passwords::matches(&password, known.map(|(_, hash)| hash)).await?;
     let Some((subject, password_hash)) = known.filter(|_| is_right) else {
-        attempt.failed(&app.db).await?;
+        attempt.record_failure(&app.db).await?;
         return Err(wrong());
     };
-    attempt.succeeded(&app.db).await?;
+    attempt.forget_failures(&app.db).await?;
 
     let minter = Minter::Login { integration: integration.id, password_hash };
     let session =

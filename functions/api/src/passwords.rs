@@ -13,7 +13,8 @@ use tokio::sync::Semaphore;
 
 /// Bounds the memory that a burst of logins can take in one process.
 static HASHERS: Semaphore = Semaphore::const_new(4);
-/// Working memory for the next hash. Freed instead, it fragments glibc's heap, and five logins hold 80 MB.
+/// Working memory that is kept for the next hash. If it were freed each time it would fragment glibc's heap, and after
+/// five logins the process would hold 80 MB.
 static SPARE_MEMORY: Mutex<Vec<Vec<Block>>> = Mutex::new(Vec::new());
 
 /// None for an absent or empty password, with which nobody can log in.
@@ -23,14 +24,15 @@ pub async fn hash(password: Option<&str>) -> Result<Option<String>> {
 }
 
 /// A PATCH's password: null removes it, and an empty one, as a form leaves it, changes nothing.
-pub async fn change(password: Option<Option<String>>) -> Result<Option<Option<String>>> {
+pub async fn hash_change(password: Option<Option<String>>) -> Result<Option<Option<String>>> {
     match password {
         Some(Some(password)) => Ok(hash(Some(&password)).await?.map(Some)),
         unchanged_or_removed => Ok(unchanged_or_removed),
     }
 }
 
-/// Costs one hash whether or not there is one to compare with, so that time does not tell who exists.
+/// Costs one hash whether or not there is one to compare with, so that the time of a login does not reveal
+/// whether the account exists.
 pub async fn matches(password: &str, hash: Option<&str>) -> Result<bool> {
     let (password, hash) = (password.to_owned(), hash.map(str::to_owned));
     off_thread(move || match hash {

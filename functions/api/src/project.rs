@@ -6,13 +6,13 @@ use imgpress_db::{plans, stats};
 use imgpress_http::{
     App, Result,
     extract::{Body, Id, Paging, Query},
-    guard::{KeyOnly, ProjectAdmin, Scoped},
+    guard::{Access, KeyOnly, ProjectAdmin},
 };
 use imgpress_model::{Invalid, page::Page, plan::PlanLimits, text};
 use serde::Serialize;
 use utoipa::ToSchema;
 
-pub type Admin = Scoped<ProjectAdmin, KeyOnly>;
+pub type Admin = Access<ProjectAdmin, KeyOnly>;
 
 /// Null is no limit.
 #[derive(Serialize, ToSchema)]

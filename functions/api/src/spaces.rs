@@ -3,8 +3,8 @@ use chrono::{DateTime, Utc};
 use imgpress_db::spaces::{self, Creation, MAX_SPACES_PER_USER, SpaceChanges};
 use imgpress_http::{
     App, Code, Problem, Result,
-    extract::{Body, Paging, Query, present},
-    guard::{Anyone, KeyOrUser, OnSpace, OnUser, SpacesRead, SpacesWrite},
+    extract::{Body, Paging, Query, some_even_if_null},
+    guard::{KeyOrToken, KeyOrUserToken, SpaceAccess, SpacesRead, SpacesWrite, UserAccess},
 };
 use imgpress_model::{
     Invalid,
@@ -48,13 +48,13 @@ pub struct SpaceFields {
     #[schema(max_length = 255)]
     name: Option<String>,
     /// Unique in the project, in any letter case.
-    #[serde(default, deserialize_with = "present")]
+    #[serde(default, deserialize_with = "some_even_if_null")]
     #[schema(max_length = 255)]
     login: Option<Option<String>>,
     /// Changing it ends the space's tokens.
-    #[serde(default, deserialize_with = "present")]
+    #[serde(default, deserialize_with = "some_even_if_null")]
     password: Option<Option<String>>,
-    #[serde(default, deserialize_with = "present")]
+    #[serde(default, deserialize_with = "some_even_if_null")]
     #[schema(minimum = 0)]
     storage_limit: Option<Option<i64>>,
 }
@@ -65,7 +65,7 @@ impl SpaceFields {
             name: text::optional_name("name", self.name.as_deref())?,
             login: self.login.map(|login| text::optional_name("login", login.as_deref())).transpose()?,
             storage_limit: self.storage_limit.map(|limit| byte_limit("storage_limit", limit)).transpose()?,
-            password_hash: passwords::change(self.password).await?,
+            password_hash: passwords::hash_change(self.password).await?,
         })
     }
 }
@@ -78,11 +78,14 @@ impl SpaceFields {
 )]
 pub async fn create_space(
     State(app): State<App>,
-    on: OnUser<SpacesWrite, KeyOrUser>,
+    access: UserAccess<SpacesWrite, KeyOrUserToken>,
     Body(fields): Body<SpaceFields>,
 ) -> Result<(StatusCode, Json<Space>)> {
     text::name("name", fields.name.as_deref().unwrap_or_default())?;
-    match spaces::create(&app.db, on.subject, fields.into_changes().await?).await.map_err(explain)? {
+    match spaces::create(&app.db, access.subject, fields.into_changes().await?)
+        .await
+        .map_err(constraint_problem)?
+    {
         Creation::Created(space) => Ok((StatusCode::CREATED, Json(space.into()))),
         Creation::OwnerGone => Err(Problem::not_found("user")),
         Creation::TooMany => Err(Code::Conflict
@@ -98,10 +101,10 @@ pub async fn create_space(
 )]
 pub async fn list_spaces(
     State(app): State<App>,
-    on: OnUser<SpacesRead, KeyOrUser>,
+    access: UserAccess<SpacesRead, KeyOrUserToken>,
     query: Query,
 ) -> Result<Json<Page<Space>>> {
-    Ok(Json(spaces::list(&app.db, on.subject, query.page()?).await?.map(Space::from)))
+    Ok(Json(spaces::list(&app.db, access.subject, query.page()?).await?.map(Space::from)))
 }
 
 /// Get a space and its quota
@@ -112,8 +115,11 @@ pub async fn list_spaces(
     security(("api_key" = ["spaces:read"]), ("token" = ["spaces:read"])),
     responses((status = 200, body = Space, description = "The space.")),
 )]
-pub async fn get_space(State(app): State<App>, on: OnSpace<SpacesRead, Anyone>) -> Result<Json<Space>> {
-    found(spaces::find(&app.db, on.subject).await?)
+pub async fn get_space(
+    State(app): State<App>,
+    access: SpaceAccess<SpacesRead, KeyOrToken>,
+) -> Result<Json<Space>> {
+    answer_or_not_found(spaces::find(&app.db, access.subject).await?)
 }
 
 /// Change a space
@@ -124,10 +130,14 @@ pub async fn get_space(State(app): State<App>, on: OnSpace<SpacesRead, Anyone>) 
 )]
 pub async fn update_space(
     State(app): State<App>,
-    on: OnSpace<SpacesWrite, KeyOrUser>,
+    access: SpaceAccess<SpacesWrite, KeyOrUserToken>,
     Body(fields): Body<SpaceFields>,
 ) -> Result<Json<Space>> {
-    found(spaces::update(&app.db, on.subject, fields.into_changes().await?).await.map_err(explain)?)
+    answer_or_not_found(
+        spaces::update(&app.db, access.subject, fields.into_changes().await?)
+            .await
+            .map_err(constraint_problem)?,
+    )
 }
 
 /// Delete a space
@@ -141,7 +151,7 @@ pub async fn update_space(
 )]
 pub async fn delete_space(
     State(app): State<App>,
-    on: OnSpace<SpacesWrite, KeyOrUser>,
+    access: SpaceAccess<SpacesWrite, KeyOrUserToken>,
     mut query: Query,
 ) -> Result<StatusCode> {
     let with_files = match query.text("files")?.to_ascii_lowercase().as_str() {
@@ -150,7 +160,7 @@ pub async fn delete_space(
         _ => return Err(Invalid::new("files", "must be delete, or be left out").into()),
     };
     query.finish()?;
-    if spaces::delete(&app.db, on.subject, with_files && on.caller.has(Scope::FilesDelete)).await? {
+    if spaces::delete(&app.db, access.subject, with_files && access.caller.has(Scope::FilesDelete)).await? {
         Ok(StatusCode::ACCEPTED)
     } else if with_files {
         Err(Code::Forbidden.because("The space has files, and deleting them needs the scope files:delete."))
@@ -159,11 +169,11 @@ pub async fn delete_space(
     }
 }
 
-fn found(space: Option<spaces::Space>) -> Result<Json<Space>> {
+fn answer_or_not_found(space: Option<spaces::Space>) -> Result<Json<Space>> {
     space.map(|space| Json(space.into())).ok_or_else(|| Problem::not_found("space"))
 }
 
-fn explain(error: imgpress_db::Error) -> Problem {
+fn constraint_problem(error: imgpress_db::Error) -> Problem {
     if error.violates(spaces::UNIQUE_LOGIN) {
         return Code::Conflict
             .because("Another space in the project has this login. Choose another.")

@@ -5,7 +5,7 @@ use imgpress_db::tokens::{self, Minter};
 use imgpress_http::{
     App, Code, Problem, Result, Session,
     extract::{Body, Id},
-    guard::{Anyone, KeyOnly, KeyOrUser, NoScope, OnSpace, OnUser, Scoped, TokensWrite},
+    guard::{Access, KeyOnly, KeyOrToken, KeyOrUserToken, NoScope, SpaceAccess, TokensWrite, UserAccess},
 };
 use imgpress_model::{
     Invalid,
@@ -34,10 +34,10 @@ pub struct Mint {
 )]
 pub async fn mint_user_token(
     State(app): State<App>,
-    on: OnUser<TokensWrite, KeyOnly>,
+    access: UserAccess<TokensWrite, KeyOnly>,
     Body(request): Body<Mint>,
 ) -> Result<(StatusCode, Json<Session>)> {
-    mint(&app, &on.caller, on.subject, request).await
+    mint(&app, &access.caller, access.subject, request).await
 }
 
 /// Mint a space token
@@ -50,10 +50,10 @@ pub async fn mint_user_token(
 )]
 pub async fn mint_space_token(
     State(app): State<App>,
-    on: OnSpace<TokensWrite, KeyOnly>,
+    access: SpaceAccess<TokensWrite, KeyOnly>,
     Body(request): Body<Mint>,
 ) -> Result<(StatusCode, Json<Session>)> {
-    mint(&app, &on.caller, on.subject, request).await
+    mint(&app, &access.caller, access.subject, request).await
 }
 
 async fn mint(
@@ -84,7 +84,7 @@ async fn mint(
     post, path = "/project/auth/logout", tag = "tokens", security(("token" = [])),
     responses((status = 204, description = "The calling token is revoked.")),
 )]
-pub async fn log_out(State(app): State<App>, access: Scoped<NoScope, Anyone>) -> Result<StatusCode> {
+pub async fn log_out(State(app): State<App>, access: Access<NoScope, KeyOrToken>) -> Result<StatusCode> {
     let Credential::Token { id, .. } = access.caller.credential else {
         return Err(
             Code::Forbidden.because("An API key cannot log out. Revoke it with `imgpress admin key revoke`.")
@@ -101,7 +101,7 @@ pub async fn log_out(State(app): State<App>, access: Scoped<NoScope, Anyone>) ->
 )]
 pub async fn revoke_token(
     State(app): State<App>,
-    access: Scoped<TokensWrite, KeyOnly>,
+    access: Access<TokensWrite, KeyOnly>,
     Id(id): Id<TokenId>,
 ) -> Result<StatusCode> {
     tokens::revoke(&app.db, access.caller.project, id).await?;
@@ -118,9 +118,9 @@ pub async fn revoke_token(
 )]
 pub async fn revoke_user_tokens(
     State(app): State<App>,
-    on: OnUser<TokensWrite, KeyOrUser>,
+    access: UserAccess<TokensWrite, KeyOrUserToken>,
 ) -> Result<StatusCode> {
-    tokens::revoke_all(&app.db, on.subject).await?;
+    tokens::revoke_all(&app.db, access.subject).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
@@ -132,8 +132,8 @@ pub async fn revoke_user_tokens(
 )]
 pub async fn revoke_space_tokens(
     State(app): State<App>,
-    on: OnSpace<TokensWrite, Anyone>,
+    access: SpaceAccess<TokensWrite, KeyOrToken>,
 ) -> Result<StatusCode> {
-    tokens::revoke_all(&app.db, on.subject).await?;
+    tokens::revoke_all(&app.db, access.subject).await?;
     Ok(StatusCode::NO_CONTENT)
 }

@@ -3,8 +3,8 @@ use chrono::{DateTime, Utc};
 use imgpress_db::users::{self, UserName};
 use imgpress_http::{
     App, Code, Problem, Result,
-    extract::{Body, Paging, Query, present},
-    guard::{KeyOnly, KeyOrUser, OnUser, Scoped, UsersRead, UsersWrite},
+    extract::{Body, Paging, Query, some_even_if_null},
+    guard::{Access, KeyOnly, KeyOrUserToken, UserAccess, UsersRead, UsersWrite},
 };
 use imgpress_model::{Invalid, id::UserId, page::Page, plan::DEFAULT_PLAN, text};
 use serde::{Deserialize, Serialize};
@@ -48,7 +48,7 @@ pub struct NewUser {
 #[serde(deny_unknown_fields)]
 pub struct UserPatch {
     /// Ends the user's tokens. Null removes the password.
-    #[serde(default, deserialize_with = "present")]
+    #[serde(default, deserialize_with = "some_even_if_null")]
     password: Option<Option<String>>,
     plan: Option<String>,
 }
@@ -60,14 +60,16 @@ pub struct UserPatch {
 )]
 pub async fn create_user(
     State(app): State<App>,
-    access: Scoped<UsersWrite, KeyOnly>,
+    access: Access<UsersWrite, KeyOnly>,
     Body(user): Body<NewUser>,
 ) -> Result<(StatusCode, Json<User>)> {
     let external_id = text::external_id(&user.external_id)?;
     let plan = text::plan_name("plan", user.plan.as_deref())?;
     let hash = passwords::hash(user.password.as_deref()).await?;
     let (project, plan) = (access.caller.project, plan.as_deref().unwrap_or(DEFAULT_PLAN));
-    let user = users::create(&app.db, project, external_id, plan, hash.as_deref()).await.map_err(explain)?;
+    let user = users::create(&app.db, project, external_id, plan, hash.as_deref())
+        .await
+        .map_err(constraint_problem)?;
     Ok((StatusCode::CREATED, Json(user.into())))
 }
 
@@ -78,7 +80,7 @@ pub async fn create_user(
 )]
 pub async fn list_users(
     State(app): State<App>,
-    access: Scoped<UsersRead, KeyOnly>,
+    access: Access<UsersRead, KeyOnly>,
     query: Query,
 ) -> Result<Json<Page<User>>> {
     Ok(Json(users::list(&app.db, access.caller.project, query.page()?).await?.map(User::from)))
@@ -90,8 +92,13 @@ pub async fn list_users(
     security(("api_key" = ["users:read"]), ("token" = ["users:read"])),
     responses((status = 200, body = User, description = "The user.")),
 )]
-pub async fn get_user(State(app): State<App>, on: OnUser<UsersRead, KeyOrUser>) -> Result<Json<User>> {
-    found(users::find(&app.db, on.subject.project, UserName::Id(on.subject.user)).await?)
+pub async fn get_user(
+    State(app): State<App>,
+    access: UserAccess<UsersRead, KeyOrUserToken>,
+) -> Result<Json<User>> {
+    answer_or_not_found(
+        users::find(&app.db, access.subject.project, UserName::Id(access.subject.user)).await?,
+    )
 }
 
 /// Change a user's password or plan
@@ -101,13 +108,15 @@ pub async fn get_user(State(app): State<App>, on: OnUser<UsersRead, KeyOrUser>) 
 )]
 pub async fn update_user(
     State(app): State<App>,
-    on: OnUser<UsersWrite, KeyOnly>,
+    access: UserAccess<UsersWrite, KeyOnly>,
     Body(patch): Body<UserPatch>,
 ) -> Result<Json<User>> {
     let plan = text::plan_name("plan", patch.plan.as_deref())?;
-    let hash = passwords::change(patch.password).await?;
+    let hash = passwords::hash_change(patch.password).await?;
     let hash = hash.as_ref().map(Option::as_deref);
-    found(users::update(&app.db, on.subject, plan.as_deref(), hash).await.map_err(explain)?)
+    answer_or_not_found(
+        users::update(&app.db, access.subject, plan.as_deref(), hash).await.map_err(constraint_problem)?,
+    )
 }
 
 /// Delete a user
@@ -117,16 +126,19 @@ pub async fn update_user(
     delete, path = "/project/users/{user_id}", tag = "users", security(("api_key" = ["users:write"])),
     responses((status = 202, description = "Being deleted.")),
 )]
-pub async fn delete_user(State(app): State<App>, on: OnUser<UsersWrite, KeyOnly>) -> Result<StatusCode> {
-    users::delete(&app.db, on.subject.user).await?;
+pub async fn delete_user(
+    State(app): State<App>,
+    access: UserAccess<UsersWrite, KeyOnly>,
+) -> Result<StatusCode> {
+    users::delete(&app.db, access.subject.user).await?;
     Ok(StatusCode::ACCEPTED)
 }
 
-fn found(user: Option<users::User>) -> Result<Json<User>> {
+fn answer_or_not_found(user: Option<users::User>) -> Result<Json<User>> {
     user.map(|user| Json(user.into())).ok_or_else(|| Problem::not_found("user"))
 }
 
-fn explain(error: imgpress_db::Error) -> Problem {
+fn constraint_problem(error: imgpress_db::Error) -> Problem {
     if error.violates(users::UNIQUE_EXTERNAL_ID) {
         Code::Conflict.because("The project already has a user with this external id.").at("external_id")
     } else if error.violates(users::KNOWN_PLAN) {

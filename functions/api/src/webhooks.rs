@@ -5,7 +5,7 @@ use std::time::Duration;
 use axum::{Json, extract::State, http::StatusCode};
 use chrono::{DateTime, Utc};
 use imgpress_aws::Wakeup;
-use imgpress_db::webhooks;
+use imgpress_db::{events, webhooks};
 use imgpress_http::{
     App, Code, Problem, Result,
     extract::{Body, Id, Paging, Query},
@@ -67,8 +67,8 @@ pub struct Delivery {
     next_attempt_at: Option<DateTime<Utc>>,
 }
 
-impl From<webhooks::Delivery> for Delivery {
-    fn from(delivery: webhooks::Delivery) -> Self {
+impl From<events::Delivery> for Delivery {
+    fn from(delivery: events::Delivery) -> Self {
         Self {
             id: delivery.id,
             r#type: event_type(delivery.job_status),
@@ -103,7 +103,7 @@ pub async fn put_webhook(
         ));
     }
     let url = app.receivers.parse_url(&body.url)?;
-    found(Some(
+    answer_or_not_found(Some(
         webhooks::put(&app.db, admin.caller.project, url.as_str(), admin.caller.has(Scope::FilesRead))
             .await?,
     ))
@@ -115,7 +115,7 @@ pub async fn put_webhook(
     responses((status = 200, body = Webhook, description = "The webhook.")),
 )]
 pub async fn get_webhook(State(app): State<App>, admin: Admin) -> Result<Json<Webhook>> {
-    found(webhooks::find(&app.db, admin.caller.project).await?)
+    answer_or_not_found(webhooks::find(&app.db, admin.caller.project).await?)
 }
 
 /// Delete the webhook
@@ -146,7 +146,9 @@ pub async fn rotate_secret(
             Invalid::new("overlap_seconds", format!("must be from 0 to {MAX_OVERLAP_SECONDS}")).into()
         );
     }
-    found(webhooks::rotate_secret(&app.db, admin.caller.project, Duration::from_secs(overlap)).await?)
+    answer_or_not_found(
+        webhooks::rotate_secret(&app.db, admin.caller.project, Duration::from_secs(overlap)).await?,
+    )
 }
 
 /// List the last 7 days' deliveries
@@ -159,7 +161,7 @@ pub async fn list_deliveries(
     admin: Admin,
     query: Query,
 ) -> Result<Json<Page<Delivery>>> {
-    Ok(Json(webhooks::deliveries(&app.db, admin.caller.project, query.page()?).await?.map(Delivery::from)))
+    Ok(Json(events::list(&app.db, admin.caller.project, query.page()?).await?.map(Delivery::from)))
 }
 
 /// Send an event again
@@ -177,12 +179,12 @@ pub async fn resend_delivery(
     let project_id = admin.caller.project;
     webhooks::find(&app.db, project_id).await?.ok_or_else(no_webhook)?;
     let delivery =
-        webhooks::send_again(&app.db, project_id, id).await?.ok_or_else(|| Problem::not_found("delivery"))?;
+        events::send_again(&app.db, project_id, id).await?.ok_or_else(|| Problem::not_found("delivery"))?;
     app.webhook_wakeups.send(&[Wakeup { job_id: delivery.job_id, project_id }]).await;
     Ok((StatusCode::ACCEPTED, Json(delivery.into())))
 }
 
-fn found(webhook: Option<webhooks::Webhook>) -> Result<Json<Webhook>> {
+fn answer_or_not_found(webhook: Option<webhooks::Webhook>) -> Result<Json<Webhook>> {
     let webhooks::Webhook { url, includes_urls, secret, previous_secret_until, .. } =
         webhook.ok_or_else(no_webhook)?;
     Ok(Json(Webhook {

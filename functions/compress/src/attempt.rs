@@ -1,7 +1,7 @@
-//! One attempt at one job: get, encode, record, write, complete.
+//! One attempt at one job: download, encode, record the result, write the objects, complete the job.
 //!
-//! The replace is a write that Postgres cannot roll back. So the result is recorded before it, the object carries
-//! the job's id after it, and whoever finds that id completes the job.
+//! Replacing the object is a write that Postgres cannot roll back, and the worker can die just after it. So the result is
+//! recorded first, and the new object carries the job's id. Whoever later finds that id can complete the job.
 
 use std::{
     fs::File,
@@ -12,19 +12,20 @@ use std::{
     time::Duration,
 };
 
-use imgpress_aws::{Download, StorageError, Stored, Write};
+use imgpress_aws::{Bucket, Download, ObjectInfo, StorageError, Write};
 use imgpress_db::{
-    Outcome, interruptions,
-    queue::{self, Claim, Clearance},
-    report_cause, settlement,
+    Claim, Db, interruptions, queue,
+    settlement::{self, WritePermission},
+    transitions,
 };
-use imgpress_imaging::{Compressed, Output};
+use imgpress_imaging::{Compressed, Output, child::Encoder};
 use imgpress_model::{
-    job::{Cause, JobResult, KeptSource, Work},
+    job::{Cause, JobResult, KeptSource, Outcome, Work},
     object::{ObjectHeaders, ObjectKey, SOURCE, download_name},
 };
 use imgpress_ops::{
-    crash_point,
+    QueueSettings, crash_point,
+    jobs::{report_interruption, report_outcome},
     metrics::{self, Metric},
 };
 use tokio::{
@@ -32,61 +33,61 @@ use tokio::{
     time::{Instant, sleep, timeout_at},
 };
 
-use crate::{Worker, setback::Setback};
+use crate::error::AttemptError;
 
 const WANTED_POLL: Duration = Duration::from_millis(500);
 const DATABASE_RETRY_PAUSE: Duration = Duration::from_millis(250);
 
 pub struct Attempt<'a> {
-    worker: &'a Worker,
-    claim: &'a Claim,
+    pub db: &'a Db,
+    pub bucket: &'a Bucket,
+    pub encoder: &'a Encoder,
+    pub settings: &'a QueueSettings,
+    pub claim: &'a Claim,
     /// A little before the lease ends.
-    deadline: Instant,
-    /// The result that this attempt was cleared to write.
-    recorded: Option<JobResult>,
+    pub deadline: Instant,
 }
 
-impl<'a> Attempt<'a> {
-    pub fn new(worker: &'a Worker, claim: &'a Claim, deadline: Instant) -> Self {
-        Self { worker, claim, deadline, recorded: None }
-    }
-
-    pub async fn run(mut self) -> imgpress_db::Result<Outcome> {
-        let (db, claim) = (&self.worker.db, self.claim);
-        let mut replaced = self.replace().await;
-        if matches!(replaced, Err(Setback::Overtaken)) {
-            replaced = self.replace().await;
+impl Attempt<'_> {
+    pub async fn run(self) -> imgpress_db::Result<Outcome> {
+        let Self { db, claim, .. } = self;
+        let mut recorded = None;
+        let mut replaced = self.replace(&mut recorded).await;
+        if matches!(replaced, Err(AttemptError::WriteConflict)) {
+            // An earlier attempt's write has probably just arrived, and a second pass will find it.
+            replaced = self.replace(&mut recorded).await;
         }
         let outcome = match replaced {
             Ok(result) => self.complete(&result).await?,
-            Err(setback) => self.fall_back(setback).await?,
+            Err(error) => self.record_error(error).await?,
         };
-        if outcome == Outcome::Lost {
-            crash_point!("compress.before_letting_go");
-            if self.recorded.is_some() {
-                self.persist(|| queue::disown_writes(db, claim)).await?;
+        if outcome == Outcome::Superseded {
+            crash_point!("compress.before_release");
+            if recorded.is_some() {
+                self.with_retries(|| settlement::queue_unused_outputs(db, claim)).await?;
             }
-            self.persist(|| queue::let_go(db, claim)).await?;
+            self.with_retries(|| transitions::release_slot(db, claim)).await?;
         }
-        outcome.report();
+        report_outcome(outcome);
         Ok(outcome)
     }
 
-    /// Returns what is in the bucket once the object has been replaced, by this attempt or another.
-    async fn replace(&mut self) -> Result<JobResult, Setback> {
-        let (Worker { db, bucket, .. }, claim) = (self.worker, self.claim);
+    /// Returns what is in the bucket once the object has been replaced, by this attempt or another. It sets `recorded`
+    /// as soon as this attempt is allowed to write.
+    async fn replace(&self, recorded: &mut Option<JobResult>) -> Result<JobResult, AttemptError> {
+        let Self { db, bucket, claim, .. } = *self;
         let work = claim.work.0.parse()?;
         let download = bucket.get(&claim.object_key).await?;
         if download.stored.replaced_by == Some(claim.id) {
-            let recorded = match (&self.recorded, &claim.result) {
+            let result = match (&*recorded, &claim.result) {
                 (Some(ours), _) => ours.clone(),
                 (None, Some(earlier)) => earlier.0.parse()?,
                 (None, None) => {
                     let message = "The image was compressed, but its record was lost. Upload it again.";
-                    return Err(Setback::storage(message));
+                    return Err(AttemptError::storage(message));
                 }
             };
-            return Ok(bucket.measure(&claim.object_key, recorded).await?);
+            return self.with_stored_sizes(result).await;
         }
 
         let original = download.stored.clone();
@@ -105,28 +106,34 @@ impl<'a> Attempt<'a> {
         };
         crash_point!("compress.after_encode");
 
-        let filename = match self.persist(|| queue::record_result(db, claim, &result)).await? {
-            Clearance::Write { filename } => filename,
-            Clearance::NoRoom(limit) => return Err(Setback::no_room(limit)),
-            Clearance::Lost => return Err(Setback::Lost),
+        let filename = match self.with_retries(|| settlement::prepare_write(db, claim, &result)).await? {
+            WritePermission::Granted { filename } => filename,
+            WritePermission::OverQuota(limit) => return Err(AttemptError::over_quota(limit)),
+            WritePermission::Superseded => return Err(AttemptError::Superseded),
         };
-        self.recorded = Some(result.clone());
+        *recorded = Some(result.clone());
         crash_point!("compress.after_record");
 
-        let all_ours = self.write_objects(&original, &filename, &result, outputs).await?;
+        let wrote_all = self.write_objects(&original, &filename, &result, outputs).await?;
         crash_point!("compress.after_replace");
-        Ok(if all_ours { result } else { bucket.measure(&claim.object_key, result).await? })
+        if wrote_all { Ok(result) } else { self.with_stored_sizes(result).await }
+    }
+
+    async fn with_stored_sizes(&self, result: JobResult) -> Result<JobResult, AttemptError> {
+        let key = &self.claim.object_key;
+        let sizes = self.bucket.sizes(result.keys(key)).await?;
+        Ok(result.with_stored_sizes(key, &sizes))
     }
 
     /// Stops early if the job is no longer wanted, so that a deleted file does not go on holding its project's slot.
-    async fn encode(&self, download: Download, work: &Work) -> Result<Compressed, Setback> {
+    async fn encode(&self, download: Download, work: &Work) -> Result<Compressed, AttemptError> {
         let input = tokio::select! {
-            input = self.spool(download) => input?,
-            () = self.until_unwanted() => return Err(Setback::Lost),
+            input = self.save_to_temporary_file(download) => input?,
+            () = self.until_unwanted() => return Err(AttemptError::Superseded),
         };
         crash_point!("compress.after_get");
 
-        let (encoder, specs, started) = (self.worker.encoder.clone(), work.specs(), Instant::now());
+        let (encoder, specs, started) = (self.encoder.clone(), work.specs(), Instant::now());
         let cancelled = Arc::new(AtomicBool::new(false));
         let mut encoding = tokio::task::spawn_blocking({
             let cancelled = cancelled.clone();
@@ -138,57 +145,59 @@ impl<'a> Attempt<'a> {
                 cancelled.store(true, Ordering::Relaxed);
                 // The slot is given up only once the child has ended.
                 drop(encoding.await);
-                return Err(Setback::Lost);
+                return Err(AttemptError::Superseded);
             }
         };
         metrics::emit(&[(Metric::EncodeMilliseconds, started.elapsed().as_millis() as i64)]);
-        Ok(encoded.map_err(|panic| Setback::Interrupted(Cause::EncoderDied, panic.to_string()))??)
+        Ok(encoded.map_err(|panic| AttemptError::Interrupted(Cause::EncoderDied, panic.to_string()))??)
     }
 
     /// The file has no name, so a killed function leaves nothing behind in /tmp.
-    async fn spool(&self, download: Download) -> Result<File, Setback> {
-        let mut spool =
+    async fn save_to_temporary_file(&self, download: Download) -> Result<File, AttemptError> {
+        let mut file =
             tokio::io::BufWriter::with_capacity(1 << 20, tokio::fs::File::from_std(tempfile::tempfile()?));
-        self.worker.bucket.save(download, &mut spool).await??;
-        spool.rewind().await?;
-        Ok(spool.into_inner().into_std().await)
+        self.bucket.save(download, &mut file).await??;
+        file.rewind().await?;
+        Ok(file.into_inner().into_std().await)
     }
 
-    /// While Postgres is away the job counts as wanted, since the fence is checked again before any write.
+    /// Resolves once the job is no longer wanted. An error from Postgres is ignored, since the claim is checked again
+    /// before any write.
     async fn until_unwanted(&self) {
         loop {
             sleep(WANTED_POLL).await;
-            if matches!(queue::is_wanted(&self.worker.db, self.claim).await, Ok(false)) {
+            if matches!(queue::is_still_wanted(self.db, self.claim).await, Ok(false)) {
                 return;
             }
         }
     }
 
-    /// The main object goes last, so that its mark vouches for the others. False if an earlier attempt wrote some.
+    /// The main object is written last, so whoever finds it replaced knows that the others exist. Returns false if an
+    /// earlier attempt had already written some of the variants.
     async fn write_objects(
         &self,
-        original: &Stored,
+        original: &ObjectInfo,
         filename: &str,
         result: &JobResult,
         mut outputs: Vec<Output>,
-    ) -> Result<bool, Setback> {
+    ) -> Result<bool, AttemptError> {
         let (key, main) = (&self.claim.object_key, outputs.remove(0));
-        let mut all_ours = true;
+        let mut wrote_all = true;
         for (name, output) in result.variants.keys().zip(outputs) {
             match self.put(&key.variant(name), filename, output, Write::Create).await {
-                Err(Setback::Overtaken) => all_ours = false,
+                Err(AttemptError::WriteConflict) => wrote_all = false,
                 written => written?,
             }
             crash_point!("compress.after_variant");
         }
         if let Some(source) = &result.source {
             let kept = key.variant(SOURCE);
-            let headers = ObjectHeaders::settled(&kept, &source.mime_type, filename);
-            self.within_lease(self.worker.bucket.copy(key, original, &kept, headers)).await?;
+            let headers = ObjectHeaders::immutable(&kept, &source.mime_type, filename);
+            self.within_lease(self.bucket.copy(key, original, &kept, headers)).await?;
             crash_point!("compress.after_source");
         }
         self.put(key, filename, main, Write::Replace { etag: &original.etag, job: self.claim.id }).await?;
-        Ok(all_ours)
+        Ok(wrote_all)
     }
 
     async fn put(
@@ -197,20 +206,22 @@ impl<'a> Attempt<'a> {
         filename: &str,
         output: Output,
         write: Write<'_>,
-    ) -> Result<(), Setback> {
+    ) -> Result<(), AttemptError> {
         let format = output.info.format;
-        let headers = ObjectHeaders::settled(key, format.mime_type(), &download_name(filename, format));
-        self.within_lease(self.worker.bucket.put(key, output.bytes.into(), headers, write)).await
+        let headers = ObjectHeaders::immutable(key, format.mime_type(), &download_name(filename, format));
+        self.within_lease(self.bucket.put(key, output.bytes.into(), headers, write)).await
     }
 
-    /// No write starts after the deadline or runs past it: the reaper counts on that when it looks at the object.
+    /// No write starts after the deadline or runs past it. The reaper relies on that: if it finds the original after the
+    /// lease has ended, it fails the job.
     async fn within_lease(
         &self,
         write: impl Future<Output = Result<(), StorageError>>,
-    ) -> Result<(), Setback> {
-        let late =
-            || Setback::Interrupted(Cause::LeaseOverrun, "the lease ran out before a write was done".into());
-        // A timeout polls its future once even when it is already past.
+    ) -> Result<(), AttemptError> {
+        let late = || {
+            AttemptError::Interrupted(Cause::LeaseOverrun, "the lease ran out before a write was done".into())
+        };
+        // `timeout_at` polls its future once even after the deadline, which could be enough to send the request.
         if Instant::now() >= self.deadline {
             return Err(late());
         }
@@ -218,32 +229,35 @@ impl<'a> Attempt<'a> {
     }
 
     async fn complete(&self, result: &JobResult) -> imgpress_db::Result<Outcome> {
-        let outcome = self.persist(|| settlement::complete(&self.worker.db, self.claim, result)).await?;
+        let outcome = self.with_retries(|| settlement::complete(self.db, self.claim, result)).await?;
         if matches!(outcome, Outcome::Done { .. }) {
             metrics::emit(&[(Metric::BytesSaved, self.claim.original_size - result.main.size.cast_signed())]);
         }
         Ok(outcome)
     }
 
-    async fn fall_back(&self, setback: Setback) -> imgpress_db::Result<Outcome> {
-        let (Worker { db, queue: settings, .. }, claim) = (self.worker, self.claim);
-        let (cause, detail) = match setback {
-            Setback::Interrupted(cause, detail) => (cause, detail),
-            // Overtaken twice, yet not replaced: S3 is refusing writes that race, which passes.
-            Setback::Overtaken => (Cause::StorageUnavailable, "two writes in a row met a conflict".into()),
-            Setback::Final(failure) => {
-                tracing::info!(error = failure.message, "the job cannot succeed");
-                return self.persist(|| queue::fail(db, claim, &failure, None)).await;
+    async fn record_error(&self, error: AttemptError) -> imgpress_db::Result<Outcome> {
+        let Self { db, settings, claim, .. } = *self;
+        let (cause, detail) = match error {
+            AttemptError::Interrupted(cause, detail) => (cause, detail),
+            // Two writes met a conflict, and yet the object has not been replaced. S3 answers so while writes to one
+            // key overlap, and that passes.
+            AttemptError::WriteConflict => {
+                (Cause::StorageUnavailable, "two writes in a row met a conflict".into())
             }
-            Setback::Lost => return Ok(Outcome::Lost),
-            Setback::Database(error) => return Err(error),
+            AttemptError::Permanent(failure) => {
+                tracing::info!(error = failure.message, "the job cannot succeed");
+                return self.with_retries(|| settlement::give_up(db, claim, &failure, None)).await;
+            }
+            AttemptError::Superseded => return Ok(Outcome::Superseded),
+            AttemptError::Database(error) => return Err(error),
         };
-        report_cause(cause, &detail);
-        self.persist(|| interruptions::record(db, claim, cause, settings)).await
+        report_interruption(cause, &detail);
+        self.with_retries(|| interruptions::record(db, claim, cause, settings)).await
     }
 
-    /// Repeats a transition while Postgres is away, until the deadline. Every one of them is safe to repeat.
-    async fn persist<T, F>(&self, transition: impl Fn() -> F) -> imgpress_db::Result<T>
+    /// Repeats a call while Postgres is unavailable, until the deadline. Every transition of a job is safe to repeat.
+    async fn with_retries<T, F>(&self, transition: impl Fn() -> F) -> imgpress_db::Result<T>
     where
         F: Future<Output = imgpress_db::Result<T>>,
     {

@@ -22,12 +22,13 @@ pub struct Client {
 impl Client {
     pub fn new(policy: ReceiverPolicy) -> reqwest::Result<Self> {
         let http = reqwest::Client::builder()
-            .dns_resolver(GuardedResolver(policy))
+            .dns_resolver(PublicOnlyResolver(policy))
             // A redirect or a proxy would connect to an address that was never checked.
             .redirect(redirect::Policy::none())
             .no_proxy()
             .timeout(TIMEOUT)
-            // The timeout covers what this option would, and a system that refuses it would be logged at each call.
+            // The timeout above already covers this socket option. Lambda may refuse the option, which would log a
+            // warning at each call.
             .tcp_user_timeout(None)
             .pool_idle_timeout(Duration::from_secs(4))
             .user_agent(concat!("imgpress/", env!("CARGO_PKG_VERSION")))
@@ -42,7 +43,7 @@ impl Client {
         headers: impl IntoIterator<Item = (&'static str, String)>,
         body: String,
     ) -> Result<StatusCode, String> {
-        // An address written in the URL never reaches the resolver.
+        // The resolver is not asked about a URL whose host is an IP address, so that is checked here.
         let url = self.policy.parse_url(url).map_err(|invalid| invalid.detail)?;
         let request = self.http.post(url).header(CONTENT_TYPE, "application/json").body(body);
         match headers
@@ -64,10 +65,11 @@ impl Client {
     }
 }
 
-/// The connection is made to these very addresses, so a name that changes its answer gains nothing.
-struct GuardedResolver(ReceiverPolicy);
+/// Returns only the addresses that the policy allows. The client connects to exactly these, so a name cannot give a
+/// public address to the check and a private one to the connection.
+struct PublicOnlyResolver(ReceiverPolicy);
 
-impl Resolve for GuardedResolver {
+impl Resolve for PublicOnlyResolver {
     fn resolve(&self, name: Name) -> Resolving {
         let policy = self.0;
         Box::pin(async move {
@@ -88,7 +90,7 @@ mod tests {
     #[tokio::test]
     async fn a_name_is_judged_by_its_addresses() {
         let resolve = |allow_loopback| {
-            GuardedResolver(ReceiverPolicy { allow_loopback }).resolve("localhost".parse().unwrap())
+            PublicOnlyResolver(ReceiverPolicy { allow_loopback }).resolve("localhost".parse().unwrap())
         };
         assert!(resolve(true).await.unwrap().all(|address| address.ip().is_loopback()));
         assert_eq!(resolve(false).await.err().unwrap().to_string(), "its name leads to no public address");

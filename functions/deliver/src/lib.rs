@@ -11,7 +11,7 @@ pub use client::Client;
 use imgpress_aws::{Bucket, Urls, WEBHOOK_QUEUE, Wakeup, Wakeups};
 use imgpress_db::{
     Db,
-    webhooks::{self, Answer, Attempt, Outgoing},
+    events::{self, Answer, Attempt, Outgoing},
 };
 use imgpress_model::webhook::{DeliveryStatus, ReceiverPolicy};
 use imgpress_ops::{
@@ -29,10 +29,10 @@ use crate::message::Message;
 
 const IN_FLIGHT_PER_PROJECT: i64 = 8;
 const IN_FLIGHT: usize = 256;
-/// An event whose sender died is due again after this. It outlasts a send and its record.
+/// An event whose sender has died is due again after this. It is longer than sending and recording the answer can take.
 const LEASE: Duration = Duration::from_secs(20);
-/// A retry due this soon is waited for, since the schedule is a minute apart.
-const LINGER: Duration = Duration::from_secs(10);
+/// A run waits for a retry that is due this soon, since the next scheduled run may be a minute or more away.
+const RETRY_WAIT_LIMIT: Duration = Duration::from_secs(10);
 const POLL: Duration = Duration::from_millis(250);
 
 #[derive(Clone)]
@@ -54,7 +54,7 @@ impl Deliverer {
     }
 
     /// Sends events until none is due soon, or `killed_at` leaves too little time for another. After an error it
-    /// starts no more, but those in flight are finished: abandoned, each would reach its receiver a second time.
+    /// starts no more. It still finishes those in flight, which would otherwise be sent to their receivers again.
     pub async fn drain(&self, killed_at: Option<Instant>) -> Result<()> {
         let mut sending = JoinSet::new();
         let mut outcome = self.keep_sending(&mut sending, killed_at).await;
@@ -72,7 +72,7 @@ impl Deliverer {
         let mut successor = None;
         while killed_at.is_none_or(|killed_at| Instant::now() + LEASE < killed_at) {
             let room = (IN_FLIGHT - sending.len()) as i64;
-            for event in webhooks::lease_due(&self.db, IN_FLIGHT_PER_PROJECT, room, LEASE).await? {
+            for event in events::lease_due(&self.db, IN_FLIGHT_PER_PROJECT, room, LEASE).await? {
                 crash_point!("deliver.after_lease");
                 let Attempt { event_id, job_id, project_id, .. } = event.attempt;
                 let span = tracing::info_span!("event", %event_id, %job_id);
@@ -80,7 +80,7 @@ impl Deliverer {
                 successor = Some(Wakeup { job_id, project_id });
             }
             if sending.is_empty() {
-                if !webhooks::any_due_within(&self.db, LINGER).await? {
+                if !events::any_due_within(&self.db, RETRY_WAIT_LIMIT).await? {
                     return Ok(());
                 }
                 tokio::time::sleep(POLL).await;
@@ -88,14 +88,14 @@ impl Deliverer {
                 sent??;
             }
         }
-        // Out of time. Only a run that sent something wakes another, so the chain cannot outlast the events.
+        // Out of time. Only a run that sent something wakes another, so a chain of wakeups ends with the events.
         self.wakeups.send(successor.as_slice()).await;
         Ok(())
     }
 
-    /// An error is a sentence for the tenant.
-    async fn post(&self, Outgoing { attempt, webhook, job }: Outgoing) -> Result<StatusCode, String> {
-        let message = async { Message::new(&self.urls, attempt.event_id, job?, &webhook).await };
+    /// An error is a sentence that the project's list of deliveries shows.
+    async fn post(&self, Outgoing { attempt, webhook, event }: Outgoing) -> Result<StatusCode, String> {
+        let message = async { Message::new(&self.urls, attempt.event_id, event.parse()?, &webhook).await };
         let message = message.await.map_err(|error| {
             tracing::error!(error = format!("{error:#}"), "an event could not be prepared");
             "The event could not be prepared. The service's log has the cause."
@@ -110,15 +110,15 @@ impl Deliverer {
             Ok(status) => (Some(status), Some(format!("The receiver answered {status}."))),
             Err(cause) => (None, Some(cause)),
         };
-        let retry_in = error.as_ref().and_then(|_| backoff::after(attempt.attempt, fastrand::f64()));
+        let retry_in = error.as_ref().and_then(|_| backoff::after(attempt.number, fastrand::f64()));
         let status = match (&error, retry_in) {
             (None, _) => DeliveryStatus::Delivered,
             (Some(_), Some(_)) => DeliveryStatus::Pending,
             (Some(_), None) => DeliveryStatus::Failed,
         };
-        tracing::info!(%status, attempt = attempt.attempt, error, "webhook sent");
+        tracing::info!(%status, attempt = attempt.number, error, "webhook sent");
         let response_status = response_status.map(|status| status.as_u16().into());
-        webhooks::record_answer(&self.db, attempt, &Answer { status, retry_in, response_status, error })
+        events::record_answer(&self.db, attempt, &Answer { status, retry_in, response_status, error })
             .await?;
         match status {
             DeliveryStatus::Delivered => metrics::emit(&[(Metric::WebhooksDelivered, 1)]),

@@ -20,7 +20,11 @@ impl Failures {
     }
 
     /// Logs and remembers the row if acting on it failed.
-    pub fn check<T>(&mut self, row: impl Display, outcome: Result<T, impl Into<anyhow::Error>>) -> Option<T> {
+    pub fn record<T>(
+        &mut self,
+        row: impl Display,
+        outcome: Result<T, impl Into<anyhow::Error>>,
+    ) -> Option<T> {
         let error = match outcome {
             Ok(value) => return Some(value),
             Err(error) => format!("{:#}", error.into()),
@@ -48,7 +52,7 @@ impl Failures {
         let mut values = Vec::new();
         for row in rows {
             let outcome = act(vec![row.clone()]).await;
-            values.extend(self.check(row, outcome));
+            values.extend(self.record(row, outcome));
         }
         values
     }

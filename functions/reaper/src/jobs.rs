@@ -1,24 +1,29 @@
-//! Jobs whose workers have gone.
+//! The steps that move jobs whose `due_at` has passed, and that wake workers.
 
 use anyhow::Result;
 use imgpress_aws::Wakeup;
 use imgpress_db::{
-    Outcome, interruptions,
-    queue::{self, Claim},
-    report_cause,
-    settlement::{self, Look},
+    Claim, interruptions,
+    queue::{self, TimedState},
+    settlement, transitions,
 };
-use imgpress_model::job::Cause;
-use imgpress_ops::crash_point;
+use imgpress_model::job::{Cause, Outcome};
+use imgpress_ops::{
+    crash_point,
+    jobs::{report_interruption, report_outcome},
+};
 use tracing::{Instrument, Span};
 
-use crate::{BATCH, Reaper, failures::Failures};
+use crate::{
+    failures::Failures,
+    reaper::{BATCH, Reaper},
+};
 
 impl Reaper {
     pub(crate) async fn take_over_expired_leases(&self, failures: &mut Failures) -> Result<usize> {
-        let expired = queue::expired_claims(&self.db, &failures.next_batch(BATCH)).await?;
+        let expired = queue::due(&self.db, TimedState::Processing, &failures.next_batch(BATCH)).await?;
         for claim in &expired {
-            failures.check(claim.id, self.take_over(claim).instrument(span(claim)).await);
+            failures.record(claim.id, self.take_over(claim).instrument(span(claim)).await);
         }
         Ok(expired.len())
     }
@@ -27,42 +32,47 @@ impl Reaper {
         crash_point!("reaper.before_requeue");
         let outcome = interruptions::record(&self.db, claim, Cause::WorkerDied, &self.queue).await?;
         match outcome {
-            Outcome::Lost => queue::let_go(&self.db, claim).await?,
-            _ => report_cause(Cause::WorkerDied, "its lease ended with no word from its worker"),
+            Outcome::Superseded => transitions::release_slot(&self.db, claim).await?,
+            _ => report_interruption(Cause::WorkerDied, "its lease ended with no word from its worker"),
         }
-        self.announce(claim, outcome).await;
+        self.report(claim, outcome).await;
         Ok(())
     }
 
     pub(crate) async fn resume_delayed_jobs(&self, failures: &mut Failures) -> Result<usize> {
-        let due = interruptions::ended_delays(&self.db, &failures.next_batch(BATCH)).await?;
-        let count = due.len();
-        failures.together_or_singly(due, |jobs| interruptions::resume(&self.db, jobs)).await;
-        Ok(count)
+        let due = queue::due(&self.db, TimedState::Delayed, &failures.next_batch(BATCH)).await?;
+        let ids = due.iter().map(|job| job.id).collect();
+        failures.together_or_singly(ids, |jobs| transitions::resume(&self.db, jobs)).await;
+        Ok(due.len())
     }
 
-    pub(crate) async fn look_at_objects(&self, look: Look, failures: &mut Failures) -> Result<usize> {
-        let due = settlement::due(&self.db, look, &failures.next_batch(BATCH)).await?;
+    /// For the jobs that are `settling` or `rechecking`.
+    pub(crate) async fn check_objects(&self, state: TimedState, failures: &mut Failures) -> Result<usize> {
+        let due = queue::due(&self.db, state, &failures.next_batch(BATCH)).await?;
         for job in &due {
-            failures.check(job.id, self.look(job, look).instrument(span(job)).await);
+            failures.record(job.id, self.check_object(job, state).instrument(span(job)).await);
         }
         Ok(due.len())
     }
 
-    /// A job that was cleared to write may fail only if its object is still the original.
-    async fn look(&self, job: &Claim, look: Look) -> Result<()> {
+    /// The job's worker was allowed to write, so the job is done if the object has been replaced, and failed if not.
+    async fn check_object(&self, job: &Claim, state: TimedState) -> Result<()> {
+        let key = &job.object_key;
         let is_replaced =
-            self.bucket.head(&job.object_key).await?.is_some_and(|it| it.replaced_by == Some(job.id));
-        crash_point!("reaper.after_look");
-        let outcome = match (job.result.as_ref().filter(|_| is_replaced), look) {
-            (Some(recorded), _) => {
-                let result = self.bucket.measure(&job.object_key, recorded.0.parse()?).await?;
-                settlement::complete(&self.db, job, &result).await?
+            self.bucket.head(key).await?.is_some_and(|object| object.replaced_by == Some(job.id));
+        crash_point!("reaper.after_check");
+        let outcome = match job.result.as_ref().filter(|_| is_replaced) {
+            Some(recorded) => {
+                let result = recorded.0.parse()?;
+                let sizes = self.bucket.sizes(result.keys(key)).await?;
+                settlement::complete(&self.db, job, &result.with_stored_sizes(key, &sizes)).await?
             }
-            (None, Look::First) => settlement::fail(&self.db, job, self.queue.lease).await?,
-            (None, Look::Second) => return Ok(settlement::sweep(&self.db, job).await?),
+            None if state == TimedState::Settling => {
+                transitions::confirm_failure(&self.db, job, self.queue.lease).await?
+            }
+            None => return Ok(settlement::close(&self.db, job).await?),
         };
-        self.announce(job, outcome).await;
+        self.report(job, outcome).await;
         Ok(())
     }
 
@@ -75,8 +85,8 @@ impl Reaper {
         Ok(wakeups.len())
     }
 
-    async fn announce(&self, job: &Claim, outcome: Outcome) {
-        outcome.report();
+    async fn report(&self, job: &Claim, outcome: Outcome) {
+        report_outcome(outcome);
         if outcome.has_event() {
             self.webhook_wakeups.send(&[Wakeup { job_id: job.id, project_id: job.project_id }]).await;
         }

@@ -1,11 +1,14 @@
-//! Bytes, charges and rows that nobody wants any more.
+//! The steps that delete things: expired uploads, deleted users and spaces, orphaned objects and old rows.
 
 use anyhow::Result;
 use imgpress_db::{deletions, orphans, retention, uploads};
 use imgpress_model::caller::Subject;
 use imgpress_ops::crash_point;
 
-use crate::{BATCH, Reaper, failures::Failures};
+use crate::{
+    failures::Failures,
+    reaper::{BATCH, Reaper},
+};
 
 /// Small, since each batch holds its user's lock.
 const FILES_PER_TRANSACTION: i64 = 100;
@@ -14,7 +17,7 @@ impl Reaper {
     pub(crate) async fn close_expired_uploads(&self, failures: &mut Failures) -> Result<usize> {
         let expired = uploads::expired(&self.db, &failures.next_batch(BATCH)).await?;
         for upload in &expired {
-            failures.check(upload.id, uploads::close(&self.db, upload, None).await);
+            failures.record(upload.id, uploads::close(&self.db, upload, None).await);
         }
         Ok(expired.len())
     }
@@ -24,7 +27,7 @@ impl Reaper {
         let subjects = deletions::unfinished(&self.db, &failures.next_batch(BATCH)).await?;
         for subject in &subjects {
             let outcome = self.continue_deletion(*subject, failures).await;
-            failures.check(subject.id(), outcome);
+            failures.record(subject.id(), outcome);
             crash_point!("drain.after_batch");
         }
         Ok(subjects.len())

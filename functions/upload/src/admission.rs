@@ -1,4 +1,4 @@
-//! What every way of uploading does once its transaction has decided.
+//! What multipart and direct uploads both do after the transaction that accepts or refuses them.
 
 use axum::{
     Json,
@@ -8,10 +8,10 @@ use axum::{
 use imgpress_aws::Wakeup;
 use imgpress_db::{
     files,
-    intake::{Admission, Receipt, Refusal},
+    intake::{Admission, Refusal, UploadIds},
     uploads::MAX_OPEN_PER_USER,
 };
-use imgpress_http::{App, Code, Problem, Result, views};
+use imgpress_http::{App, Code, Problem, Result};
 use imgpress_model::{
     caller::Subject,
     id::{FileId, JobId},
@@ -19,6 +19,7 @@ use imgpress_model::{
     object::ObjectKey,
 };
 use imgpress_ops::crash_point;
+use imgpress_views as views;
 use serde::Serialize;
 use utoipa::ToSchema;
 
@@ -33,27 +34,27 @@ pub struct Accepted {
 
 /// Wakes a worker for a new job, or deletes the object at `key` if it became no file.
 ///
-/// After an error the transaction's outcome is unknown, so this is not called and nothing is deleted: the key's
-/// intent survives exactly when the file does not.
-pub async fn conclude(app: &App, owner: Subject, key: ObjectKey, admission: Admission) -> Result<Response> {
+/// After an error, nobody knows whether the transaction committed, so this is not called. If it did not commit, the key
+/// is still listed as an orphan, and the reaper deletes the object.
+pub async fn finish(app: &App, owner: Subject, key: ObjectKey, admission: Admission) -> Result<Response> {
     crash_point!("intake.after_transaction");
     match admission {
         // Awaited, since Lambda freezes the function once it has answered.
-        Admission::New(Receipt { job_id: Some(job_id), .. }) => {
+        Admission::New(UploadIds { job_id: Some(job_id), .. }) => {
             app.job_wakeups.send(&[Wakeup { job_id, project_id: owner.project }]).await;
         }
         Admission::New(_) => {}
-        Admission::Repeat(_) | Admission::Refused(_) => app.bucket.discard(vec![key]).await,
+        Admission::Repeat(_) | Admission::Refused(_) => app.bucket.try_delete(vec![key]).await,
     }
     crash_point!("intake.before_answer");
-    answer(app, owner, receipt(admission)?, true).await
+    answer(app, owner, accepted_ids(admission)?, true).await
 }
 
 /// 202 for a file with a job, 201 for one that is stored as it is.
 ///
 /// `may_read` is true for whoever sent the bytes or completed the upload, with `files:read` or without.
-pub async fn answer(app: &App, owner: Subject, receipt: Receipt, may_read: bool) -> Result<Response> {
-    let Receipt { file_id, job_id, .. } = receipt;
+pub async fn answer(app: &App, owner: Subject, ids: UploadIds, may_read: bool) -> Result<Response> {
+    let UploadIds { file_id, job_id, .. } = ids;
     if let Some(job_id) = job_id {
         tracing::Span::current().record("job_id", tracing::field::display(job_id));
         let accepted = Json(Accepted { job_id, file_id, status: JobStatus::Pending });
@@ -61,16 +62,16 @@ pub async fn answer(app: &App, owner: Subject, receipt: Receipt, may_read: bool)
             (StatusCode::ACCEPTED, [(LOCATION, format!("/project/jobs/{job_id}"))], accepted).into_response()
         );
     }
-    let file = files::find(&app.db, owner.reach(), file_id).await?.ok_or_else(|| {
+    let file = files::find(&app.db, owner.owner_filter(), file_id).await?.ok_or_else(|| {
         Code::Conflict.because("The file that this upload made has been deleted. Use a new Idempotency-Key.")
     })?;
     let file = Json(views::file(&app.urls, file).await?.for_reader(may_read));
     Ok((StatusCode::CREATED, [(LOCATION, format!("/project/files/{file_id}"))], file).into_response())
 }
 
-pub fn receipt(admission: Admission) -> Result<Receipt> {
+pub fn accepted_ids(admission: Admission) -> Result<UploadIds> {
     match admission {
-        Admission::New(receipt) | Admission::Repeat(receipt) => Ok(receipt),
+        Admission::New(ids) | Admission::Repeat(ids) => Ok(ids),
         Admission::Refused(refusal) => Err(refused(refusal)),
     }
 }
@@ -82,7 +83,9 @@ pub fn refused(refusal: Refusal) -> Problem {
         Refusal::KeyReused => Code::Conflict
             .because("The Idempotency-Key was used for another request. Give each upload a key of its own.")
             .at("Idempotency-Key"),
-        Refusal::IntentLost => Problem::unavailable("the request outlived its object's intent"),
+        Refusal::ObjectReaped => {
+            Problem::unavailable("the request took so long that the reaper began to delete its object")
+        }
         Refusal::TooManyRecords(limit) => Problem::too_many_records(limit),
         Refusal::TooManyUploads => {
             Problem::rate_limited(&format!("direct uploads are open (the limit is {MAX_OPEN_PER_USER})"), 60)

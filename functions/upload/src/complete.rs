@@ -1,4 +1,5 @@
-//! Turns a direct upload's bytes into a file. They are copied first, since the upload's URL can be replayed.
+//! Turns a direct upload's bytes into a file. They are copied to a new key first, since the client can still use the
+//! upload's URL to overwrite them after they have been checked.
 
 use axum::{extract::State, response::Response};
 use imgpress_aws::StorageError;
@@ -10,8 +11,7 @@ use imgpress_db::{
 use imgpress_http::{
     App, Code, Problem, Result,
     extract::Id,
-    guard::{Anyone, FilesWrite, Scoped},
-    views,
+    guard::{Access, FilesWrite, KeyOrToken},
 };
 use imgpress_model::{
     caller::Caller,
@@ -21,6 +21,7 @@ use imgpress_model::{
     scope::Scope,
 };
 use imgpress_ops::crash_point;
+use imgpress_views as views;
 
 use crate::{
     admission::{self, Accepted},
@@ -39,23 +40,23 @@ use crate::{
 )]
 pub async fn complete_upload(
     State(app): State<App>,
-    access: Scoped<FilesWrite, Anyone>,
+    access: Access<FilesWrite, KeyOrToken>,
     Id(id): Id<UploadId>,
 ) -> Result<Response> {
-    let mut upload = direct::find(&app, access.reach, id).await?;
+    let mut upload = direct::find(&app, access.owners, id).await?;
     if let UploadState::Open { filename, visibility } = upload.state() {
-        if let Some(answer) = take_in(&app, &access.caller, &upload, filename, visibility).await? {
+        if let Some(answer) = accept_bytes(&app, &access.caller, &upload, filename, visibility).await? {
             return Ok(answer);
         }
-        // A racing call may have ended the upload, and its bytes may have been swept since.
-        upload = direct::find(&app, access.reach, id).await?;
+        // The bytes may be missing because another call has just completed the upload, so its state is read again.
+        upload = direct::find(&app, access.owners, id).await?;
     }
     match upload.state() {
-        UploadState::Completed(receipt) => {
-            // A guessed Idempotency-Key gives away an upload's id, so knowing the id shows nothing.
+        UploadState::Completed(ids) => {
+            // Another credential can learn an upload's id by guessing its Idempotency-Key. So the file's URLs are shown only
+            // to the credential that completed the upload, or to one that may read files.
             let is_own = upload.completed_by == Some(access.caller.credential_id());
-            admission::answer(&app, upload.owner(), receipt, is_own || access.caller.has(Scope::FilesRead))
-                .await
+            admission::answer(&app, upload.owner(), ids, is_own || access.caller.has(Scope::FilesRead)).await
         }
         UploadState::Refused(detail) => Err(Code::UnsupportedMediaType.because(detail)),
         UploadState::Closed => Err(admission::refused(Refusal::UploadClosed)),
@@ -64,8 +65,9 @@ pub async fn complete_upload(
     }
 }
 
-/// None leaves the answer to the upload's state: the bytes are not there, or have been refused.
-async fn take_in(
+/// Checks the bytes that have arrived, copies them and makes the file. Returns None if they are not there or are of a type
+/// that is refused. The caller then answers from the upload's state.
+async fn accept_bytes(
     app: &App,
     caller: &Caller,
     upload: &Upload,
@@ -81,7 +83,8 @@ async fn take_in(
         );
         return Err(Code::UploadIncomplete.because(detail).at("size"));
     }
-    let Some(head) = unless_moved(app.bucket.first_bytes(&incoming, &seen, cost::HEAD_BYTES).await)? else {
+    let Some(head) = none_if_changed(app.bucket.first_bytes(&incoming, &seen, cost::HEAD_BYTES).await)?
+    else {
         return Ok(None);
     };
     let mime_type =
@@ -96,7 +99,7 @@ async fn take_in(
     orphans::record_intent(&app.db, &key).await?;
     crash_point!("complete.after_intent");
     let headers = ObjectHeaders::for_upload(&key, mime_type, filename, compress);
-    let Some(()) = unless_moved(app.bucket.copy(&incoming, &seen, &key, headers).await)? else {
+    let Some(()) = none_if_changed(app.bucket.copy(&incoming, &seen, &key, headers).await)? else {
         return Ok(None);
     };
     crash_point!("complete.after_copy");
@@ -104,11 +107,11 @@ async fn take_in(
     let turns = cost::turns(&work, &head, upload.size);
     let completion = Completion { key: &key, mime_type, turns, credential: caller.credential_id() };
     let admission = uploads::complete(&app.db, upload, completion).await?;
-    admission::conclude(app, owner, key, admission).await.map(Some)
+    admission::finish(app, owner, key, admission).await.map(Some)
 }
 
 /// None if the incoming object was replaced or deleted after it was looked at.
-fn unless_moved<T>(outcome: std::result::Result<T, StorageError>) -> Result<Option<T>> {
+fn none_if_changed<T>(outcome: std::result::Result<T, StorageError>) -> Result<Option<T>> {
     match outcome {
         Ok(value) => Ok(Some(value)),
         Err(StorageError::Missing | StorageError::Changed) => Ok(None),

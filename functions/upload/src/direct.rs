@@ -11,16 +11,13 @@ use imgpress_db::{
 use imgpress_http::{
     App, Code, Problem, Result,
     extract::{Body, Id},
-    guard::{self, Anyone, FilesWrite, OnUser, Scoped},
+    guard::{self, Access, FilesWrite, KeyOrToken, UserAccess},
 };
 use imgpress_model::{
-    Invalid,
-    caller::Reach,
+    caller::OwnerFilter,
     id::UploadId,
-    labels,
     media::UNKNOWN_MIME_TYPE,
-    text::as_form_text,
-    upload::{UploadFields, UploadRequest, parse_flag},
+    upload::{AnnouncedFile, Compression, DirectUploadRequest, Filing},
 };
 use imgpress_ops::crash_point;
 use serde::Serialize;
@@ -31,8 +28,19 @@ use crate::{
     admission,
     idempotency::{Content, IdempotencyKey},
     rules,
-    schemas::{NewUpload, Retry},
 };
+
+// This struct only describes the request in the OpenAPI document.
+#[derive(Serialize, ToSchema)]
+struct NewUpload {
+    #[serde(flatten)]
+    compression: Compression,
+    #[serde(flatten)]
+    filing: Filing,
+    #[serde(flatten)]
+    #[schema(inline)]
+    file: AnnouncedFile,
+}
 
 /// Where to send the bytes.
 #[derive(Serialize, ToSchema)]
@@ -50,22 +58,22 @@ pub struct Upload {
 
 /// Start a direct upload
 ///
-/// For a file of any size up to the plan's, and at most 500 MB. Its size is reserved in the quota for a day.
+/// For a file of up to 500 MB, if the plan allows that. Its size is reserved in the quota for a day.
 #[utoipa::path(
-    post, path = "/project/users/{user_id}/uploads", tag = "uploads", params(Retry), request_body = NewUpload,
+    post, path = "/project/users/{user_id}/uploads", tag = "uploads", params(IdempotencyKey), request_body = NewUpload,
     security(("api_key" = ["files:write"]), ("token" = ["files:write"])),
     responses((status = 201, body = Upload, description = "Reserved."),
               (status = 409), (status = 410), (status = 413), (status = 422)),
 )]
 pub async fn start_upload(
     State(app): State<App>,
-    on: OnUser<FilesWrite, Anyone>,
+    access: UserAccess<FilesWrite, KeyOrToken>,
     key: IdempotencyKey,
     Body(body): Body<Map<String, Value>>,
 ) -> Result<(StatusCode, Json<Upload>)> {
-    let (filename, size, request) = read(body)?;
-    let owner = guard::narrow(&app, on.subject, request.space_id).await?;
-    let idempotency = key.of(owner, &filename, &request, Content::Announced { size });
+    let DirectUploadRequest { filename, size, request } = DirectUploadRequest::read(&body)?;
+    let owner = guard::resolve_space(&app, access.subject, request.space_id).await?;
+    let idempotency = key.for_request(owner, &filename, &request, Content::Announced { size });
     let idempotency = idempotency.as_ref();
     let file = NewFile {
         owner,
@@ -77,7 +85,8 @@ pub async fn start_upload(
     };
 
     let mut upload = reserve(&app, &file).await?;
-    // A retry of an upload that ran out before the reaper came starts afresh, as it would after.
+    // This may be a retry of an upload that has expired, but that the reaper has not closed yet. It is closed here, so
+    // that the retry starts a new upload just as it would later.
     if matches!(upload.state(), UploadState::Closed) && uploads::close(&app.db, &upload, None).await? {
         upload = reserve(&app, &file).await?;
     }
@@ -98,39 +107,17 @@ pub async fn start_upload(
 }
 
 async fn reserve(app: &App, file: &NewFile<'_>) -> Result<uploads::Upload> {
-    let admission = match intake::earlier_use(&app.db, file.idempotency).await? {
+    let admission = match intake::earlier_request(&app.db, file.idempotency).await? {
         Some(earlier) => earlier,
         None => {
             rules::check_size(&rules::allowance(app, file.owner).await?.limits, file.size)?;
             uploads::reserve(&app.db, file).await?
         }
     };
-    let id =
-        admission::receipt(admission)?.upload_id.ok_or_else(|| admission::refused(Refusal::KeyReused))?;
-    find(app, file.owner.reach(), id).await
-}
-
-fn read(body: Map<String, Value>) -> std::result::Result<(String, i64, UploadRequest), Invalid> {
-    let (mut filename, mut size, mut compress, mut fields) = (None, None, true, UploadFields::default());
-    for (name, value) in &body {
-        let text = as_form_text(value);
-        match name.trim().to_ascii_lowercase().as_str() {
-            "filename" => filename = labels::filename(&text)?,
-            "size" | "compress" if text.trim().is_empty() => {}
-            // Anything past i64 is simply too large.
-            "size" => match text.trim().parse::<f64>() {
-                Ok(bytes) if bytes >= 0.0 && bytes.fract() == 0.0 => size = Some(bytes as i64),
-                _ => return Err(Invalid::new(name, "must be the file's length, a whole number of bytes")),
-            },
-            "compress" => compress = parse_flag(&text).map_err(|problem| Invalid::new(name, problem))?,
-            _ => fields.set(name, &text)?,
-        }
-    }
-    let filename = filename.ok_or_else(|| Invalid::missing("filename"))?;
-    match size.ok_or_else(|| Invalid::missing("size"))? {
-        0 if compress => Err(Invalid::new("size", "is 0, and an image cannot be empty")),
-        size => Ok((filename, size, fields.finish(compress)?)),
-    }
+    let id = admission::accepted_ids(admission)?
+        .upload_id
+        .ok_or_else(|| admission::refused(Refusal::KeyReused))?;
+    find(app, file.owner.owner_filter(), id).await
 }
 
 /// Give up a direct upload
@@ -143,15 +130,15 @@ fn read(body: Map<String, Value>) -> std::result::Result<(String, i64, UploadReq
 )]
 pub async fn abandon_upload(
     State(app): State<App>,
-    access: Scoped<FilesWrite, Anyone>,
+    access: Access<FilesWrite, KeyOrToken>,
     Id(id): Id<UploadId>,
 ) -> Result<StatusCode> {
-    if !uploads::close(&app.db, &find(&app, access.reach, id).await?, None).await? {
+    if !uploads::close(&app.db, &find(&app, access.owners, id).await?, None).await? {
         return Err(Code::Conflict.because("The upload has been completed. Delete its file instead."));
     }
     Ok(StatusCode::NO_CONTENT)
 }
 
-pub async fn find(app: &App, reach: Reach, id: UploadId) -> Result<uploads::Upload> {
-    uploads::find(&app.db, reach, id).await?.ok_or_else(|| Problem::not_found("upload"))
+pub async fn find(app: &App, owners: OwnerFilter, id: UploadId) -> Result<uploads::Upload> {
+    uploads::find(&app.db, owners, id).await?.ok_or_else(|| Problem::not_found("upload"))
 }

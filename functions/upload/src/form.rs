@@ -6,11 +6,38 @@ use axum::{
 };
 use bytes::Bytes;
 use imgpress_http::{Code, Problem};
-use imgpress_model::{Invalid, labels, plan::MAX_MULTIPART_BYTES, upload::UploadFields};
+use imgpress_model::{
+    Invalid, labels,
+    plan::MAX_MULTIPART_BYTES,
+    upload::{Compression, Filing, UploadFields},
+};
 use percent_encoding::percent_decode_str;
+use serde::Serialize;
+use utoipa::ToSchema;
 
 /// All that a Lambda event can hold.
 pub const MAX_BODY_BYTES: usize = 6 << 20;
+
+// The next two structs only describe the forms in the OpenAPI document.
+
+#[derive(Serialize, ToSchema)]
+pub struct ImageForm {
+    /// JPEG, PNG, WebP, GIF, AVIF, HEIC, TIFF or BMP. The bytes decide the type.
+    #[schema(format = Binary)]
+    image: String,
+    #[serde(flatten)]
+    compression: Compression,
+    #[serde(flatten)]
+    filing: Filing,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct FileForm {
+    #[schema(format = Binary)]
+    file: String,
+    #[serde(flatten)]
+    filing: Filing,
+}
 
 pub struct Form {
     pub filename: String,
@@ -60,7 +87,7 @@ pub async fn read(body: Result<Multipart, MultipartRejection>, file_field: &str)
         if bytes.len() > MAX_MULTIPART_BYTES {
             return Err(FormError::TooLarge);
         }
-        // A browser sends a file input that was left empty as a part with neither.
+        // A browser sends a file input that was left empty as a part with no file name and no bytes.
         if (filename.is_some() || !bytes.is_empty()) && file.replace((filename, bytes)).is_some() {
             return Err(Invalid::new(file_field, "is given twice; upload one file in each request").into());
         }

@@ -7,18 +7,17 @@ mod form;
 mod idempotency;
 mod multipart;
 mod rules;
-mod schemas;
 
 use axum::extract::DefaultBodyLimit;
 pub use form::MAX_BODY_BYTES;
-use imgpress_http::{App, openapi::both_forms};
+use imgpress_http::{App, openapi::by_id_and_external_id};
 use utoipa_axum::{router::OpenApiRouter, routes};
 
 pub fn routes() -> OpenApiRouter<App> {
     OpenApiRouter::new()
-        .merge(both_forms(routes!(multipart::upload_image)))
-        .merge(both_forms(routes!(multipart::upload_file)))
-        .merge(both_forms(routes!(direct::start_upload)))
+        .merge(by_id_and_external_id(routes!(multipart::upload_image)))
+        .merge(by_id_and_external_id(routes!(multipart::upload_file)))
+        .merge(by_id_and_external_id(routes!(direct::start_upload)))
         .routes(routes!(direct::abandon_upload))
         .routes(routes!(complete::complete_upload))
         .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))

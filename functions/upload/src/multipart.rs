@@ -12,8 +12,7 @@ use imgpress_db::{
 use imgpress_http::{
     App, Code, Problem, Result,
     extract::Query,
-    guard::{self, Anyone, FilesWrite, OnUser},
-    views,
+    guard::{self, FilesWrite, KeyOrToken, UserAccess},
 };
 use imgpress_model::{
     Invalid,
@@ -23,13 +22,13 @@ use imgpress_model::{
     plan::MAX_MULTIPART_BYTES,
 };
 use imgpress_ops::crash_point;
+use imgpress_views as views;
 
 use crate::{
     admission::{self, Accepted},
-    form::{self, Form, FormError},
+    form::{self, FileForm, Form, FormError, ImageForm},
     idempotency::{Content, IdempotencyKey},
     rules,
-    schemas::{FileForm, ImageForm, Retry},
 };
 
 type Body = std::result::Result<Multipart, MultipartRejection>;
@@ -38,7 +37,7 @@ type Body = std::result::Result<Multipart, MultipartRejection>;
 ///
 /// For files of up to 4 MiB. Poll the job that `Location` names.
 #[utoipa::path(
-    post, path = "/project/users/{user_id}/images", tag = "uploads", params(Retry),
+    post, path = "/project/users/{user_id}/images", tag = "uploads", params(IdempotencyKey),
     security(("api_key" = ["files:write"]), ("token" = ["files:write"])),
     request_body(content = ImageForm, content_type = "multipart/form-data"),
     responses((status = 202, body = Accepted, description = "Stored, charged and queued."),
@@ -46,24 +45,24 @@ type Body = std::result::Result<Multipart, MultipartRejection>;
 )]
 pub async fn upload_image(
     State(app): State<App>,
-    on: OnUser<FilesWrite, Anyone>,
+    access: UserAccess<FilesWrite, KeyOrToken>,
     key: IdempotencyKey,
     query: Query,
     body: Body,
 ) -> Result<Response> {
     query.finish()?;
-    let form = read(&app, on.subject, body, "image").await?;
+    let form = read(&app, access.subject, body, "image").await?;
     if form.bytes.is_empty() {
         return Err(Invalid::new("image", "is an empty file").into());
     }
-    store(&app, on.subject, key, form, true).await
+    store(&app, access.subject, key, form, true).await
 }
 
 /// Store a file as it is
 ///
 /// For files of up to 4 MiB, of any type that the plan allows.
 #[utoipa::path(
-    post, path = "/project/users/{user_id}/files", tag = "uploads", params(Retry),
+    post, path = "/project/users/{user_id}/files", tag = "uploads", params(IdempotencyKey),
     security(("api_key" = ["files:write"]), ("token" = ["files:write"])),
     request_body(content = FileForm, content_type = "multipart/form-data"),
     responses((status = 201, body = views::File, description = "Stored and charged."),
@@ -71,14 +70,14 @@ pub async fn upload_image(
 )]
 pub async fn upload_file(
     State(app): State<App>,
-    on: OnUser<FilesWrite, Anyone>,
+    access: UserAccess<FilesWrite, KeyOrToken>,
     key: IdempotencyKey,
     query: Query,
     body: Body,
 ) -> Result<Response> {
     query.finish()?;
-    let form = read(&app, on.subject, body, "file").await?;
-    store(&app, on.subject, key, form, false).await
+    let form = read(&app, access.subject, body, "file").await?;
+    store(&app, access.subject, key, form, false).await
 }
 
 async fn read(app: &App, subject: Subject, body: Body, file_field: &str) -> Result<Form> {
@@ -86,7 +85,7 @@ async fn read(app: &App, subject: Subject, body: Body, file_field: &str) -> Resu
         Ok(form) => Ok(form),
         Err(FormError::Invalid(problem)) => Err(problem),
         Err(FormError::TooLarge) => {
-            // Send nobody to direct upload whom the plan would refuse there too.
+            // If the plan would refuse the file anyway, say that, and do not suggest a direct upload.
             rules::check_size(&rules::allowance(app, subject).await?.limits, MAX_MULTIPART_BYTES as i64 + 1)?;
             Err(use_direct_upload().at(file_field))
         }
@@ -109,13 +108,14 @@ async fn store(
 ) -> Result<Response> {
     let Form { filename, bytes, fields } = form;
     let (request, size) = (fields.finish(compress)?, bytes.len() as i64);
-    let owner = guard::narrow(app, subject, request.space_id).await?;
+    let owner = guard::resolve_space(app, subject, request.space_id).await?;
 
-    // Read before the key, so that a retry which finds the quota filled by its twin finds the twin too.
+    // The allowance is read before the key is looked up. If this is a retry and the first request has just used up the
+    // quota, the lookup is then sure to find that request, and the retry is not refused.
     let allowance = rules::allowance(app, owner).await?;
-    let idempotency = key.of(owner, &filename, &request, Content::Bytes(&bytes));
-    if let Some(earlier) = intake::earlier_use(&app.db, idempotency.as_ref()).await? {
-        return admission::answer(app, owner, admission::receipt(earlier)?, true).await;
+    let idempotency = key.for_request(owner, &filename, &request, Content::Bytes(&bytes));
+    if let Some(earlier) = intake::earlier_request(&app.db, idempotency.as_ref()).await? {
+        return admission::answer(app, owner, admission::accepted_ids(earlier)?, true).await;
     }
     rules::check_size(&allowance.limits, size)?;
     let mime_type = rules::check_type(&allowance.limits, &bytes, &filename, compress)?;
@@ -128,7 +128,7 @@ async fn store(
     let headers = ObjectHeaders::for_upload(&key, mime_type, &filename, compress);
     match app.bucket.put(&key, bytes, headers, Write::Create).await {
         Ok(()) => {}
-        // The key is ours alone, so this was the SDK's retry of a PUT whose answer was lost.
+        // Nobody else knows this key. So the SDK has repeated a PUT that succeeded, but whose answer was lost.
         Err(StorageError::Changed) if app.bucket.head(&key).await?.is_some() => {}
         Err(error) => return Err(error.into()),
     }
@@ -137,5 +137,5 @@ async fn store(
     let idempotency = idempotency.as_ref();
     let file = NewFile { owner, filename: &filename, mime_type, size, request: &request, idempotency };
     let admission = intake::accept(&app.db, &file, &key, turns).await?;
-    admission::conclude(app, owner, key, admission).await
+    admission::finish(app, owner, key, admission).await
 }

@@ -22,7 +22,7 @@ pub fn check_size(limits: &PlanLimits, size: i64) -> Result<()> {
 }
 
 pub fn check_room(allowance: &Allowance, size: i64) -> Result<()> {
-    allowance.limit_passed_by(size).map_or(Ok(()), |limit| Err(Problem::quota_exceeded(limit)))
+    allowance.limit_exceeded_by(size).map_or(Ok(()), |limit| Err(Problem::quota_exceeded(limit)))
 }
 
 /// The file's type, if it may be stored and, where `compress` asks for that, can be decoded.

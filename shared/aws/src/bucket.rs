@@ -8,7 +8,6 @@ use aws_sdk_s3::{
 use bytes::Bytes;
 use imgpress_model::{
     id::JobId,
-    job::JobResult,
     object::{ObjectHeaders, ObjectKey},
 };
 use imgpress_ops::Settings;
@@ -18,9 +17,9 @@ use crate::{StorageError, client};
 
 type Result<T> = std::result::Result<T, StorageError>;
 
-/// The metadata that marks a replaced object with the job that replaced it.
-const JOB_MARK: &str = "imgpress-job";
-/// A call is given its timeout, and a second more for each this many bytes.
+/// The name of the metadata that holds the id of the job that replaced an object.
+const REPLACED_BY_METADATA: &str = "imgpress-job";
+/// A call's timeout is extended by the time that its bytes would take at this speed.
 const SLOWEST_BYTES_PER_SECOND: u64 = 20_000_000;
 
 #[derive(Clone)]
@@ -32,25 +31,25 @@ pub struct Bucket {
 
 /// What the bucket says of an object.
 #[derive(Debug, Clone)]
-pub struct Stored {
+pub struct ObjectInfo {
     pub etag: String,
     pub size: u64,
     pub replaced_by: Option<JobId>,
 }
 
-impl Stored {
+impl ObjectInfo {
     fn new(etag: Option<String>, size: Option<i64>, metadata: Option<HashMap<String, String>>) -> Self {
         Self {
             etag: etag.unwrap_or_default(),
             size: size.unwrap_or_default().cast_unsigned(),
-            replaced_by: metadata.and_then(|metadata| metadata.get(JOB_MARK)?.parse().ok()),
+            replaced_by: metadata.and_then(|metadata| metadata.get(REPLACED_BY_METADATA)?.parse().ok()),
         }
     }
 }
 
 /// An object whose bytes have yet to be read.
 pub struct Download {
-    pub stored: Stored,
+    pub stored: ObjectInfo,
     pub headers: [(&'static str, Option<String>); 3],
     pub mime_type: String,
     pub body: ByteStream,
@@ -63,7 +62,7 @@ pub enum Write<'a> {
     Replace { etag: &'a str, job: JobId },
 }
 
-pub struct Listed {
+pub struct ListedObject {
     pub key: ObjectKey,
     pub size: u64,
 }
@@ -79,7 +78,7 @@ impl Bucket {
 
     /// For `imgpress dev`; a stack makes its own bucket.
     pub async fn create_if_missing(&self) -> Result<()> {
-        match self.in_time(0, self.client.create_bucket().bucket(&self.name).send()).await {
+        match self.with_timeout(0, self.client.create_bucket().bucket(&self.name).send()).await {
             Ok(_) | Err(StorageError::Changed) => Ok(()),
             Err(error) => Err(error),
         }
@@ -99,16 +98,18 @@ impl Bucket {
             .cache_control(headers.cache_control);
         let request = match write {
             Write::Create => request.if_none_match("*"),
-            Write::Replace { etag, job } => request.if_match(etag).metadata(JOB_MARK, job.to_string()),
+            Write::Replace { etag, job } => {
+                request.if_match(etag).metadata(REPLACED_BY_METADATA, job.to_string())
+            }
         };
-        self.in_time(size, request.send()).await.map(drop)
+        self.with_timeout(size, request.send()).await.map(drop)
     }
 
     /// Copies inside the bucket, only if `from` is still the object that `seen` describes. No metadata carries over.
     pub async fn copy(
         &self,
         from: &ObjectKey,
-        seen: &Stored,
+        seen: &ObjectInfo,
         to: &ObjectKey,
         headers: ObjectHeaders,
     ) -> Result<()> {
@@ -119,21 +120,22 @@ impl Bucket {
             .content_type(headers.content_type)
             .content_disposition(headers.content_disposition)
             .cache_control(headers.cache_control);
-        self.in_time(seen.size, request.send()).await.map(drop)
+        self.with_timeout(seen.size, request.send()).await.map(drop)
     }
 
-    pub async fn head(&self, key: &ObjectKey) -> Result<Option<Stored>> {
-        match self.in_time(0, self.client.head_object().bucket(&self.name).key(&key.0).send()).await {
-            Ok(head) => Ok(Some(Stored::new(head.e_tag, head.content_length, head.metadata))),
+    pub async fn head(&self, key: &ObjectKey) -> Result<Option<ObjectInfo>> {
+        match self.with_timeout(0, self.client.head_object().bucket(&self.name).key(&key.0).send()).await {
+            Ok(head) => Ok(Some(ObjectInfo::new(head.e_tag, head.content_length, head.metadata))),
             Err(StorageError::Missing) => Ok(None),
             Err(error) => Err(error),
         }
     }
 
     pub async fn get(&self, key: &ObjectKey) -> Result<Download> {
-        let object = self.in_time(0, self.client.get_object().bucket(&self.name).key(&key.0).send()).await?;
+        let object =
+            self.with_timeout(0, self.client.get_object().bucket(&self.name).key(&key.0).send()).await?;
         Ok(Download {
-            stored: Stored::new(object.e_tag, object.content_length, object.metadata),
+            stored: ObjectInfo::new(object.e_tag, object.content_length, object.metadata),
             mime_type: object.content_type.clone().unwrap_or_default(),
             headers: [
                 ("content-type", object.content_type),
@@ -158,12 +160,12 @@ impl Bucket {
             }
             Ok::<_, StorageError>(to.flush().await)
         };
-        self.in_time(download.stored.size, copy).await
+        self.with_timeout(download.stored.size, copy).await
     }
 
     /// Up to `count` bytes from the start of the object that `seen` describes.
-    pub async fn first_bytes(&self, key: &ObjectKey, seen: &Stored, count: usize) -> Result<Bytes> {
-        // No range fits an empty object.
+    pub async fn first_bytes(&self, key: &ObjectKey, seen: &ObjectInfo, count: usize) -> Result<Bytes> {
+        // S3 refuses every range of an empty object.
         if seen.size == 0 {
             return Ok(Bytes::new());
         }
@@ -172,15 +174,16 @@ impl Bucket {
             let object = request.range(format!("bytes=0-{}", count - 1)).send().await?;
             object.body.collect().await.map_err(StorageError::unavailable)
         };
-        Ok(self.in_time(0, read).await?.into_bytes())
+        Ok(self.with_timeout(0, read).await?.into_bytes())
     }
 
-    /// `result` with the sizes that its objects really have, for when another attempt wrote them.
-    pub async fn measure(&self, file_key: &ObjectKey, mut result: JobResult) -> Result<JobResult> {
-        for (key, _) in result.objects(file_key) {
-            result.correct(file_key, &key, self.head(&key).await?.map(|stored| stored.size));
+    /// The sizes of those of the objects that exist.
+    pub async fn sizes(&self, keys: Vec<ObjectKey>) -> Result<HashMap<ObjectKey, u64>> {
+        let mut sizes = HashMap::new();
+        for key in keys {
+            sizes.extend(self.head(&key).await?.map(|object| (key, object.size)));
         }
-        Ok(result)
+        Ok(sizes)
     }
 
     /// Deletes up to 1,000 keys, and returns those that are now gone.
@@ -198,9 +201,11 @@ impl Bucket {
                 answer => answer.map(Some),
             }
         };
-        // One key that XML cannot carry makes the whole request malformed.
-        let Some(answer) = self.in_time(0, request).await? else { return Ok(self.delete_singly(keys).await) };
-        // Keys fail one by one, inside a successful answer.
+        // One key that XML cannot carry makes S3 refuse the whole request, so the keys are then deleted one at a time.
+        let Some(answer) = self.with_timeout(0, request).await? else {
+            return Ok(self.delete_singly(keys).await);
+        };
+        // S3 answers 200 even if some keys were not deleted, and lists those in the body.
         for failure in answer.errors() {
             tracing::warn!(key = failure.key(), code = failure.code(), "an object was not deleted");
             keys.retain(|key| Some(key.0.as_str()) != failure.key());
@@ -211,7 +216,10 @@ impl Bucket {
     async fn delete_singly(&self, keys: Vec<ObjectKey>) -> Vec<ObjectKey> {
         let mut deleted = Vec::new();
         for key in keys {
-            match self.in_time(0, self.client.delete_object().bucket(&self.name).key(&key.0).send()).await {
+            match self
+                .with_timeout(0, self.client.delete_object().bucket(&self.name).key(&key.0).send())
+                .await
+            {
                 Ok(_) | Err(StorageError::Missing) => deleted.push(key),
                 Err(error) => tracing::warn!(%key, %error, "an object was not deleted"),
             }
@@ -219,27 +227,32 @@ impl Bucket {
         deleted
     }
 
-    /// Spares the reaper a wait, for keys that are already queued as orphans. If this fails, it still sweeps them.
-    pub async fn discard(&self, keys: Vec<ObjectKey>) {
+    /// Tries to delete objects now that are already queued for the reaper, which deletes them later if this fails.
+    pub async fn try_delete(&self, keys: Vec<ObjectKey>) {
         if let Ok(Err(error)) = tokio::time::timeout(Duration::from_secs(2), self.delete(keys)).await {
             tracing::warn!(%error, "objects are left to the reaper");
         }
     }
 
     /// One page of the keys under `prefix`, and the token for the next if there is one.
-    pub async fn list(&self, prefix: &str, page: Option<String>) -> Result<(Vec<Listed>, Option<String>)> {
+    pub async fn list(
+        &self,
+        prefix: &str,
+        page: Option<String>,
+    ) -> Result<(Vec<ListedObject>, Option<String>)> {
         let request =
             self.client.list_objects_v2().bucket(&self.name).prefix(prefix).set_continuation_token(page);
-        let answer = self.in_time(0, request.send()).await?;
-        let listed = answer.contents.unwrap_or_default().into_iter().map(|object| Listed {
+        let answer = self.with_timeout(0, request.send()).await?;
+        let listed = answer.contents.unwrap_or_default().into_iter().map(|object| ListedObject {
             key: ObjectKey(object.key.unwrap_or_default()),
             size: object.size.unwrap_or_default().cast_unsigned(),
         });
         Ok((listed.collect(), answer.next_continuation_token.filter(|_| answer.is_truncated == Some(true))))
     }
 
-    /// Bounds a call, the SDK's retries included. Boxed, as the SDK's futures are large and would swell every caller's.
-    fn in_time<'a, T, E: Into<StorageError>>(
+    /// The timeout covers the SDK's own retries. The future is boxed because the SDK's futures are large, and every
+    /// caller's future would otherwise hold one.
+    fn with_timeout<'a, T, E: Into<StorageError>>(
         &self,
         bytes: u64,
         call: impl Future<Output = std::result::Result<T, E>> + Send + 'a,

@@ -10,7 +10,8 @@ pub enum StorageError {
     /// A write's condition did not hold, or another write raced it.
     #[error("the object is not as it was expected to be")]
     Changed,
-    /// Anything else, a refusal included: a 403 never means absence. A write may still have happened.
+    /// Any other failure. That includes a 403, which does not show that the object is missing. If the call was a write, it
+    /// may still have taken effect.
     #[error("S3 is unavailable: {0}")]
     Unavailable(String),
 }
@@ -22,7 +23,7 @@ impl<E: ProvideErrorMetadata + std::error::Error + Send + Sync + 'static> From<S
         match error.raw_response().map(|response| response.status().as_u16()) {
             Some(404) if error.code() != Some("NoSuchBucket") => Self::Missing,
             Some(409 | 412) => Self::Changed,
-            // The code alone: the body of a refusal can quote the session token.
+            // Only the code is kept, since the body of a refusal can quote the session token.
             Some(status) => Self::Unavailable(format!("{status} {}", error.code().unwrap_or_default())),
             None => Self::unavailable(error),
         }

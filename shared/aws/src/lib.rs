@@ -8,7 +8,7 @@ mod trigger;
 mod urls;
 mod wakeups;
 
-pub use bucket::{Bucket, Download, Listed, Stored, Write};
+pub use bucket::{Bucket, Download, ListedObject, ObjectInfo, Write};
 pub use error::StorageError;
 pub use lambda::serve;
 pub use trigger::Trigger;

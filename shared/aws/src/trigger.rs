@@ -18,7 +18,7 @@ struct Record {
 }
 
 impl Trigger {
-    /// A message that cannot be read still says "look now".
+    /// None for a schedule, or for a message that cannot be read. The function then looks for work in every project.
     pub fn wakeup(&self) -> Option<Wakeup> {
         self.records.iter().find_map(|record| serde_json::from_str(&record.body).ok())
     }

@@ -13,7 +13,8 @@ use imgpress_ops::Settings;
 
 use crate::Bucket;
 
-/// With no `max-age`, a copy is fresh until `Expires`, which unlike an age does not depend on when it was fetched.
+/// It has no `max-age`, so a browser keeps its copy until the `Expires` header's time, when the URL expires too. A
+/// `max-age` would count from the download instead, and could outlast the URL.
 const UNTIL_EXPIRES: &str = "private, must-revalidate";
 
 #[derive(Clone)]
@@ -44,8 +45,8 @@ impl Urls {
 
     /// `disposition` overrides the stored header, which only a signed request can do.
     pub async fn link(&self, key: &ObjectKey, disposition: Option<String>) -> Result<Link> {
-        // S3 applies overrides only to a 200. A browser that revalidated one of these would get a 304 with the stored
-        // `max-age` of a year, so it is given nothing to revalidate.
+        // The first release stored private objects with a `max-age` of a year. S3 overrides that only in a 200, so a
+        // browser that revalidated one would get the year back in a 304. Such an object is therefore not cached at all.
         let cache_control = if key.is_from_first_release() { "no-store" } else { UNTIL_EXPIRES };
         self.link_with(key, disposition, cache_control).await
     }

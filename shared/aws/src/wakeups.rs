@@ -1,4 +1,5 @@
-//! A wakeup only says "look now". Losing, repeating or reordering one changes latency and nothing else.
+//! A wakeup is a message that tells a function to look for work in Postgres now. It carries no work itself, so one that is
+//! lost, repeated or out of order changes only how soon the work starts.
 
 use std::time::Duration;
 
@@ -46,7 +47,7 @@ impl Wakeups {
     pub async fn send(&self, wakeups: &[Wakeup]) {
         match self {
             Self::Polling => {}
-            // A full channel already holds reason enough to look.
+            // If the channel is full, every receiver is about to look for work anyway.
             Self::InProcess(channel) => wakeups.iter().for_each(|wakeup| _ = channel.try_send(*wakeup)),
             Self::Sqs { client, url } => {
                 for batch in wakeups.chunks(SQS_BATCH) {

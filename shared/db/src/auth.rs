@@ -1,4 +1,4 @@
-//! Authentication, policy, revocation, rate limit and counting: one round trip for each kind of credential.
+//! Authenticates a request. One round trip also checks for revocation, counts the request and applies the rate limit.
 
 use imgpress_model::{
     caller::{Caller, Credential, Subject},
@@ -7,11 +7,11 @@ use imgpress_model::{
     secret,
 };
 
-use crate::{Db, Result, sql::Sql};
+use crate::{Db, Result, query::Query};
 
 #[derive(Debug)]
-pub enum Verdict {
-    Admitted(Caller),
+pub enum Authentication {
+    Accepted(Caller),
     /// Never issued, or revoked.
     Unknown,
     Expired,
@@ -20,14 +20,14 @@ pub enum Verdict {
     },
 }
 
-impl Verdict {
+impl Authentication {
     fn of(caller: Caller, retry_after: Option<i32>) -> Self {
         retry_after
-            .map_or(Self::Admitted(caller), |retry_after_seconds| Self::RateLimited { retry_after_seconds })
+            .map_or(Self::Accepted(caller), |retry_after_seconds| Self::RateLimited { retry_after_seconds })
     }
 }
 
-pub async fn by_key(db: &Db, key: &str) -> Result<Verdict> {
+pub async fn by_key(db: &Db, key: &str) -> Result<Authentication> {
     record! {
         struct Found {
             key_id: KeyId,
@@ -37,13 +37,16 @@ pub async fn by_key(db: &Db, key: &str) -> Result<Verdict> {
         }
     }
     let found: Option<Found> =
-        db.optional("SELECT * FROM authenticate_key($1)", &[&secret::sha256(key)]).await?;
-    let Some(found) = found else { return Ok(Verdict::Unknown) };
+        db.optional(sql!("SELECT * FROM authenticate_key({hash})", hash = secret::sha256(key))).await?;
+    let Some(found) = found else { return Ok(Authentication::Unknown) };
     let credential = Credential::ApiKey(found.key_id);
-    Ok(Verdict::of(Caller { project: found.project_id, scopes: found.scopes, credential }, found.retry_after))
+    Ok(Authentication::of(
+        Caller { project: found.project_id, scopes: found.scopes, credential },
+        found.retry_after,
+    ))
 }
 
-pub async fn by_token(db: &Db, id: TokenId) -> Result<Verdict> {
+pub async fn by_token(db: &Db, id: TokenId) -> Result<Authentication> {
     record! {
         struct Found {
             project_id: ProjectId,
@@ -55,12 +58,15 @@ pub async fn by_token(db: &Db, id: TokenId) -> Result<Verdict> {
             retry_after: Option<i32>,
         }
     }
-    let found: Option<Found> = db.optional("SELECT * FROM authenticate_token($1)", &[&id]).await?;
-    let Some(found) = found else { return Ok(Verdict::Unknown) };
+    let found: Option<Found> = db.optional(sql!("SELECT * FROM authenticate_token({id})", id)).await?;
+    let Some(found) = found else { return Ok(Authentication::Unknown) };
     if found.expired {
-        return Ok(Verdict::Expired);
+        return Ok(Authentication::Expired);
     }
     let subject = Subject { project: found.project_id, user: found.user_id, space: found.space_id };
     let credential = Credential::Token { id, subject, external_id: found.external_id };
-    Ok(Verdict::of(Caller { project: found.project_id, scopes: found.scopes, credential }, found.retry_after))
+    Ok(Authentication::of(
+        Caller { project: found.project_id, scopes: found.scopes, credential },
+        found.retry_after,
+    ))
 }

@@ -1,5 +1,5 @@
-//! A Postgres role for `compress` alone. That function decodes strangers' files, so it is the likeliest to be taken
-//! over, and its role can run jobs and do nothing else.
+//! A Postgres role for `compress` alone. That function decodes untrusted files, so it is the one that an attacker is most
+//! likely to take over. Its role can therefore run jobs and do nothing else.
 
 use anyhow::{Context, Result, ensure};
 use imgpress_ops::Settings;
@@ -8,7 +8,7 @@ use postgres_protocol::{
     password::scram_sha_256,
 };
 
-use crate::{Db, migrations, sql::Sql, tls};
+use crate::{Db, migrations, query::Query, statement::Sql, tls};
 
 /// The setting that holds the role's URL, for `admin`.
 pub const URL_SETTING: &str = "COMPRESS_DATABASE_URL";
@@ -41,18 +41,18 @@ const HAS_WIDER_RIGHTS: &str = "
 /// Creates the role that `url` names, or sets its password, if it cannot log in. Then gives it exactly [`GRANTS`].
 pub async fn set_up(owner: &Db, settings: &Settings, url: &str) -> Result<()> {
     let settings = settings.clone().with([("DATABASE_URL", url)]);
-    let own = Db::new(&settings)?;
-    if let Err(refusal) = own.ping().await {
+    let compress = Db::new(&settings)?;
+    if let Err(refusal) = compress.ping().await {
         let context =
             format!("its role cannot log in ({refusal}), and could not be created or given that password");
         allow_login(owner, &settings).await.context(context)?;
     }
     // Asked of the server, since a pooler's user name can differ from the role's.
-    let role = current_user(&own).await?;
+    let role = current_user(&compress).await?;
     ensure_differs(owner, &role).await?;
-    configure(owner, &own, &role).await?;
+    configure(owner, &compress, &role).await?;
     ensure!(
-        !own.value::<bool>(HAS_WIDER_RIGHTS, &[]).await?,
+        !compress.value::<bool>(Sql::fixed(HAS_WIDER_RIGHTS)).await?,
         "its role can read credentials or change the schema; name a new role, or one made with a plain CREATE ROLE. \
          On Postgres 14 or earlier, first run REVOKE CREATE ON SCHEMA public FROM PUBLIC"
     );
@@ -60,7 +60,7 @@ pub async fn set_up(owner: &Db, settings: &Settings, url: &str) -> Result<()> {
 }
 
 async fn current_user(db: &Db) -> crate::Result<String> {
-    db.value("SELECT current_user::text", &[]).await
+    db.value(sql!("SELECT current_user::text")).await
 }
 
 async fn ensure_differs(owner: &Db, role: &str) -> Result<()> {
@@ -77,29 +77,39 @@ async fn allow_login(owner: &Db, settings: &Settings) -> Result<()> {
         config.get_user().zip(config.get_password()).context("it needs a user and a password")?;
     ensure_differs(owner, role).await?;
     let mut connection = owner.connection().await?;
-    let tx = migrations::begin_alone(&mut connection).await?;
-    let exists = tx.found("SELECT FROM pg_roles WHERE rolname = $1", &[&role]).await?;
-    // Hashed here, so that the password cannot reach the server's log.
+    let tx = migrations::begin_exclusive(&mut connection).await?;
+    let exists = tx.returns_rows(sql!("SELECT FROM pg_roles WHERE rolname = {role}", role)).await?;
+    // This statement takes no parameters, so its values are escaped. The password is hashed here, so that it
+    // cannot reach the server's log.
     let (role, hash) = (escape_identifier(role), escape_literal(&scram_sha_256(password)));
     let verb = if exists { "ALTER" } else { "CREATE" };
-    tx.run(&format!("{verb} ROLE {role} LOGIN PASSWORD {hash}"), &[]).await?;
+    tx.batch_execute(&format!("{verb} ROLE {role} LOGIN PASSWORD {hash}"))
+        .await
+        .map_err(crate::Error::from)?;
     Ok(tx.commit().await.map_err(crate::Error::from)?)
 }
 
 /// Gives the role its settings and its rights. The rights change in one transaction, so that running workers never
 /// find one missing.
-async fn configure(owner: &Db, own: &Db, role: &str) -> Result<()> {
+async fn configure(owner: &Db, compress: &Db, role: &str) -> Result<()> {
     let mut connection = owner.connection().await?;
-    let tx = migrations::begin_alone(&mut connection).await?;
-    // An advisory lock belongs to one database, so the role can take this one only if its URL leads to another.
-    let is_elsewhere: bool = own.value("SELECT pg_try_advisory_xact_lock($1)", &[&migrations::LOCK]).await?;
+    let tx = migrations::begin_exclusive(&mut connection).await?;
+    // The owner now holds this advisory lock, and such a lock belongs to one database. So if the role can take it too,
+    // its URL leads to another database.
+    let is_elsewhere: bool =
+        compress.value(sql!("SELECT pg_try_advisory_xact_lock({lock})", lock = migrations::LOCK)).await?;
     ensure!(!is_elsewhere, "it leads to another database than DATABASE_URL");
-    own.connection().await?.batch_execute(migrations::ROLE_SETTINGS).await.map_err(crate::Error::from)?;
+    compress
+        .connection()
+        .await?
+        .batch_execute(migrations::ROLE_SETTINGS)
+        .await
+        .map_err(crate::Error::from)?;
 
     let role = escape_identifier(role);
     for (table, rights) in GRANTS {
-        tx.run(&format!("REVOKE ALL ON {table} FROM {role}"), &[]).await?;
-        tx.run(&format!("GRANT {rights} ON {table} TO {role}"), &[]).await?;
+        let grant = format!("REVOKE ALL ON {table} FROM {role}; GRANT {rights} ON {table} TO {role}");
+        tx.batch_execute(&grant).await.map_err(crate::Error::from)?;
     }
     Ok(tx.commit().await.map_err(crate::Error::from)?)
 }

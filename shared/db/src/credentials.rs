@@ -7,10 +7,7 @@ use imgpress_model::{
     secret,
 };
 
-use crate::{
-    Db, Result,
-    sql::{Sql, scope_names},
-};
+use crate::{Db, Result, query::Query};
 
 record! {
     #[derive(Debug, serde::Serialize)]
@@ -57,24 +54,29 @@ pub async fn create_key(
     scopes: &[Scope],
     rate_per_minute: Option<i32>,
 ) -> Result<ApiKey> {
-    db.one(
+    db.one(sql!(
         "INSERT INTO api_keys (id, project_id, name, hash, scopes, rate_per_minute)
-         VALUES ($1, $2, $3, $4, $5, $6) RETURNING *",
-        &[&KeyId::generate(), &project, &name, &secret::sha256(key), &scope_names(scopes), &rate_per_minute],
-    )
+         VALUES ({id}, {project}, {name}, {hash}, {scopes}, {rate_per_minute}) RETURNING *",
+        id = KeyId::generate(),
+        project,
+        name,
+        hash = secret::sha256(key),
+        scopes = Scope::names(scopes),
+        rate_per_minute,
+    ))
     .await
 }
 
 pub async fn list_keys(db: &Db, project: ProjectId) -> Result<Vec<ApiKey>> {
-    db.all("SELECT * FROM api_keys WHERE project_id = $1 ORDER BY created_at", &[&project]).await
+    db.all(sql!("SELECT * FROM api_keys WHERE project_id = {project} ORDER BY created_at", project)).await
 }
 
-/// Also ends the tokens that the key minted, since authentication looks at the minter.
+/// The tokens that the key minted stop working too, since authenticating a token checks its key.
 pub async fn revoke_key(db: &Db, id: KeyId) -> Result<Option<ApiKey>> {
-    db.optional(
-        "UPDATE api_keys SET revoked_at = coalesce(revoked_at, now()) WHERE id = $1 RETURNING *",
-        &[&id],
-    )
+    db.optional(sql!(
+        "UPDATE api_keys SET revoked_at = coalesce(revoked_at, now()) WHERE id = {id} RETURNING *",
+        id
+    ))
     .await
 }
 
@@ -86,40 +88,47 @@ pub async fn create_integration(
     kind: SubjectKind,
     policy: &Policy,
 ) -> Result<Integration> {
-    db.one(
+    db.one(sql!(
         "INSERT INTO integrations (id, project_id, name, hash, kind, scopes, token_ttl_seconds, rate_per_minute)
-         VALUES ($1, $2, $3, $4, $5, $6, $7, $8) RETURNING *",
-        &[
-            &IntegrationId::generate(),
-            &project,
-            &name,
-            &secret::sha256(key),
-            &kind.as_str(),
-            &scope_names(&policy.scopes),
-            &policy.token_ttl_seconds,
-            &policy.rate_per_minute,
-        ],
-    )
+         VALUES ({id}, {project}, {name}, {hash}, {kind}, {scopes}, {token_ttl_seconds}, {rate_per_minute})
+         RETURNING *",
+        id = IntegrationId::generate(),
+        project,
+        name,
+        hash = secret::sha256(key),
+        kind = kind.as_str(),
+        scopes = Scope::names(&policy.scopes),
+        token_ttl_seconds = policy.token_ttl_seconds,
+        rate_per_minute = policy.rate_per_minute,
+    ))
     .await
 }
 
 pub async fn list_integrations(db: &Db, project: ProjectId) -> Result<Vec<Integration>> {
-    db.all("SELECT * FROM integrations WHERE project_id = $1 ORDER BY created_at", &[&project]).await
+    db.all(sql!("SELECT * FROM integrations WHERE project_id = {project} ORDER BY created_at", project)).await
 }
 
 pub async fn find_integration(db: &Db, id: IntegrationId) -> Result<Option<Integration>> {
-    db.optional("SELECT * FROM integrations WHERE id = $1", &[&id]).await
+    db.optional(sql!("SELECT * FROM integrations WHERE id = {id}", id)).await
 }
 
 pub async fn set_policy(db: &Db, id: IntegrationId, policy: &Policy) -> Result<Integration> {
-    db.one(
-        "UPDATE integrations SET scopes = $2, token_ttl_seconds = $3, rate_per_minute = $4 WHERE id = $1 RETURNING *",
-        &[&id, &scope_names(&policy.scopes), &policy.token_ttl_seconds, &policy.rate_per_minute],
-    )
+    db.one(sql!(
+        "UPDATE integrations
+         SET scopes = {scopes}, token_ttl_seconds = {token_ttl_seconds}, rate_per_minute = {rate_per_minute}
+         WHERE id = {id} RETURNING *",
+        id,
+        scopes = Scope::names(&policy.scopes),
+        token_ttl_seconds = policy.token_ttl_seconds,
+        rate_per_minute = policy.rate_per_minute,
+    ))
     .await
 }
 
 pub async fn disable_integration(db: &Db, id: IntegrationId) -> Result<Option<Integration>> {
-    let sql = "UPDATE integrations SET disabled_at = coalesce(disabled_at, now()) WHERE id = $1 RETURNING *";
-    db.optional(sql, &[&id]).await
+    db.optional(sql!(
+        "UPDATE integrations SET disabled_at = coalesce(disabled_at, now()) WHERE id = {id} RETURNING *",
+        id,
+    ))
+    .await
 }

@@ -1,4 +1,5 @@
-//! Drains deleted users and spaces through the one file delete, a batch to a transaction.
+//! Removes what a deleted user or space owned. Its files go through the same code as a single deleted file, a batch
+//! in each transaction, so that each is refunded and its objects are queued for deletion.
 
 use imgpress_model::{
     caller::Subject,
@@ -6,9 +7,10 @@ use imgpress_model::{
 };
 use imgpress_ops::crash_point;
 
-use crate::{Batch, Db, Result, files, quota, sql::Sql};
+use crate::{Batch, Db, Result, files, query::Query, quota};
 
-/// Spaces come first, since a user's row cannot go before theirs.
+/// The deleted users and spaces whose rows still exist. A user is listed only once its spaces have gone, since they refer
+/// to its row.
 pub async fn unfinished(db: &Db, batch: &Batch) -> Result<Vec<Subject>> {
     record! {
         struct Deleted {
@@ -18,15 +20,16 @@ pub async fn unfinished(db: &Db, batch: &Batch) -> Result<Vec<Subject>> {
         }
     }
     let deleted: Vec<Deleted> = db
-        .all(
+        .all(sql!(
             "(SELECT project_id, user_id, id AS space_id FROM spaces WHERE deleted_at IS NOT NULL
-              AND id::text <> ALL ($1) ORDER BY deleted_at LIMIT $2)
+              AND id::text <> ALL ({skipped}) ORDER BY deleted_at LIMIT {limit})
              UNION ALL
-             (SELECT project_id, id, NULL FROM users u WHERE deleted_at IS NOT NULL AND id::text <> ALL ($1)
-              AND NOT EXISTS (SELECT FROM spaces WHERE user_id = u.id AND id::text <> ALL ($1))
-              ORDER BY deleted_at LIMIT $2)",
-            &[&batch.skipped, &batch.limit],
-        )
+             (SELECT project_id, id, NULL FROM users u WHERE deleted_at IS NOT NULL AND id::text <> ALL ({skipped})
+              AND NOT EXISTS (SELECT FROM spaces WHERE user_id = u.id AND id::text <> ALL ({skipped}))
+              ORDER BY deleted_at LIMIT {limit})",
+            skipped = &batch.skipped,
+            limit = batch.limit,
+        ))
         .await?;
     Ok(deleted
         .into_iter()
@@ -36,33 +39,37 @@ pub async fn unfinished(db: &Db, batch: &Batch) -> Result<Vec<Subject>> {
 
 /// The subject's oldest files.
 pub async fn next_files(db: &Db, subject: Subject, batch: &Batch) -> Result<Vec<FileId>> {
-    let column = if subject.space.is_some() { "space_id" } else { "user_id" };
-    let sql = format!(
-        "SELECT id FROM files WHERE {column} = $1 AND id::text <> ALL ($2) ORDER BY created_at, id LIMIT $3"
-    );
-    db.values(&sql, &[&subject.id(), &batch.skipped, &batch.limit]).await
+    db.values(sql!(
+        "SELECT id FROM files WHERE {owner_column} = {owner} AND id::text <> ALL ({skipped})
+         ORDER BY created_at, id LIMIT {limit}",
+        owner_column = if subject.space.is_some() { sql!("space_id") } else { sql!("user_id") },
+        owner = subject.id(),
+        skipped = &batch.skipped,
+        limit = batch.limit,
+    ))
+    .await
 }
 
 pub async fn delete_files(db: &Db, subject: Subject, ids: Vec<FileId>) -> Result<()> {
     let mut connection = db.connection().await?;
     let tx = connection.transaction().await?;
     quota::lock_user(&tx, subject.user).await?;
-    files::delete_locked(&tx, ids).await?;
+    files::delete_locked(&tx, &ids).await?;
     crash_point!("drain.before_commit");
     Ok(tx.commit().await?)
 }
 
 /// Deletes the subject's own row. A foreign key refuses that while it still has a file or a space.
 pub async fn delete_subject(db: &Db, subject: Subject) -> Result<()> {
-    let table = if subject.space.is_some() { "spaces" } else { "users" };
+    let (table, id) = (if subject.space.is_some() { sql!("spaces") } else { sql!("users") }, subject.id());
     let mut connection = db.connection().await?;
     let tx = connection.transaction().await?;
     quota::lock_user(&tx, subject.user).await?;
-    tx.run("DELETE FROM idempotency_keys WHERE subject_id = $1", &[&subject.id()]).await?;
-    // A space's uploads stay, since they count against its owner's cap.
+    tx.run(sql!("DELETE FROM idempotency_keys WHERE subject_id = {id}", id)).await?;
+    // A space's uploads stay, since they still count against its user's allowance for direct uploads.
     if subject.space.is_none() {
-        tx.run("DELETE FROM uploads WHERE user_id = $1 AND state <> 'completed'", &[&subject.user]).await?;
+        tx.run(sql!("DELETE FROM uploads WHERE user_id = {id} AND state <> 'completed'", id)).await?;
     }
-    tx.run(&format!("DELETE FROM {table} WHERE id = $1"), &[&subject.id()]).await?;
+    tx.run(sql!("DELETE FROM {table} WHERE id = {id}", table, id)).await?;
     Ok(tx.commit().await?)
 }

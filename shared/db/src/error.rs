@@ -29,13 +29,14 @@ impl From<tokio_postgres::Error> for Error {
     fn from(error: tokio_postgres::Error) -> Self {
         let Some(refusal) = error.as_db_error() else { return Self::Unavailable(with_causes(error)) };
         let (code, message) = (refusal.code(), refusal.message().to_owned());
-        // Connection, rollback, resources and shutdown; and a primary that has just become a replica.
-        let passing = matches!(&code.code()[..2], "08" | "40" | "53" | "57")
+        // The four classes are connection errors, rolled-back transactions, lack of resources, and shutdowns. A
+        // read-only transaction means that the primary has just become a replica.
+        let is_temporary = matches!(&code.code()[..2], "08" | "40" | "53" | "57")
             || [SqlState::IDLE_IN_TRANSACTION_SESSION_TIMEOUT, SqlState::READ_ONLY_SQL_TRANSACTION]
                 .contains(code);
         match refusal.constraint() {
             Some(name) => Self::Constraint(name.to_owned()),
-            None if passing => Self::Unavailable(message),
+            None if is_temporary => Self::Unavailable(message),
             None => Self::Query(message),
         }
     }

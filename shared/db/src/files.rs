@@ -1,7 +1,9 @@
+//! Finds, lists, relabels and deletes files.
+
 use chrono::{DateTime, Utc};
 use deadpool_postgres::Transaction;
 use imgpress_model::{
-    caller::Reach,
+    caller::OwnerFilter,
     id::{FileId, JobId, ProjectId, SpaceId, UploadId, UserId},
     job::{JobResult, JobStatus, Unparsed, Work},
     labels::Metadata,
@@ -14,10 +16,12 @@ use postgres_types::Json;
 
 use crate::{
     Db, Result, orphans,
-    paging::Scan,
-    quota,
-    sql::{Param, Sql, WITHIN_REACH},
-    staging,
+    ownership::is_visible,
+    paging::IndexScan,
+    query::Query,
+    quota, staging,
+    statement::{Sql, or_unchanged},
+    transitions,
 };
 
 record! {
@@ -49,12 +53,23 @@ impl File {
     }
 }
 
-const JOB_COLUMNS: &str = "j.id AS job_id, job_status(j.state) AS status, j.result";
-const JOB_JOIN: &str = "LEFT JOIN jobs j ON j.file_id = x.id";
+/// The columns of a [`File`]. They need [`join_jobs`].
+fn columns() -> Sql<'static> {
+    sql!("files.*, jobs.id AS job_id, job_status(jobs.state) AS status, jobs.result")
+}
 
-/// Reads [`File`]s, as `x`.
-pub(crate) fn select() -> String {
-    format!("SELECT x.*, {JOB_COLUMNS} FROM files x {JOB_JOIN}")
+fn join_jobs() -> Sql<'static> {
+    sql!("LEFT JOIN jobs ON jobs.file_id = files.id")
+}
+
+/// The start of a statement that reads [`File`]s, up to its WHERE.
+pub(crate) fn select() -> Sql<'static> {
+    sql!("SELECT {columns} FROM files {join}", columns = columns(), join = join_jobs())
+}
+
+/// True of the files that a caller may see. A row with no object only reserves quota for a direct upload.
+fn is_visible_file(owners: OwnerFilter) -> Sql<'static> {
+    sql!("files.object_key IS NOT NULL AND {is_visible}", is_visible = is_visible("files", owners))
 }
 
 #[derive(Debug, Default)]
@@ -75,105 +90,131 @@ pub struct FileChanges {
     pub metadata: Option<Metadata>,
 }
 
-pub async fn find(db: &Db, reach: Reach, id: FileId) -> Result<Option<File>> {
-    let sql = format!("{} WHERE {WITHIN_REACH} AND x.object_key IS NOT NULL AND x.id = $4", select());
-    db.optional(&sql, &[&reach.project, &reach.user, &reach.space, &id]).await
+pub async fn find(db: &Db, owners: OwnerFilter, id: FileId) -> Result<Option<File>> {
+    db.optional(sql!(
+        "{select} WHERE files.id = {id} AND {is_visible}",
+        select = select(),
+        id,
+        is_visible = is_visible_file(owners),
+    ))
+    .await
 }
 
-/// Lists one user's files. Each filter has an index in the listing's order; one is followed, and the others are checked.
-pub async fn list(db: &Db, reach: Reach, filter: &Filter, page: PageRequest) -> Result<Listing<File>> {
+/// Lists one user's files. Each filter has an index in the listing's order. The scan reads along one of them, and checks
+/// the other filters row by row.
+pub async fn list(db: &Db, owners: OwnerFilter, filter: &Filter, page: PageRequest) -> Result<Listing<File>> {
     let Filter { folder, classifier, created_after, tag } = filter;
-    // A space comes first, since a cursor names the row at which a scan stopped, and that must be one of its own.
-    let (from, by) = match (reach.space, tag, folder, classifier) {
-        (Some(_), ..) => ("files x WHERE x.space_id = $3", "x"),
-        (_, Some(_), ..) => {
-            ("file_tags t JOIN files x USING (id, created_at) WHERE t.user_id = $2 AND t.tag = $7", "t")
+    let user = owners.user;
+    // A space's index comes first. A cursor holds the id of the row at which a scan stopped, and on any other index
+    // that could be a file which the space's token may not know of.
+    let (indexed_table, index_condition) = match (owners.space, tag, folder, classifier) {
+        (Some(space), ..) => ("files", sql!("files.space_id = {space}", space)),
+        (_, Some(tag), ..) => {
+            ("file_tags", sql!("file_tags.user_id = {user} AND file_tags.tag = {tag}", user, tag))
         }
-        (_, _, Some(_), _) => ("files x WHERE x.user_id = $2 AND x.folder = $4", "x"),
-        (_, _, _, Some(_)) => ("files x WHERE x.user_id = $2 AND x.classifier = $5", "x"),
-        _ => ("files x WHERE x.user_id = $2", "x"),
+        (_, _, Some(folder), _) => {
+            ("files", sql!("files.user_id = {user} AND files.folder = {folder}", user, folder))
+        }
+        (_, _, _, Some(classifier)) => {
+            ("files", sql!("files.user_id = {user} AND files.classifier = {classifier}", user, classifier))
+        }
+        _ => ("files", sql!("files.user_id = {user}", user)),
     };
-    let scan = Scan {
-        from: &format!("{from} AND ($6 IS NULL OR {by}.created_at > $6)"),
-        by,
-        columns: JOB_COLUMNS,
-        join: JOB_JOIN,
-        filter: &format!(
-            "x.object_key IS NOT NULL AND ($4 IS NULL OR x.folder = $4) AND ($5 IS NULL OR x.classifier = $5)
-             AND ($7 IS NULL OR $7 = ANY (x.tags)) AND {WITHIN_REACH}"
+    let scan = IndexScan {
+        table: "files",
+        from: match indexed_table {
+            "file_tags" => sql!("file_tags JOIN files USING (id, created_at)"),
+            _ => sql!("files"),
+        },
+        indexed_table,
+        index_condition: sql!(
+            "{index_condition} AND ({created_after} IS NULL OR {indexed_table}.created_at > {created_after})",
+            index_condition,
+            indexed_table = Sql::fixed(indexed_table),
+            created_after,
         ),
+        filter: sql!(
+            "({folder} IS NULL OR files.folder = {folder}) AND ({classifier} IS NULL OR files.classifier = {classifier})
+             AND ({tag} IS NULL OR {tag} = ANY (files.tags)) AND {is_visible}",
+            folder,
+            classifier,
+            tag,
+            is_visible = is_visible_file(owners),
+        ),
+        columns: columns(),
+        join: join_jobs(),
     };
-    let params: [&dyn Param; 7] =
-        [&reach.project, &reach.user, &reach.space, folder, classifier, created_after, tag];
-    scan.page(db, &params, page).await
+    scan.page(db, page).await
 }
 
-/// The owner of a file within reach.
-async fn owner(db: &Db, reach: Reach, id: FileId) -> Result<Option<UserId>> {
-    let sql = format!(
-        "SELECT user_id FROM files x WHERE {WITHIN_REACH} AND x.object_key IS NOT NULL AND x.id = $4"
-    );
-    Ok(db.values(&sql, &[&reach.project, &reach.user, &reach.space, &id]).await?.pop())
+/// The file's user, if the caller may see the file.
+async fn owner(db: &Db, owners: OwnerFilter, id: FileId) -> Result<Option<UserId>> {
+    db.optional_value(sql!(
+        "SELECT user_id FROM files WHERE id = {id} AND {is_visible}",
+        id,
+        is_visible = is_visible_file(owners),
+    ))
+    .await
 }
 
-/// The inner error is the allowance for records that longer labels would pass, and then nothing changes.
+/// Longer labels take up more of the database. If that would pass the user's or the space's allowance, nothing changes,
+/// and the inner error says whose it is.
 pub async fn update(
     db: &Db,
-    reach: Reach,
+    owners: OwnerFilter,
     id: FileId,
     changes: FileChanges,
 ) -> Result<Result<Option<File>, QuotaLimit>> {
-    let Some(user) = owner(db, reach, id).await? else { return Ok(Ok(None)) };
+    let Some(user) = owner(db, owners, id).await? else { return Ok(Ok(None)) };
     if let Some(limit) = relabel(db, user, id, changes).await? {
         return Ok(Err(limit));
     }
-    find(db, reach, id).await.map(Ok)
+    find(db, owners, id).await.map(Ok)
 }
 
 async fn relabel(db: &Db, user: UserId, id: FileId, changes: FileChanges) -> Result<Option<QuotaLimit>> {
     let mut connection = db.connection().await?;
     let tx = connection.transaction().await?;
     quota::lock_user(&tx, user).await?;
-    // A file from before records were counted is counted as it stands, so that only real growth can be refused.
-    tx.run("SELECT count_record(id) FROM files WHERE id = $1 AND record_bytes = 0", &[&id]).await?;
-    tx.run(
-        "UPDATE files SET filename = coalesce($2, filename), tags = coalesce($3, tags), metadata = coalesce($4, metadata),
-                          folder = CASE WHEN $5 THEN $6 ELSE folder END,
-                          classifier = CASE WHEN $7 THEN $8 ELSE classifier END
-         WHERE id = $1",
-        &[
-            &id,
-            &changes.filename,
-            &changes.tags,
-            &changes.metadata.map(Json),
-            &changes.folder.is_some(),
-            &changes.folder.flatten(),
-            &changes.classifier.is_some(),
-            &changes.classifier.flatten(),
-        ],
-    )
+    // A file that an earlier release stored has never been counted. It is counted as it stands first, so that only what
+    // this change adds can be refused.
+    tx.run(sql!("SELECT count_record(id) FROM files WHERE id = {id} AND record_bytes = 0", id)).await?;
+    tx.run(sql!(
+        "UPDATE files
+         SET filename = {filename}, folder = {folder}, tags = {tags}, classifier = {classifier}, metadata = {metadata}
+         WHERE id = {id}",
+        id,
+        filename = or_unchanged("filename", changes.filename),
+        folder = or_unchanged("folder", changes.folder),
+        tags = or_unchanged("tags", changes.tags),
+        classifier = or_unchanged("classifier", changes.classifier),
+        metadata = or_unchanged("metadata", changes.metadata.map(Json)),
+    ))
     .await?;
-    let passed = tx.values("SELECT count_record(id) FROM files WHERE id = $1", &[&id]).await?.pop().flatten();
-    if passed.is_none() {
+    let exceeded =
+        tx.optional_value(sql!("SELECT count_record(id) FROM files WHERE id = {id}", id)).await?.flatten();
+    if exceeded.is_none() {
         tx.commit().await?;
     }
-    Ok(passed)
+    Ok(exceeded)
 }
 
-/// Deletes and refunds the file. Returns its keys, which are queued for the reaper too, or None if there is no such file.
-pub async fn delete(db: &Db, reach: Reach, id: FileId) -> Result<Option<Vec<ObjectKey>>> {
-    let Some(user) = owner(db, reach, id).await? else { return Ok(None) };
+/// Deletes and refunds the file. Returns the keys of its objects, which are already queued for the reaper to delete, or
+/// None if there is no such file.
+pub async fn delete(db: &Db, owners: OwnerFilter, id: FileId) -> Result<Option<Vec<ObjectKey>>> {
+    let Some(user) = owner(db, owners, id).await? else { return Ok(None) };
     let mut connection = db.connection().await?;
     let tx = connection.transaction().await?;
     quota::lock_user(&tx, user).await?;
-    let keys = delete_locked(&tx, vec![id]).await?;
+    let keys = delete_locked(&tx, &[id]).await?;
     crash_point!("delete.before_commit");
     tx.commit().await?;
     Ok(Some(keys))
 }
 
-/// The one file delete: refunds, ends the jobs and uploads, and queues every key. The caller has locked the user.
-pub(crate) async fn delete_locked(tx: &Transaction<'_>, ids: Vec<FileId>) -> Result<Vec<ObjectKey>> {
+/// Every deletion of a file comes here. It refunds the files, removes their jobs, closes their direct uploads, and queues
+/// all of their objects for deletion. The caller has locked the user.
+pub(crate) async fn delete_locked(tx: &Transaction<'_>, ids: &[FileId]) -> Result<Vec<ObjectKey>> {
     record! {
         struct FileJob {
             object_key: ObjectKey,
@@ -188,20 +229,23 @@ pub(crate) async fn delete_locked(tx: &Transaction<'_>, ids: Vec<FileId>) -> Res
         }
     }
     let jobs: Vec<FileJob> =
-        tx.all("SELECT * FROM jobs WHERE file_id = ANY ($1) FOR UPDATE", &[&ids]).await?;
-    // A running job keeps its slot until its worker lets go.
-    tx.run("UPDATE jobs SET file_id = NULL WHERE file_id = ANY ($1) AND state = 'processing'", &[&ids])
+        tx.all(sql!("SELECT * FROM jobs WHERE file_id = ANY ({ids}) FOR UPDATE", ids)).await?;
+    transitions::remove(tx, ids).await?;
+    let uploads: Vec<FileUpload> = tx
+        .all(sql!(
+            "UPDATE uploads SET state = 'closed' WHERE file_id = ANY ({ids}) RETURNING id, project_id",
+            ids
+        ))
         .await?;
-    tx.run("DELETE FROM jobs WHERE file_id = ANY ($1)", &[&ids]).await?;
-    let closed = "UPDATE uploads SET state = 'closed' WHERE file_id = ANY ($1) RETURNING id, project_id";
-    let uploads: Vec<FileUpload> = tx.all(closed, &[&ids]).await?;
-    tx.run("SELECT set_charge(id, 0, true) FROM files WHERE id = ANY ($1)", &[&ids]).await?;
+    tx.run(sql!("SELECT set_charge(id, 0, p_enforce => true) FROM files WHERE id = ANY ({ids})", ids))
+        .await?;
     let own_keys: Vec<Option<ObjectKey>> =
-        tx.values("DELETE FROM files WHERE id = ANY ($1) RETURNING object_key", &[&ids]).await?;
+        tx.values(sql!("DELETE FROM files WHERE id = ANY ({ids}) RETURNING object_key", ids)).await?;
 
     let mut keys: Vec<ObjectKey> = own_keys.into_iter().flatten().collect();
+    // A worker that was allowed to write may still be writing, so the keys are deleted again once its lease has ended.
     let writers = || jobs.iter().filter(|job| job.write_until.is_some());
-    keys.extend(writers().flat_map(|job| job.work.0.side_keys(&job.object_key)));
+    keys.extend(writers().flat_map(|job| job.work.0.variant_keys(&job.object_key)));
     orphans::queue_in(tx, keys.clone(), writers().filter_map(|job| job.write_until).max()).await?;
     for upload in uploads {
         let key = ObjectKey::incoming(upload.project_id, upload.id);

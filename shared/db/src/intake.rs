@@ -1,6 +1,5 @@
-//! The transaction that accepts an upload: file, charge, job and idempotency key, all or none.
-
-use std::fmt::Debug;
+//! The transaction that accepts an upload. It stores the file's row, its charge, its job and its idempotency key, or none
+//! of them.
 
 use deadpool_postgres::Transaction;
 use imgpress_model::{
@@ -12,10 +11,9 @@ use imgpress_model::{
 };
 use imgpress_ops::crash_point;
 use postgres_types::Json;
-use serde::Serialize;
 use uuid::Uuid;
 
-use crate::{Db, Result, orphans, quota, sql::Sql};
+use crate::{Db, Result, orphans, query::Query, quota, transitions};
 
 pub struct NewFile<'a> {
     pub owner: Subject,
@@ -37,17 +35,17 @@ pub struct Idempotency {
 
 /// The ids that an upload was given.
 #[derive(Debug, Clone, Copy)]
-pub struct Receipt {
+pub struct UploadIds {
     pub file_id: FileId,
     pub job_id: Option<JobId>,
     pub upload_id: Option<UploadId>,
 }
 
-/// Anything but `New` has certainly changed nothing.
+/// Whether an upload was accepted. Only `New` has changed anything in the database.
 #[derive(Debug)]
 pub enum Admission {
-    New(Receipt),
-    Repeat(Receipt),
+    New(UploadIds),
+    Repeat(UploadIds),
     Refused(Refusal),
 }
 
@@ -56,28 +54,25 @@ pub enum Refusal {
     Quota(QuotaLimit),
     OwnerGone,
     KeyReused,
-    /// The request took so long that the reaper went for its object.
-    IntentLost,
+    /// The request took so long that the reaper has begun to delete its object.
+    ObjectReaped,
     TooManyRecords(QuotaLimit),
     TooManyUploads,
-    /// With how long it will be until there is room.
+    /// `seconds` is how long it will be until there is room.
     TooManyStagedBytes {
         seconds: i32,
     },
     UploadClosed,
 }
 
-/// What the key has been used for, if anything.
-pub async fn earlier_use(db: &Db, idempotency: Option<&Idempotency>) -> Result<Option<Admission>> {
-    earlier_use_in(db, idempotency).await
+/// The answer for a request whose idempotency key has been used before, or None if it is new.
+pub async fn earlier_request(db: &Db, idempotency: Option<&Idempotency>) -> Result<Option<Admission>> {
+    earlier_request_in(db, idempotency).await
 }
 
-pub(crate) async fn earlier_use_in(
-    sql: &impl Sql,
-    idempotency: Option<&Idempotency>,
-) -> Result<Option<Admission>> {
+async fn earlier_request_in(db: &impl Query, idempotency: Option<&Idempotency>) -> Result<Option<Admission>> {
     record! {
-        struct Use {
+        struct Earlier {
             fingerprint: Vec<u8>,
             file_id: FileId,
             job_id: Option<JobId>,
@@ -85,18 +80,24 @@ pub(crate) async fn earlier_use_in(
         }
     }
     let Some(idempotency) = idempotency else { return Ok(None) };
-    let select = "SELECT * FROM idempotency_keys WHERE subject_id = $1 AND key = $2";
-    let earlier = sql.optional(select, &[&idempotency.subject, &idempotency.key]).await?;
-    Ok(earlier.map(|Use { fingerprint, file_id, job_id, upload_id }| {
+    let earlier = db
+        .optional(sql!(
+            "SELECT * FROM idempotency_keys WHERE subject_id = {subject} AND key = {key}",
+            subject = idempotency.subject,
+            key = &idempotency.key,
+        ))
+        .await?;
+    Ok(earlier.map(|Earlier { fingerprint, file_id, job_id, upload_id }| {
         if fingerprint == idempotency.fingerprint {
-            Admission::Repeat(Receipt { file_id, job_id, upload_id })
+            Admission::Repeat(UploadIds { file_id, job_id, upload_id })
         } else {
             Admission::Refused(Refusal::KeyReused)
         }
     }))
 }
 
-/// Accepts a file whose bytes are at `key`, which was recorded as an intent. `turns` is its job's weight in the queue.
+/// Accepts a file whose bytes are at `key`, which the caller gave to [`orphans::record_intent`] before writing them.
+/// `turns` is the job's estimated cost.
 pub async fn accept(db: &Db, file: &NewFile<'_>, key: &ObjectKey, turns: i64) -> Result<Admission> {
     let mut connection = db.connection().await?;
     let tx = connection.transaction().await?;
@@ -104,15 +105,18 @@ pub async fn accept(db: &Db, file: &NewFile<'_>, key: &ObjectKey, turns: i64) ->
         Ok(file_id) => file_id,
         Err(admission) => return Ok(admission),
     };
-    if !orphans::take_back_intent(&tx, key).await? {
-        return Ok(Admission::Refused(Refusal::IntentLost));
+    if !orphans::cancel_intent(&tx, key).await? {
+        return Ok(Admission::Refused(Refusal::ObjectReaped));
     }
-    let job_id = enqueue(&tx, file_id, file.request.work.as_ref(), turns).await?;
-    let receipt = Receipt { file_id, job_id, upload_id: None };
-    remember(&tx, file.idempotency, receipt).await?;
+    let job_id = match &file.request.work {
+        Some(work) => Some(transitions::enqueue(&tx, file_id, work, turns).await?),
+        None => None,
+    };
+    let ids = UploadIds { file_id, job_id, upload_id: None };
+    record_idempotency_key(&tx, file.idempotency, ids).await?;
     crash_point!("upload.before_commit");
     tx.commit().await?;
-    Ok(Admission::New(receipt))
+    Ok(Admission::New(ids))
 }
 
 /// Locks the owner, then inserts and charges the file. On `Err`, the caller rolls back.
@@ -124,70 +128,63 @@ pub(crate) async fn insert_charged(
     if !quota::lock_subject(tx, file.owner).await? {
         return Ok(Err(Admission::Refused(Refusal::OwnerGone)));
     }
-    // Racing retries queue on the lock, so each sees the winner's key here.
-    if let Some(earlier) = earlier_use_in(tx, file.idempotency).await? {
+    // Retries that arrive together wait in turn for that lock, so the later ones find the first one's key here.
+    if let Some(earlier) = earlier_request_in(tx, file.idempotency).await? {
         return Ok(Err(earlier));
     }
-    let (id, owner, labels) = (FileId::generate(), file.owner, &file.request.labels);
-    tx.run(
+    let (id, labels) = (FileId::generate(), &file.request.labels);
+    tx.run(sql!(
         "INSERT INTO files (id, project_id, user_id, space_id, object_key, filename, mime_type, size, visibility,
                             folder, tags, classifier, metadata)
-         VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13)",
-        &[
-            &id,
-            &owner.project,
-            &owner.user,
-            &owner.space,
-            &key.cloned(),
-            &file.filename,
-            &file.mime_type,
-            &file.size,
-            &file.request.visibility.as_str(),
-            &labels.folder,
-            &labels.tags,
-            &labels.classifier,
-            &Json(&labels.metadata),
-        ],
-    )
+         VALUES ({id}, {project}, {user}, {space}, {key}, {filename}, {mime_type}, {size}, {visibility},
+                 {folder}, {tags}, {classifier}, {metadata})",
+        id,
+        project = file.owner.project,
+        user = file.owner.user,
+        space = file.owner.space,
+        key,
+        filename = file.filename,
+        mime_type = file.mime_type,
+        size = file.size,
+        visibility = file.request.visibility.as_str(),
+        folder = &labels.folder,
+        tags = &labels.tags,
+        classifier = &labels.classifier,
+        metadata = Json(&labels.metadata),
+    ))
     .await?;
     record! {
-        struct Passed {
+        struct Exceeded {
             storage: Option<QuotaLimit>,
             records: Option<QuotaLimit>,
         }
     }
-    let count = "SELECT set_charge($1, $2, true) AS storage, count_record($1) AS records";
-    let Passed { storage, records } = tx.one(count, &[&id, &file.size]).await?;
+    let Exceeded { storage, records } = tx
+        .one(sql!(
+            "SELECT set_charge({id}, {size}, p_enforce => true) AS storage, count_record({id}) AS records",
+            id,
+            size = file.size,
+        ))
+        .await?;
     let refusal = storage.map(Refusal::Quota).or(records.map(Refusal::TooManyRecords));
     Ok(refusal.map_or(Ok(id), |refusal| Err(Admission::Refused(refusal))))
 }
 
-pub(crate) async fn enqueue(
-    tx: &Transaction<'_>,
-    file: FileId,
-    work: Option<&(impl Serialize + Debug + Sync)>,
-    turns: i64,
-) -> Result<Option<JobId>> {
-    let Some(work) = work else { return Ok(None) };
-    tx.value(
-        "INSERT INTO jobs (id, project_id, user_id, space_id, file_id, object_key, original_size, work, turn)
-         SELECT $1, project_id, user_id, space_id, id, object_key, size, $3, next_turn(project_id, user_id) + $4 - 1
-         FROM files WHERE id = $2 RETURNING id",
-        &[&JobId::generate(), &file, &Json(work), &turns],
-    )
-    .await
-}
-
-pub(crate) async fn remember(
+pub(crate) async fn record_idempotency_key(
     tx: &Transaction<'_>,
     idempotency: Option<&Idempotency>,
-    receipt: Receipt,
+    ids: UploadIds,
 ) -> Result<()> {
     let Some(Idempotency { subject, key, fingerprint }) = idempotency else { return Ok(()) };
-    tx.run(
+    tx.run(sql!(
         "INSERT INTO idempotency_keys (subject_id, key, fingerprint, file_id, job_id, upload_id)
-         VALUES ($1, $2, $3, $4, $5, $6)",
-        &[subject, key, fingerprint, &receipt.file_id, &receipt.job_id, &receipt.upload_id],
-    )
+         VALUES ({subject}, {key}, {fingerprint}, {file}, {job}, {upload})",
+        subject,
+        key,
+        fingerprint,
+        file = ids.file_id,
+        job = ids.job_id,
+        upload = ids.upload_id,
+    ))
     .await
 }

@@ -2,7 +2,7 @@
 
 use chrono::{DateTime, Utc};
 use imgpress_model::{
-    caller::Reach,
+    caller::OwnerFilter,
     id::{FileId, JobId, SpaceId, UserId},
     job::{JobResult, JobStatus},
     object::ObjectKey,
@@ -12,8 +12,10 @@ use postgres_types::Json;
 
 use crate::{
     Db, Result,
-    paging::Scan,
-    sql::{Params, Sql, WITHIN_REACH},
+    ownership::is_visible,
+    paging::{self, IndexScan},
+    query::Query,
+    statement::Sql,
 };
 
 record! {
@@ -27,7 +29,7 @@ record! {
         pub original_size: i64,
         pub status: JobStatus,
         pub attempts: i32,
-        /// Recorded before the objects are written, so it is true only once the job is done.
+        /// It is recorded before the objects are written, so it describes them only once the job is done.
         pub result: Option<Json<JobResult>>,
         pub error: Option<String>,
         /// These two stay text, so that a name which a later release wrote is passed on.
@@ -39,40 +41,66 @@ record! {
     }
 }
 
-const SELECT: &str = "SELECT x.*, job_status(x.state) AS status FROM jobs x WHERE x.file_id IS NOT NULL";
+fn columns() -> Sql<'static> {
+    sql!("jobs.*, job_status(jobs.state) AS status")
+}
 
-pub async fn find(db: &Db, reach: Reach, id: JobId) -> Result<Option<Job>> {
-    let sql = format!("{SELECT} AND {WITHIN_REACH} AND x.id = $4");
-    db.optional(&sql, &[&reach.project, &reach.user, &reach.space, &id]).await
+/// True of the jobs that a caller may see. A job with no file is only waiting for its worker to stop.
+fn is_visible_job(owners: OwnerFilter) -> Sql<'static> {
+    sql!("jobs.file_id IS NOT NULL AND {is_visible}", is_visible = is_visible("jobs", owners))
+}
+
+pub async fn find(db: &Db, owners: OwnerFilter, id: JobId) -> Result<Option<Job>> {
+    db.optional(sql!(
+        "SELECT {columns} FROM jobs WHERE id = {id} AND {is_visible}",
+        columns = columns(),
+        id,
+        is_visible = is_visible_job(owners),
+    ))
+    .await
 }
 
 pub async fn list(
     db: &Db,
-    reach: Reach,
+    owners: OwnerFilter,
     status: Option<JobStatus>,
     page: PageRequest,
 ) -> Result<Listing<Job>> {
-    // Spelled so that each arm matches a partial index: unfinished jobs are few among many that are done.
-    let states = match status {
-        None => "true",
-        Some(JobStatus::Pending) => "x.state = 'pending' OR (x.state = 'delayed' AND x.due_at IS NOT NULL)",
-        Some(JobStatus::Processing) => "x.state IN ('processing', 'settling') AND x.due_at IS NOT NULL",
-        Some(JobStatus::Done) => "x.state = 'done'",
-        Some(JobStatus::Failed) => "x.state = 'failed'",
-    };
-    let params: Params = &[&reach.project, &reach.user, &reach.space];
-    let from = match (status, reach.user, reach.space) {
-        // Their partial indexes are in another order, so these must be free to sort.
-        (Some(JobStatus::Pending | JobStatus::Processing), ..) => {
-            return db.page(&format!("{SELECT} AND {WITHIN_REACH} AND ({states})"), "x", params, page).await;
+    // Unfinished jobs are few among many that are done, so they are found through partial indexes. The tests of `due_at`
+    // are always true in these states, and are there so that the planner can use the index `jobs_due`.
+    let has_status = match status {
+        None => sql!("true"),
+        Some(JobStatus::Pending) => {
+            sql!("jobs.state = 'pending' OR (jobs.state = 'delayed' AND jobs.due_at IS NOT NULL)")
         }
-        (_, _, Some(_)) => "jobs x WHERE x.space_id = $3",
-        (_, Some(_), None) => "jobs x WHERE x.user_id = $2",
-        (Some(JobStatus::Failed), None, None) => "jobs x WHERE x.project_id = $1 AND x.state = 'failed'",
-        (_, None, None) => "jobs x WHERE x.project_id = $1",
+        Some(JobStatus::Processing) => {
+            sql!("jobs.state IN ('processing', 'settling') AND jobs.due_at IS NOT NULL")
+        }
+        Some(JobStatus::Done) => sql!("jobs.state = 'done'"),
+        Some(JobStatus::Failed) => sql!("jobs.state = 'failed'"),
     };
-    let filter = &format!("x.file_id IS NOT NULL AND ({states}) AND {WITHIN_REACH}");
-    Scan { from, by: "x", columns: "job_status(x.state) AS status", join: "", filter }
-        .page(db, params, page)
-        .await
+    let filter = sql!("({has_status}) AND {is_visible}", has_status, is_visible = is_visible_job(owners));
+    let OwnerFilter { project, user, space } = owners;
+    let index_condition = match (status, user, space) {
+        // Those partial indexes are not in the listing's order, so the planner must be free to sort.
+        (Some(JobStatus::Pending | JobStatus::Processing), ..) => {
+            return paging::page(db, columns(), "jobs", filter, page).await;
+        }
+        (_, _, Some(space)) => sql!("jobs.space_id = {space}", space),
+        (_, Some(user), None) => sql!("jobs.user_id = {user}", user),
+        (Some(JobStatus::Failed), None, None) => {
+            sql!("jobs.project_id = {project} AND jobs.state = 'failed'", project)
+        }
+        (_, None, None) => sql!("jobs.project_id = {project}", project),
+    };
+    let scan = IndexScan {
+        table: "jobs",
+        from: sql!("jobs"),
+        indexed_table: "jobs",
+        index_condition,
+        filter,
+        columns: columns(),
+        join: sql!(""),
+    };
+    scan.page(db, page).await
 }

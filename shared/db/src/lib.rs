@@ -1,16 +1,21 @@
-//! All SQL, as whole transactions, one file a subject. No transaction outlives the function that opens it,
-//! so none is ever open during a call to S3 or SQS.
+//! All of the service's SQL, with one file for each subject. `transitions.rs` holds every change to a job's state.
+//!
+//! No transaction outlives the function that opens it, so none is ever open during a call to S3 or SQS.
 
 #[macro_use]
-mod sql;
+mod statement;
+#[macro_use]
+mod query;
 
 pub mod audit;
 pub mod auth;
 mod batch;
+mod claim;
 pub mod compress_role;
 pub mod credentials;
 pub mod deletions;
 mod error;
+pub mod events;
 pub mod files;
 pub mod intake;
 pub mod interruptions;
@@ -18,7 +23,7 @@ pub mod jobs;
 pub mod logins;
 pub mod migrations;
 pub mod orphans;
-mod outcome;
+mod ownership;
 mod paging;
 pub mod plans;
 mod pool;
@@ -33,11 +38,12 @@ pub mod stats;
 mod tcp;
 mod tls;
 pub mod tokens;
+pub mod transitions;
 pub mod uploads;
 pub mod users;
 pub mod webhooks;
 
 pub use batch::Batch;
+pub use claim::Claim;
 pub use error::{Error, Result};
-pub use outcome::{Outcome, report_cause};
 pub use pool::Db;

@@ -7,35 +7,39 @@ use imgpress_model::{
     secret,
 };
 
-use crate::{Db, Result, sql::Sql};
+use crate::{Db, Result, query::Query};
 
 /// Bounds the hashing that one address can cause, with room for an office behind one router.
 pub const LOGINS_PER_ADDRESS_PER_MINUTE: i32 = 600;
-/// Failures from one address before it must wait. The wait then doubles from a second.
+/// How many wrong passwords one address may try for one account before it must wait. The wait starts at a second, and
+/// doubles with each further failure.
 pub const FREE_FAILURES: i32 = 5;
-/// Failures from all addresses, after which each has just one free try.
+/// Once an account has had this many wrong passwords from all addresses together, an address waits after its first.
 pub const FREE_FAILURES_PER_ACCOUNT: i32 = 50;
 pub const LONGEST_WAIT_SECONDS: i32 = 900;
 
 record! {
-    /// The app that a login comes from.
-    pub struct App {
+    /// The integration whose key a login was sent with.
+    pub struct LoginIntegration {
         pub id: IntegrationId,
         pub project_id: ProjectId,
         pub kind: SubjectKind,
         pub scopes: Vec<Scope>,
         pub token_ttl_seconds: i32,
+        /// The seconds to wait, if the caller's address has tried too many logins.
         pub retry_after: Option<i32>,
     }
 }
 
 /// Finds the integration and counts the request against the address.
-pub async fn identify_app(db: &Db, key: &str, address: &str) -> Result<Option<App>> {
-    db.optional(
-        "SELECT *, count_request(project_id, md5(id::text || $2)::uuid, $3) AS retry_after
-         FROM integrations WHERE hash = $1 AND disabled_at IS NULL",
-        &[&secret::sha256(key), &address, &LOGINS_PER_ADDRESS_PER_MINUTE],
-    )
+pub async fn find_integration(db: &Db, key: &str, address: &str) -> Result<Option<LoginIntegration>> {
+    db.optional(sql!(
+        "SELECT *, count_request(project_id, md5(id::text || {address})::uuid, {rate}) AS retry_after
+         FROM integrations WHERE hash = {hash} AND disabled_at IS NULL",
+        hash = secret::sha256(key),
+        address,
+        rate = LOGINS_PER_ADDRESS_PER_MINUTE,
+    ))
     .await
 }
 
@@ -70,57 +74,70 @@ pub struct Attempt<'a> {
 
 impl Attempt<'_> {
     pub async fn account(&self, db: &Db) -> Result<Option<Account>> {
-        const SPACES: &str = "SELECT project_id, user_id, id AS space_id, password_hash FROM spaces
-                              WHERE project_id = $1 AND deleted_at IS NULL";
-        match self.name {
-            AccountName::ExternalId(id) => {
-                let sql = "SELECT project_id, id AS user_id, NULL::uuid AS space_id, password_hash FROM users
-                           WHERE project_id = $1 AND deleted_at IS NULL AND external_id = $2";
-                db.optional(sql, &[&self.project, id]).await
-            }
-            AccountName::SpaceId(id) => {
-                db.optional(&format!("{SPACES} AND id = $2"), &[&self.project, id]).await
-            }
-            AccountName::SpaceLogin(login) => {
-                db.optional(&format!("{SPACES} AND lower(login) = lower($2)"), &[&self.project, login]).await
-            }
-        }
+        let project = self.project;
+        let space_where = |has_name| {
+            sql!(
+                "SELECT project_id, user_id, id AS space_id, password_hash FROM spaces
+                 WHERE project_id = {project} AND deleted_at IS NULL AND {has_name}",
+                project,
+                has_name,
+            )
+        };
+        db.optional(match self.name {
+            AccountName::ExternalId(external_id) => sql!(
+                "SELECT project_id, id AS user_id, NULL::uuid AS space_id, password_hash FROM users
+                 WHERE project_id = {project} AND deleted_at IS NULL AND external_id = {external_id}",
+                project,
+                external_id,
+            ),
+            AccountName::SpaceId(id) => space_where(sql!("id = {id}", id)),
+            AccountName::SpaceLogin(login) => space_where(sql!("lower(login) = lower({login})", login)),
+        })
+        .await
     }
 
     /// Only an address that has itself failed ever waits, so no stranger can lock the owner out.
     pub async fn seconds_to_wait(&self, db: &Db) -> Result<Option<i32>> {
-        let waits: Vec<i32> = db
-            .values(
-                "SELECT ceil(extract(epoch FROM failed_at - now()) + least(2 ^ least(failures - free, 20), $5))::integer
+        let wait: Option<i32> = db
+            .optional_value(sql!(
+                "SELECT ceil(extract(epoch FROM failed_at - now())
+                             + least(2 ^ least(failures - free, 20), {longest_wait}))::integer
                  FROM login_failures, LATERAL (
-                     SELECT CASE WHEN sum(failures) > $4 THEN 1 ELSE $3 END AS free
-                     FROM (SELECT failures FROM login_failures WHERE account = $1 LIMIT $4 + 1) everywhere) allowance
-                 WHERE account = $1 AND address = $2 AND failures >= free",
-                &[&self.key(), &self.address, &FREE_FAILURES, &FREE_FAILURES_PER_ACCOUNT, &LONGEST_WAIT_SECONDS],
-            )
+                     SELECT CASE WHEN sum(failures) > {free_per_account} THEN 1 ELSE {free_per_address} END AS free
+                     FROM (SELECT failures FROM login_failures WHERE account = {account} LIMIT {free_per_account} + 1)
+                         all_addresses) allowance
+                 WHERE account = {account} AND address = {address} AND failures >= free",
+                account = self.name_hash(),
+                address = self.address,
+                free_per_address = FREE_FAILURES,
+                free_per_account = FREE_FAILURES_PER_ACCOUNT,
+                longest_wait = LONGEST_WAIT_SECONDS,
+            ))
             .await?;
-        Ok(waits.into_iter().find(|seconds| *seconds > 0))
+        Ok(wait.filter(|seconds| *seconds > 0))
     }
 
-    pub async fn failed(&self, db: &Db) -> Result<()> {
-        db.run(
-            "INSERT INTO login_failures AS f VALUES ($1, $2, 1, now())
+    pub async fn record_failure(&self, db: &Db) -> Result<()> {
+        db.run(sql!(
+            "INSERT INTO login_failures AS f (account, address, failures, failed_at) VALUES ({account}, {address}, 1, now())
              ON CONFLICT (account, address) DO UPDATE SET failures = f.failures + 1, failed_at = now()",
-            &[&self.key(), &self.address],
-        )
+            account = self.name_hash(),
+            address = self.address,
+        ))
         .await
     }
 
-    pub async fn succeeded(&self, db: &Db) -> Result<()> {
-        db.run(
-            "DELETE FROM login_failures WHERE account = $1 AND address = $2",
-            &[&self.key(), &self.address],
-        )
+    pub async fn forget_failures(&self, db: &Db) -> Result<()> {
+        db.run(sql!(
+            "DELETE FROM login_failures WHERE account = {account} AND address = {address}",
+            account = self.name_hash(),
+            address = self.address,
+        ))
         .await
     }
 
-    /// Hashed, because people type their password into the name field.
-    fn key(&self) -> Vec<u8> {
+    /// Only a hash of the name is stored, because people sometimes type their password into the name field.
+    fn name_hash(&self) -> Vec<u8> {
         let name = match self.name {
             AccountName::ExternalId(id) => format!("user {id}"),
             AccountName::SpaceId(id) => format!("space {id}"),

@@ -2,7 +2,7 @@
 
 use deadpool_postgres::{Object, Transaction};
 
-use crate::{Db, Error, Result, sql::Sql};
+use crate::{Db, Error, Result, query::Query};
 
 macro_rules! migrations {
     ($($name:literal),+ $(,)?) => {
@@ -10,10 +10,16 @@ macro_rules! migrations {
     };
 }
 
-const MIGRATIONS: &[(&str, &str)] =
-    migrations!["0001_tenants", "0002_files", "0003_jobs", "0004_error_causes", "0005_isolation"];
+const MIGRATIONS: &[(&str, &str)] = migrations![
+    "0001_tenants",
+    "0002_files",
+    "0003_jobs",
+    "0004_error_causes",
+    "0005_isolation",
+    "0006_job_states"
+];
 const TRIES: u32 = 5;
-/// "imgpress" in ASCII.
+/// The advisory lock that lets one migration run at a time. The number is "imgpress" in ASCII.
 pub(crate) const LOCK: i64 = 0x696D_6770_7265_7373;
 
 /// A dump leaves out a role's settings, so a database that has been moved needs this again.
@@ -24,7 +30,7 @@ pub(crate) const ROLE_SETTINGS: &str = "DO $$ BEGIN
     END IF;
 END $$";
 
-/// Applies what is missing, all or nothing, and names it. Racing runs take turns.
+/// Applies the missing migrations in one transaction, and returns their names. Concurrent runs wait for each other.
 pub async fn run(db: &Db) -> Result<Vec<&'static str>> {
     let mut connection = db.connection().await?;
     // The previous release is still serving, and Postgres may end a deadlock with it by rolling this back.
@@ -38,14 +44,14 @@ pub async fn run(db: &Db) -> Result<Vec<&'static str>> {
 }
 
 /// Begins a transaction once no other that changes the schema or a role is running.
-pub(crate) async fn begin_alone(connection: &mut Object) -> Result<Transaction<'_>> {
+pub(crate) async fn begin_exclusive(connection: &mut Object) -> Result<Transaction<'_>> {
     let tx = connection.transaction().await?;
-    tx.run("SELECT FROM pg_advisory_xact_lock($1)", &[&LOCK]).await?;
+    tx.run(sql!("SELECT FROM pg_advisory_xact_lock({lock})", lock = LOCK)).await?;
     Ok(tx)
 }
 
 async fn apply_missing(connection: &mut Object) -> Result<Vec<&'static str>> {
-    let tx = begin_alone(connection).await?;
+    let tx = begin_exclusive(connection).await?;
     tx.batch_execute(
         "CREATE TABLE IF NOT EXISTS schema_migrations (
              name text PRIMARY KEY, applied_at timestamptz NOT NULL DEFAULT now())",
@@ -53,10 +59,9 @@ async fn apply_missing(connection: &mut Object) -> Result<Vec<&'static str>> {
     .await?;
     let mut applied = Vec::new();
     for (name, sql) in MIGRATIONS {
-        if tx
-            .found("INSERT INTO schema_migrations VALUES ($1) ON CONFLICT DO NOTHING RETURNING 1", &[name])
-            .await?
-        {
+        let record =
+            sql!("INSERT INTO schema_migrations VALUES ({name}) ON CONFLICT DO NOTHING RETURNING name", name);
+        if tx.returns_rows(record).await? {
             tx.batch_execute(sql).await?;
             applied.push(*name);
         }
@@ -68,7 +73,7 @@ async fn apply_missing(connection: &mut Object) -> Result<Vec<&'static str>> {
 
 /// Whether any release has ever migrated this database.
 pub async fn has_schema(db: &Db) -> Result<bool> {
-    db.value("SELECT to_regclass('schema_migrations') IS NOT NULL", &[]).await
+    db.value(sql!("SELECT to_regclass('schema_migrations') IS NOT NULL")).await
 }
 
 #[cfg(test)]

@@ -1,26 +1,33 @@
-//! Keys that are to leave the bucket. Every object is either a file's or listed here, at every instant.
+//! The objects that are to be deleted from the bucket. At every instant, each object either belongs to a file or is listed
+//! here, so no crash can leave one behind for good.
 
 use chrono::{DateTime, Utc};
 use deadpool_postgres::Transaction;
 use imgpress_model::object::ObjectKey;
 
-use crate::{Batch, Db, Result, sql::Sql};
+use crate::{Batch, Db, Result, query::Query};
 
 /// After this many failed deletes a key is kept, and an alarm is raised.
 pub const MAX_TRIES: i32 = 10;
 
-/// Records a key before it is written, since a function can die between any two lines.
+/// Lists a key before an upload writes to it. If the function dies before the upload is accepted, the reaper deletes the
+/// object 15 minutes later.
 pub async fn record_intent(db: &Db, key: &ObjectKey) -> Result<()> {
-    db.run(
-        "INSERT INTO orphaned_objects (object_key, due_at) VALUES ($1, now() + interval '15 minutes')",
-        &[key],
-    )
+    db.run(sql!(
+        "INSERT INTO orphaned_objects (object_key, due_at) VALUES ({key}, now() + interval '15 minutes')",
+        key
+    ))
     .await
 }
 
-/// False if the reaper has touched the key: the object may be gone, so the caller must roll back.
-pub(crate) async fn take_back_intent(tx: &Transaction<'_>, key: &ObjectKey) -> Result<bool> {
-    tx.found("DELETE FROM orphaned_objects WHERE object_key = $1 AND tries = 0 RETURNING 1", &[key]).await
+/// Takes the key off the list again, as its upload is accepted. Returns false if the reaper has already tried to delete
+/// it. The object may then be gone, so the caller must roll back.
+pub(crate) async fn cancel_intent(tx: &Transaction<'_>, key: &ObjectKey) -> Result<bool> {
+    tx.returns_rows(sql!(
+        "DELETE FROM orphaned_objects WHERE object_key = {key} AND tries = 0 RETURNING 1",
+        key
+    ))
+    .await
 }
 
 /// Queues keys that nothing will ever refer to again.
@@ -30,30 +37,36 @@ pub async fn queue(db: &Db, keys: Vec<ObjectKey>) -> Result<()> {
 
 /// With `late_until`, the keys are deleted now and once more after that time.
 pub(crate) async fn queue_in(
-    sql: &impl Sql,
+    db: &impl Query,
     keys: Vec<ObjectKey>,
     late_until: Option<DateTime<Utc>>,
 ) -> Result<()> {
     if keys.is_empty() {
         return Ok(());
     }
-    // On conflict a sweep may be under way whose delete came too early; `now()` makes it look again.
-    sql.run(
+    // A key may be listed already, and the reaper may have deleted it just before it was written again. Moving
+    // `late_until` to the present stops `finish_sweep` from forgetting it, so it is deleted once more.
+    db.run(sql!(
         "INSERT INTO orphaned_objects AS o (object_key, due_at, late_until)
-         SELECT key, now(), $2 FROM unnest($1) key ORDER BY key
+         SELECT key, now(), {late_until} FROM unnest({keys}) key ORDER BY key
          ON CONFLICT (object_key) DO UPDATE
-         SET due_at = now(), tries = least(o.tries, 1), late_until = greatest(o.late_until, $2, clock_timestamp())",
-        &[&keys, &late_until],
-    )
+         SET due_at = now(), tries = least(o.tries, 1),
+             late_until = greatest(o.late_until, {late_until}, clock_timestamp())",
+        keys,
+        late_until,
+    ))
     .await
 }
 
 pub async fn due(db: &Db, batch: &Batch) -> Result<Vec<ObjectKey>> {
-    db.values(
-        "SELECT object_key FROM orphaned_objects WHERE due_at <= now() AND tries < $1 AND object_key <> ALL ($2)
-         ORDER BY due_at LIMIT $3",
-        &[&MAX_TRIES, &batch.skipped, &batch.limit],
-    )
+    db.values(sql!(
+        "SELECT object_key FROM orphaned_objects
+         WHERE due_at <= now() AND tries < {max_tries} AND object_key <> ALL ({skipped})
+         ORDER BY due_at LIMIT {limit}",
+        max_tries = MAX_TRIES,
+        skipped = &batch.skipped,
+        limit = batch.limit,
+    ))
     .await
 }
 
@@ -64,40 +77,49 @@ record! {
     }
 }
 
-/// Takes those of the keys that are still due, counting the try first, so that one which kills the reaper is not
-/// tried for ever.
+/// Takes those of the keys that are still due. The try is counted before the delete, so that a key on which the reaper
+/// crashes is not tried for ever.
 pub async fn start_sweep(db: &Db, keys: Vec<ObjectKey>) -> Result<Sweep> {
-    db.one(
+    db.one(sql!(
         "WITH taken AS (
              UPDATE orphaned_objects SET tries = tries + 1, due_at = now() + interval '1 minute' * 2 ^ tries
              WHERE object_key = ANY (ARRAY(
-                 SELECT object_key FROM orphaned_objects WHERE object_key = ANY ($1) AND due_at <= now()
+                 SELECT object_key FROM orphaned_objects WHERE object_key = ANY ({keys}) AND due_at <= now()
                  FOR UPDATE SKIP LOCKED))
              RETURNING object_key)
          SELECT ARRAY(SELECT object_key FROM taken) AS keys, now() AS started_at",
-        &[&keys],
-    )
+        keys,
+    ))
     .await
 }
 
-/// Forgets the keys that were deleted, but for those that a late writer may still bring back.
+/// Takes the deleted keys off the list. One that may still be written again stays, and gets a new `due_at`.
 pub async fn finish_sweep(db: &Db, deleted: Vec<ObjectKey>, started_at: DateTime<Utc>) -> Result<()> {
-    db.run(
-        "WITH swept AS (SELECT object_key, late_until > $2 AS again FROM orphaned_objects
-                        WHERE object_key = ANY ($1) FOR UPDATE SKIP LOCKED),
-              kept AS (UPDATE orphaned_objects SET tries = 1, due_at = CASE WHEN url_expires_at > $2 THEN url_expires_at ELSE late_until END
-                       WHERE object_key = ANY (ARRAY(SELECT object_key FROM swept WHERE again)))
+    db.run(sql!(
+        "WITH swept AS (
+             SELECT object_key, late_until > {started_at} AS again FROM orphaned_objects
+             WHERE object_key = ANY ({deleted}) FOR UPDATE SKIP LOCKED),
+         kept AS (
+             UPDATE orphaned_objects
+             SET tries = 1, due_at = CASE WHEN url_expires_at > {started_at} THEN url_expires_at ELSE late_until END
+             WHERE object_key = ANY (ARRAY(SELECT object_key FROM swept WHERE again)))
          DELETE FROM orphaned_objects WHERE object_key = ANY (ARRAY(SELECT object_key FROM swept WHERE again IS NOT TRUE))",
-        &[&deleted, &started_at],
-    )
+        deleted,
+        started_at,
+    ))
     .await
 }
 
 pub async fn count_given_up(db: &Db) -> Result<i64> {
-    db.value("SELECT count(*) FROM orphaned_objects WHERE tries >= $1", &[&MAX_TRIES]).await
+    db.value(sql!("SELECT count(*) FROM orphaned_objects WHERE tries >= {max_tries}", max_tries = MAX_TRIES))
+        .await
 }
 
 /// Gives every key that was given up a new round of tries.
 pub async fn retry_given_up(db: &Db) -> Result<()> {
-    db.run("UPDATE orphaned_objects SET tries = 1, due_at = now() WHERE tries >= $1", &[&MAX_TRIES]).await
+    db.run(sql!(
+        "UPDATE orphaned_objects SET tries = 1, due_at = now() WHERE tries >= {max_tries}",
+        max_tries = MAX_TRIES,
+    ))
+    .await
 }

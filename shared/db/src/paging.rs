@@ -6,68 +6,84 @@ use uuid::Uuid;
 
 use crate::{
     Db, Result,
-    sql::{FromRow, Params, Sql, decode},
+    query::{FromRow, Query},
+    statement::Sql,
 };
 
 /// How many rows one page may look at, however few of them match.
-const MOST_SCANNED: i64 = 5000;
+const MAX_SCANNED_ROWS: i64 = 5000;
 
-impl Db {
-    /// Pages `select`, which ends in a WHERE clause, by the columns of the table `by`.
-    pub(crate) async fn page<T: FromRow>(
-        &self,
-        select: &str,
-        by: &str,
-        params: Params<'_>,
-        page: PageRequest,
-    ) -> Result<Listing<T>> {
-        let sql = format!(
-            "{select} AND {} {} LIMIT {} + 1",
-            after_cursor(by, params),
-            newest_first(by),
-            page.limit
-        );
-        listing(with_cursor(self, &sql, params, page).await?, page, None)
-    }
+/// One page of the rows of `table` for which `filter` is true.
+pub(crate) async fn page<T: FromRow>(
+    db: &Db,
+    columns: Sql<'_>,
+    table: &'static str,
+    filter: Sql<'_>,
+    page: PageRequest,
+) -> Result<Listing<T>> {
+    let rows = db
+        .rows(sql!(
+            "SELECT {columns} FROM {table} WHERE ({filter}) AND {after_cursor} ORDER BY {order} LIMIT {limit} + 1",
+            columns,
+            table = Sql::fixed(table),
+            filter,
+            after_cursor = after_cursor(table, page),
+            order = newest_first(table),
+            limit = i64::from(page.limit),
+        ))
+        .await?;
+    listing(rows, page, None)
 }
 
-/// A listing that follows one index, whatever the statistics say, and checks its other conditions row by row. It ends
-/// a page early rather than look at more than [`MOST_SCANNED`] rows.
-pub(crate) struct Scan<'a> {
-    /// Tables, one of them `x`, and a WHERE clause that one index in the listing's order serves whole.
-    pub from: &'a str,
-    /// The table that has that index.
-    pub by: &'a str,
-    /// What to read besides `x.*`, and the join that it needs.
-    pub columns: &'a str,
-    pub join: &'a str,
-    /// The other conditions, on `x`.
-    pub filter: &'a str,
+/// A listing that reads along one index, whatever the planner's statistics say, and checks its other conditions row by
+/// row. It ends a page early rather than look at more than [`MAX_SCANNED_ROWS`].
+pub(crate) struct IndexScan<'a> {
+    /// The table whose rows are listed.
+    pub table: &'static str,
+    /// That table again, or a join that includes it.
+    pub from: Sql<'a>,
+    /// The table that has the index, which must end in `created_at, id`.
+    pub indexed_table: &'static str,
+    /// The condition that the index serves.
+    pub index_condition: Sql<'a>,
+    /// The other conditions, on the columns of `table`.
+    pub filter: Sql<'a>,
+    /// The columns to return, and any join that they need.
+    pub columns: Sql<'a>,
+    pub join: Sql<'a>,
 }
 
-impl Scan<'_> {
-    pub async fn page<T: FromRow>(
-        &self,
-        db: &Db,
-        params: Params<'_>,
-        page: PageRequest,
-    ) -> Result<Listing<T>> {
-        let Self { from, by, columns, join, filter } = self;
-        let (after_cursor, order, limit) = (after_cursor(by, params), newest_first(by), page.limit);
-        // The row after the last that may be looked at is returned whether it matches or not, to say where to go on.
-        let sql = format!(
-            "SELECT x.*, {columns}
-             FROM (SELECT x.*, row_number() OVER ({order} ROWS UNBOUNDED PRECEDING) > {MOST_SCANNED} AS is_past_scan
-                   FROM {from} AND {after_cursor} {order} LIMIT {MOST_SCANNED} + 1) x {join}
-             WHERE x.is_past_scan OR ({filter}) ORDER BY x.created_at DESC, x.id DESC LIMIT {limit} + 1"
+impl IndexScan<'_> {
+    pub async fn page<T: FromRow>(self, db: &Db, page: PageRequest) -> Result<Listing<T>> {
+        let Self { table, from, indexed_table, index_condition, filter, columns, join } = self;
+        // The first row past the scan's limit is returned whether it matches or not, to say where the next page starts.
+        let select = sql!(
+            "SELECT {columns}, is_past_scan
+             FROM (SELECT {table}.*,
+                          row_number() OVER (ORDER BY {index_order} ROWS UNBOUNDED PRECEDING) > {max_scanned}
+                              AS is_past_scan
+                   FROM {from} WHERE {index_condition} AND {after_cursor}
+                   ORDER BY {index_order} LIMIT {max_scanned} + 1) {table} {join}
+             WHERE is_past_scan OR ({filter}) ORDER BY {order} LIMIT {limit} + 1",
+            columns,
+            table = Sql::fixed(table),
+            from,
+            index_condition,
+            after_cursor = after_cursor(indexed_table, page),
+            index_order = newest_first(indexed_table),
+            max_scanned = MAX_SCANNED_ROWS,
+            join,
+            filter,
+            order = newest_first(table),
+            limit = i64::from(page.limit),
         );
         let mut connection = db.connection().await?;
         let tx = connection.transaction().await?;
-        tx.run("SELECT follow_indexes()", &[]).await?;
-        let mut rows = with_cursor(&tx, &sql, params, page).await?;
+        tx.run(sql!("SELECT follow_indexes()")).await?;
+        let mut rows = tx.rows(select).await?;
         tx.commit().await?;
 
-        // A page starts below its cursor, so the cursor for this row is one above it.
+        // A page starts below its cursor. The next page must include this row, so its cursor is the id just above.
         let unscanned = rows.pop_if(|row| row.get("is_past_scan")).map(|row| cursor(&row));
         let next =
             unscanned.map(|row| Cursor { id: Uuid::from_u128(row.id.as_u128().saturating_add(1)), ..row });
@@ -75,19 +91,13 @@ impl Scan<'_> {
     }
 }
 
-fn newest_first(by: &str) -> String {
-    format!("ORDER BY {by}.created_at DESC, {by}.id DESC")
+fn newest_first(table: &'static str) -> Sql<'static> {
+    sql!("{table}.created_at DESC, {table}.id DESC", table = Sql::fixed(table))
 }
 
-/// A condition for a query whose own parameters are `params`. [`with_cursor`] binds the two that it adds.
-fn after_cursor(by: &str, params: Params<'_>) -> String {
-    let (time, id) = (params.len() + 1, params.len() + 2);
-    format!("(${time} IS NULL OR ({by}.created_at, {by}.id) < (${time}, ${id}))")
-}
-
-async fn with_cursor(on: &impl Sql, sql: &str, params: Params<'_>, page: PageRequest) -> Result<Vec<Row>> {
-    let after = (page.after.map(|cursor| cursor.created_at), page.after.map(|cursor| cursor.id));
-    on.rows(sql, &[params, &[&after.0, &after.1]].concat()).await
+fn after_cursor(table: &'static str, page: PageRequest) -> Sql<'static> {
+    let Some(Cursor { created_at, id }) = page.after else { return sql!("true") };
+    sql!("({table}.created_at, {table}.id) < ({created_at}, {id})", table = Sql::fixed(table), created_at, id)
 }
 
 /// `rows` holds one more than the page's limit if there are more matches.
@@ -100,7 +110,8 @@ fn listing<T: FromRow>(
         rows.truncate(page.limit as usize);
         next = rows.last().map(cursor);
     }
-    Ok(Listing { rows: rows.iter().map(cursor).zip(decode(&rows)?).collect(), next })
+    let rows = rows.iter().map(|row| Ok((cursor(row), T::from_row(row)?))).collect::<Result<_>>()?;
+    Ok(Listing { rows, next })
 }
 
 fn cursor(row: &Row) -> Cursor {

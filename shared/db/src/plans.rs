@@ -5,7 +5,7 @@ use imgpress_model::{
     plan::{PlanLimits, QuotaLimit},
 };
 
-use crate::{Db, Result, sql::Sql};
+use crate::{Db, Result, paging, query::Query};
 
 record! {
     #[derive(Debug)]
@@ -18,20 +18,28 @@ record! {
 }
 
 pub async fn put(db: &Db, project: ProjectId, name: &str, limits: &PlanLimits) -> Result<Plan> {
-    db.one(
-        "INSERT INTO plans (project_id, name, max_file_size, allowed_mimes, storage_limit) VALUES ($1, $2, $3, $4, $5)
-         ON CONFLICT (project_id, name) DO UPDATE SET max_file_size = $3, allowed_mimes = $4, storage_limit = $5
+    let PlanLimits { max_file_size, allowed_mimes, storage_limit } = limits;
+    db.one(sql!(
+        "INSERT INTO plans (project_id, name, max_file_size, allowed_mimes, storage_limit)
+         VALUES ({project}, {name}, {max_file_size}, {allowed_mimes}, {storage_limit})
+         ON CONFLICT (project_id, name) DO UPDATE
+         SET max_file_size = {max_file_size}, allowed_mimes = {allowed_mimes}, storage_limit = {storage_limit}
          RETURNING *",
-        &[&project, &name, &limits.max_file_size, &limits.allowed_mimes, &limits.storage_limit],
-    )
+        project,
+        name,
+        max_file_size,
+        allowed_mimes,
+        storage_limit,
+    ))
     .await
 }
 
 pub async fn list(db: &Db, project: ProjectId, page: PageRequest) -> Result<Listing<Plan>> {
-    db.page("SELECT * FROM plans WHERE project_id = $1", "plans", &[&project], page).await
+    paging::page(db, sql!("*"), "plans", sql!("project_id = {project}", project), page).await
 }
 
-/// A glance at what a subject may store, to refuse early. The charge itself is what decides.
+/// What a user or a space may store. It is read without a lock, so that an upload can be refused before its bytes are
+/// written. The charge checks the storage limits again, and has the last word.
 #[derive(Debug)]
 pub struct Allowance {
     pub limits: PlanLimits,
@@ -40,7 +48,7 @@ pub struct Allowance {
 }
 
 impl Allowance {
-    pub fn limit_passed_by(&self, bytes: i64) -> Option<QuotaLimit> {
+    pub fn limit_exceeded_by(&self, bytes: i64) -> Option<QuotaLimit> {
         let lacks = |room: Option<i64>| room.is_some_and(|room| bytes > room.max(0));
         lacks(self.user_room)
             .then_some(QuotaLimit::User)
@@ -60,15 +68,16 @@ pub async fn allowance(db: &Db, subject: Subject) -> Result<Option<Allowance>> {
         }
     }
     let found = db
-        .optional(
+        .optional(sql!(
             "SELECT p.max_file_size, p.allowed_mimes, p.storage_limit,
                     p.storage_limit - u.storage_used AS user_room, s.storage_limit - s.storage_used AS space_room
              FROM users u
              JOIN plans p ON p.project_id = u.project_id AND p.name = u.plan
-             LEFT JOIN spaces s ON s.id = $2 AND s.user_id = u.id AND s.deleted_at IS NULL
-             WHERE u.id = $1 AND u.deleted_at IS NULL AND ($2 IS NULL OR s.id IS NOT NULL)",
-            &[&subject.user, &subject.space],
-        )
+             LEFT JOIN spaces s ON s.id = {space} AND s.user_id = u.id AND s.deleted_at IS NULL
+             WHERE u.id = {user} AND u.deleted_at IS NULL AND ({space} IS NULL OR s.id IS NOT NULL)",
+            user = subject.user,
+            space = subject.space,
+        ))
         .await?;
     Ok(found.map(|Found { max_file_size, allowed_mimes, storage_limit, user_room, space_room }| Allowance {
         limits: PlanLimits { max_file_size, allowed_mimes, storage_limit },

@@ -6,8 +6,8 @@ use imgpress_ops::Settings;
 use crate::{Result, tcp, tls};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
-/// A frozen Lambda's idle connections are dropped without a word. Probing only those keeps a busy
-/// instance at one round trip a query.
+/// While Lambda has an instance frozen, its connections can be dropped without notice. So a connection that has been idle
+/// this long is tested before it is used. Testing every one would double a busy instance's round trips.
 const PROBE_AFTER: Duration = Duration::from_secs(5);
 const PROBE_TIMEOUT: Duration = Duration::from_secs(2);
 

@@ -1,13 +1,13 @@
 //! How long each table that grows with traffic keeps its rows.
 
-use crate::{Batch, Db, Result, sql::Sql};
+use crate::{Batch, Db, Result, query::Query, statement::Sql};
 
 #[derive(Debug, Clone, Copy)]
 pub struct Rule {
     table: &'static str,
-    /// True of the rows that have had their time.
+    /// True of the rows that are old enough to be deleted.
     expired: &'static str,
-    /// What to keep of the rows, which it reads as `gone`.
+    /// A statement that keeps a summary of the rows. It finds them in the table `deleted`.
     summary: &'static str,
 }
 
@@ -29,29 +29,39 @@ pub const RULES: [Rule; 7] = [
 const SUM_INTO_DAILY_USAGE: &str = "
     INSERT INTO daily_usage AS d
     SELECT project_id, day, sum(requests), sum(jobs_done), sum(jobs_failed), sum(bytes_in), sum(bytes_out)
-    FROM gone GROUP BY project_id, day ORDER BY project_id, day
+    FROM deleted GROUP BY project_id, day ORDER BY project_id, day
     ON CONFLICT (project_id, day) DO UPDATE SET
         requests = d.requests + excluded.requests, jobs_done = d.jobs_done + excluded.jobs_done,
         jobs_failed = d.jobs_failed + excluded.jobs_failed, bytes_in = d.bytes_in + excluded.bytes_in,
         bytes_out = d.bytes_out + excluded.bytes_out";
 
-/// Names each row by its table and its place there, as `tokens (0,1)`, since the tables share no kind of key.
+/// The tables have different kinds of key, so each row is named by its table and its `ctid`, as in `tokens (0,1)`.
 pub async fn expired_rows(db: &Db, Rule { table, expired, .. }: Rule, batch: &Batch) -> Result<Vec<String>> {
-    let name = format!("'{table} ' || ctid::text");
-    let sql = format!("SELECT {name} FROM {table} WHERE {expired} AND {name} <> ALL ($1) LIMIT $2");
-    db.values(&sql, &[&batch.skipped, &batch.limit]).await
+    db.values(sql!(
+        "SELECT '{table} ' || ctid::text FROM {table}
+         WHERE {expired} AND '{table} ' || ctid::text <> ALL ({skipped}) LIMIT {limit}",
+        table = Sql::fixed(table),
+        expired = Sql::fixed(expired),
+        skipped = &batch.skipped,
+        limit = batch.limit,
+    ))
+    .await
 }
 
-/// The rule is checked again, since a place may have gone to another row meanwhile.
+/// Deletes the rows. It checks the rule again, since Postgres may have given a `ctid` to another row meanwhile.
 pub async fn purge(db: &Db, Rule { table, expired, summary }: Rule, rows: Vec<String>) -> Result<()> {
-    let sql = format!(
-        "WITH gone AS (
+    db.run(sql!(
+        "WITH deleted AS (
              DELETE FROM {table} WHERE ctid = ANY (ARRAY(
                  SELECT ctid FROM {table}
-                 WHERE ctid = ANY (ARRAY(SELECT split_part(name, ' ', 2)::tid FROM unnest($1) name)) AND {expired}
+                 WHERE ctid = ANY (ARRAY(SELECT split_part(name, ' ', 2)::tid FROM unnest({rows}) name)) AND {expired}
                  FOR UPDATE SKIP LOCKED))
              RETURNING *)
-         {summary}"
-    );
-    db.run(&sql, &[&rows]).await
+         {summary}",
+        table = Sql::fixed(table),
+        expired = Sql::fixed(expired),
+        summary = Sql::fixed(summary),
+        rows,
+    ))
+    .await
 }

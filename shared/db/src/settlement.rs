@@ -1,88 +1,122 @@
-//! How a job ends once its object may have been replaced. The object decides, not the claim.
+//! Brings a job's row, its charge and its objects into agreement.
+//!
+//! Replacing an object is a write to S3, which Postgres cannot roll back. So the result is recorded first, and from
+//! then on it is the object that decides whether the job is done: it is if the object has been replaced.
 
-use std::time::Duration;
-
-use imgpress_model::{job::JobResult, output::FailureCode};
+use imgpress_model::{
+    job::{Cause, JobResult, Outcome},
+    output::Failure,
+    plan::QuotaLimit,
+};
+use imgpress_ops::crash_point;
 use postgres_types::Json;
 
 use crate::{
-    Batch, Db, Outcome, Result, orphans,
-    queue::{self, Claim},
+    Claim, Db, Result, orphans,
+    query::Query,
     quota,
-    sql::Sql,
+    transitions::{self, CompleteFrom},
 };
 
-/// Marks the job done and sets its file's size, type and charge, for one caller alone however many race.
-/// Call it only after seeing the object replaced.
-pub async fn complete(db: &Db, job: &Claim, result: &JobResult) -> Result<Outcome> {
-    if let Some(has_event) = complete_job(db, job, result, false).await? {
-        return Ok(Outcome::Done { has_event });
-    }
-    // A write that landed after even the second look: the other outputs are swept, but the file must tell the truth.
-    let main_alone = JobResult { variants: Default::default(), source: None, ..result.clone() };
-    let Some(has_event) = complete_job(db, job, &main_alone, true).await? else { return Ok(Outcome::Lost) };
-    // The late writer may have brought some of them back.
-    orphans::queue(db, job.work.0.side_keys(&job.object_key)).await?;
-    Ok(Outcome::Done { has_event })
+#[derive(Debug, PartialEq, Eq)]
+pub enum WritePermission {
+    /// The outputs are to be served under this name, which may have changed since the upload.
+    Granted {
+        filename: String,
+    },
+    OverQuota(QuotaLimit),
+    /// The job has been taken from this worker, or its file has been deleted.
+    Superseded,
 }
 
-async fn complete_job(db: &Db, job: &Claim, result: &JobResult, even_if_swept: bool) -> Result<Option<bool>> {
-    let (mime_type, bytes) = (result.main.format.mime_type(), result.stored_bytes());
-    let sql = "SELECT complete_job($1, $2, $3, $4, $5, $6)";
-    db.value(sql, &[&job.id, &job.user_id, &Json(result), &mime_type, &bytes, &even_if_swept]).await
-}
-
-/// The two looks that the reaper takes at a job which was cleared to write and is now to fail.
-#[derive(Debug, Clone, Copy)]
-pub enum Look {
-    /// When the writer's lease has ended.
-    First,
-    /// A lease after the job failed.
-    Second,
-}
-
-pub async fn due(db: &Db, look: Look, batch: &Batch) -> Result<Vec<Claim>> {
-    let state = match look {
-        Look::First => "settling",
-        Look::Second => "failed",
-    };
-    queue::due(db, state, batch).await
-}
-
-/// The first look found the original: fails the job, takes back any raised charge, and books the second look.
-pub async fn fail(db: &Db, job: &Claim, second_look_in: Duration) -> Result<Outcome> {
+/// Records what a worker is about to write, and raises the charge to cover it. No worker writes without this.
+pub async fn prepare_write(db: &Db, claim: &Claim, result: &JobResult) -> Result<WritePermission> {
     record! {
-        struct Ended {
-            has_event: bool,
-            code: FailureCode,
+        struct File {
+            filename: String,
+            charged_bytes: i64,
         }
     }
     let mut connection = db.connection().await?;
     let tx = connection.transaction().await?;
-    quota::lock_user(&tx, job.user_id).await?;
-    let ended = tx
-        .optional(
-            "WITH ended AS (
-                 UPDATE jobs SET state = 'failed', finished_at = now(), due_at = now() + make_interval(secs => $2)
-                 WHERE id = $1 AND state = 'settling' RETURNING jobs AS job)
-             SELECT set_charge((job).file_id, (job).original_size, false), announce_job(job) AS has_event,
-                    (job).error_code AS code
-             FROM ended",
-            &[&job.id, &second_look_in.as_secs_f64()],
-        )
-        .await?;
+    quota::lock_user(&tx, claim.user_id).await?;
+    let Some(file) = transitions::record_result(&tx, claim, result).await? else {
+        return Ok(WritePermission::Superseded);
+    };
+    let File { filename, charged_bytes } =
+        tx.one(sql!("SELECT filename, charged_bytes FROM files WHERE id = {file}", file)).await?;
+    if result.stored_bytes() > charged_bytes
+        && let Some(limit) = quota::set_charge(&tx, file, result.stored_bytes()).await?
+    {
+        return Ok(WritePermission::OverQuota(limit));
+    }
+    crash_point!("compress.before_record_commit");
     tx.commit().await?;
-    Ok(ended.map_or(Outcome::Lost, |Ended { has_event, code }| Outcome::Failed { has_event, code }))
+    Ok(WritePermission::Granted { filename })
 }
 
-/// The second look found the original too: queues whatever else the job wrote.
-pub async fn sweep(db: &Db, job: &Claim) -> Result<()> {
+/// Marks the job done. Call it only after seeing the object replaced.
+pub async fn complete(db: &Db, job: &Claim, result: &JobResult) -> Result<Outcome> {
+    let outcome = transitions::complete(db, job, result, CompleteFrom::Active).await?;
+    if outcome != Outcome::Superseded {
+        return Ok(outcome);
+    }
+    // The write may have arrived after the reaper's second check, when the job was closed as failed and its variants
+    // were deleted. The original is gone all the same, so the job is completed with its main output alone.
+    let main_alone = JobResult { variants: Default::default(), source: None, ..result.clone() };
+    let outcome = transitions::complete(db, job, &main_alone, CompleteFrom::ActiveOrFailed).await?;
+    if outcome != Outcome::Superseded {
+        // The same late worker may have written some variants after they were deleted.
+        orphans::queue(db, job.work.0.variant_keys(&job.object_key)).await?;
+    }
+    Ok(outcome)
+}
+
+/// Gives up a job that cannot succeed. It fails at once, unless a worker has been allowed to write: that write may
+/// still arrive, so the job is left `settling` for the reaper to decide.
+pub async fn give_up(db: &Db, claim: &Claim, failure: &Failure, cause: Option<Cause>) -> Result<Outcome> {
+    match transitions::fail(db, claim, failure, cause).await? {
+        Outcome::Superseded => transitions::settle(db, claim, failure, cause).await,
+        failed => Ok(failed),
+    }
+}
+
+/// Closes a `rechecking` job whose original is still in place, and queues the variants that it may have written for
+/// deletion.
+pub async fn close(db: &Db, job: &Claim) -> Result<()> {
     let mut connection = db.connection().await?;
     let tx = connection.transaction().await?;
-    let close =
-        "UPDATE jobs SET due_at = NULL WHERE id = $1 AND state = 'failed' AND due_at IS NOT NULL RETURNING 1";
-    if tx.found(close, &[&job.id]).await? {
-        orphans::queue_in(&tx, job.work.0.side_keys(&job.object_key), None).await?;
+    if transitions::close(&tx, job).await? {
+        orphans::queue_in(&tx, job.work.0.variant_keys(&job.object_key), None).await?;
     }
     Ok(tx.commit().await?)
+}
+
+/// For a worker that wrote objects and then lost its job. Queues for deletion those that no file will refer to.
+pub async fn queue_unused_outputs(db: &Db, claim: &Claim) -> Result<()> {
+    record! {
+        struct Job {
+            is_active: bool,
+            final_result: Option<Json<JobResult>>,
+        }
+    }
+    let job = db
+        .optional(sql!(
+            "SELECT job_is_active(state, due_at) AS is_active, CASE WHEN state = 'done' THEN result END AS final_result
+             FROM jobs WHERE id = {job} AND file_id IS NOT NULL",
+            job = claim.id,
+        ))
+        .await?;
+    let mut unused = claim.work.0.variant_keys(&claim.object_key);
+    match job {
+        // The file has been deleted, so the main output is unused too.
+        None => unused.push(claim.object_key.clone()),
+        // Another attempt may still use them.
+        Some(Job { is_active: true, .. }) => unused.clear(),
+        Some(Job { final_result, .. }) => {
+            let used = final_result.map(|result| result.0.keys(&claim.object_key)).unwrap_or_default();
+            unused.retain(|key| !used.contains(key));
+        }
+    }
+    orphans::queue(db, unused).await
 }

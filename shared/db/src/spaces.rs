@@ -5,7 +5,7 @@ use imgpress_model::{
     page::{Listing, PageRequest},
 };
 
-use crate::{Db, Result, quota, sql::Sql, tokens};
+use crate::{Db, Result, paging, query::Query, quota, statement::or_unchanged, tokens};
 
 /// The constraint that a taken login violates.
 pub const UNIQUE_LOGIN: &str = "spaces_login";
@@ -46,34 +46,37 @@ pub async fn create(db: &Db, owner: Subject, fields: SpaceChanges) -> Result<Cre
         return Ok(Creation::OwnerGone);
     }
     let space = tx
-        .optional(
+        .optional(sql!(
             "INSERT INTO spaces (id, project_id, user_id, name, login, password_hash, storage_limit)
-             SELECT $1, $2, $3, $4, $5, $6, $7 WHERE (SELECT count(*) FROM spaces WHERE user_id = $3) < $8
+             SELECT {id}, {project}, {user}, {name}, {login}, {password_hash}, {storage_limit}
+             WHERE (SELECT count(*) FROM spaces WHERE user_id = {user}) < {max_spaces}
              RETURNING *",
-            &[
-                &SpaceId::generate(),
-                &owner.project,
-                &owner.user,
-                &fields.name,
-                &fields.login.flatten(),
-                &fields.password_hash.flatten(),
-                &fields.storage_limit.flatten(),
-                &MAX_SPACES_PER_USER,
-            ],
-        )
+            id = SpaceId::generate(),
+            project = owner.project,
+            user = owner.user,
+            name = fields.name,
+            login = fields.login.flatten(),
+            password_hash = fields.password_hash.flatten(),
+            storage_limit = fields.storage_limit.flatten(),
+            max_spaces = MAX_SPACES_PER_USER,
+        ))
         .await?;
     tx.commit().await?;
     Ok(space.map_or(Creation::TooMany, Creation::Created))
 }
 
 pub async fn find(db: &Db, space: Subject) -> Result<Option<Space>> {
-    let sql = "SELECT * FROM spaces WHERE user_id = $1 AND id = $2 AND deleted_at IS NULL";
-    db.optional(sql, &[&space.user, &space.space]).await
+    db.optional(sql!(
+        "SELECT * FROM spaces WHERE user_id = {user} AND id = {id} AND deleted_at IS NULL",
+        user = space.user,
+        id = space.space,
+    ))
+    .await
 }
 
 pub async fn list(db: &Db, owner: Subject, page: PageRequest) -> Result<Listing<Space>> {
-    db.page("SELECT * FROM spaces WHERE user_id = $1 AND deleted_at IS NULL", "spaces", &[&owner.user], page)
-        .await
+    let filter = sql!("user_id = {user} AND deleted_at IS NULL", user = owner.user);
+    paging::page(db, sql!("*"), "spaces", filter, page).await
 }
 
 /// A change of password ends the space's tokens.
@@ -87,38 +90,33 @@ pub async fn update(db: &Db, space: Subject, changes: SpaceChanges) -> Result<Op
         tokens::revoke_all_locked(&tx, space).await?;
     }
     let updated = tx
-        .one(
-            "UPDATE spaces SET name = coalesce($2, name),
-                               login = CASE WHEN $3 THEN $4 ELSE login END,
-                               password_hash = CASE WHEN $5 THEN $6 ELSE password_hash END,
-                               storage_limit = CASE WHEN $7 THEN $8 ELSE storage_limit END
-             WHERE id = $1 RETURNING *",
-            &[
-                &space.space,
-                &changes.name,
-                &changes.login.is_some(),
-                &changes.login.flatten(),
-                &changes.password_hash.is_some(),
-                &changes.password_hash.flatten(),
-                &changes.storage_limit.is_some(),
-                &changes.storage_limit.flatten(),
-            ],
-        )
+        .one(sql!(
+            "UPDATE spaces
+             SET name = {name}, login = {login}, password_hash = {password_hash}, storage_limit = {storage_limit}
+             WHERE id = {id} RETURNING *",
+            id = space.space,
+            name = or_unchanged("name", changes.name),
+            login = or_unchanged("login", changes.login),
+            password_hash = or_unchanged("password_hash", changes.password_hash),
+            storage_limit = or_unchanged("storage_limit", changes.storage_limit),
+        ))
         .await?;
     tx.commit().await?;
     Ok(Some(updated))
 }
 
-/// Ends access at once; the reaper drains the rest. False, and nothing changes, if files would go unasked.
+/// Ends access to the space at once, and leaves its files for the reaper to delete. If it has files and `with_files` is
+/// false, it changes nothing and returns false.
 pub async fn delete(db: &Db, space: Subject, with_files: bool) -> Result<bool> {
     let mut connection = db.connection().await?;
     let tx = connection.transaction().await?;
     if quota::lock_subject(&tx, space).await? {
-        let any_file = "SELECT FROM files WHERE space_id = $1 AND object_key IS NOT NULL LIMIT 1";
-        if !with_files && tx.found(any_file, &[&space.space]).await? {
+        let id = space.space;
+        let any_file = sql!("SELECT FROM files WHERE space_id = {id} AND object_key IS NOT NULL LIMIT 1", id);
+        if !with_files && tx.returns_rows(any_file).await? {
             return Ok(false);
         }
-        tx.run("UPDATE spaces SET deleted_at = now() WHERE id = $1", &[&space.space]).await?;
+        tx.run(sql!("UPDATE spaces SET deleted_at = now() WHERE id = {id}", id)).await?;
         tokens::revoke_all_locked(&tx, space).await?;
     }
     tx.commit().await?;

@@ -1,7 +1,7 @@
 use chrono::NaiveDate;
 use imgpress_model::id::ProjectId;
 
-use crate::{Db, Result, sql::Sql};
+use crate::{Db, Result, query::Query};
 
 pub const DAYS_SHOWN: i32 = 30;
 
@@ -28,34 +28,35 @@ record! {
 
 /// One project's unfinished jobs, or everyone's.
 pub async fn backlog(db: &Db, project: Option<ProjectId>) -> Result<Backlog> {
-    db.one(
+    db.one(sql!(
         "SELECT count(*) FILTER (WHERE status = 'pending') AS pending,
                 count(*) FILTER (WHERE status = 'processing') AS processing,
                 coalesce(floor(extract(epoch FROM now() - min(created_at) FILTER (WHERE status = 'pending'))), 0)::bigint
                     AS oldest_pending_seconds
          FROM jobs, job_status(state) status
-         WHERE (state = 'pending' OR due_at IS NOT NULL) AND ($1 IS NULL OR project_id = $1)",
-        &[&project],
-    )
+         WHERE job_is_active(state, due_at) AND ({project} IS NULL OR project_id = {project})",
+        project,
+    ))
     .await
 }
 
 pub async fn max_inflight(db: &Db, project: ProjectId) -> Result<Option<i32>> {
-    db.value("SELECT max_inflight FROM projects WHERE id = $1", &[&project]).await
+    db.value(sql!("SELECT max_inflight FROM projects WHERE id = {project}", project)).await
 }
 
 /// The recent UTC days that had any traffic, newest first.
 pub async fn days(db: &Db, project: ProjectId) -> Result<Vec<Day>> {
-    db.all(
-        "WITH shown AS (SELECT ARRAY(SELECT (now() AT TIME ZONE 'UTC')::date - generate_series(0, $2 - 1)) AS days)
+    db.all(sql!(
+        "WITH shown AS (SELECT ARRAY(SELECT (now() AT TIME ZONE 'UTC')::date - generate_series(0, {days} - 1)) AS days)
          SELECT day, sum(requests)::bigint AS requests, sum(jobs_done)::bigint AS jobs_done,
                 sum(jobs_failed)::bigint AS jobs_failed, sum(bytes_in)::bigint AS bytes_in,
                 sum(bytes_out)::bigint AS bytes_out
          FROM (SELECT project_id, day, requests, jobs_done, jobs_failed, bytes_in, bytes_out FROM usage
                UNION ALL SELECT project_id, day, requests, jobs_done, jobs_failed, bytes_in, bytes_out FROM daily_usage) u
-         WHERE project_id = $1 AND day = ANY ((SELECT days FROM shown)::date[])
+         WHERE project_id = {project} AND day = ANY ((SELECT days FROM shown)::date[])
          GROUP BY day ORDER BY day DESC",
-        &[&project, &DAYS_SHOWN],
-    )
+        project,
+        days = DAYS_SHOWN,
+    ))
     .await
 }

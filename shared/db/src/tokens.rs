@@ -1,4 +1,5 @@
-//! A token works only while its row exists. Issuing and revoking share the subject's lock, so none slips between.
+//! A token works only while its row exists. Issuing and revoking both lock the user or the space, so a login that races
+//! a change of password cannot leave a token that the change has missed.
 
 use chrono::{DateTime, Utc};
 use deadpool_postgres::Transaction;
@@ -8,10 +9,7 @@ use imgpress_model::{
     scope::Scope,
 };
 
-use crate::{
-    Db, Result, quota,
-    sql::{Sql, scope_names},
-};
+use crate::{Db, Result, query::Query, quota};
 
 pub struct NewToken<'a> {
     pub id: TokenId,
@@ -42,39 +40,41 @@ pub async fn issue(db: &Db, token: &NewToken<'_>) -> Result<bool> {
     let (key, integration) = match token.minter {
         Minter::Key(key) => (Some(key), None),
         Minter::Login { integration, password_hash } => {
-            let table = if subject.space.is_some() { "spaces" } else { "users" };
-            let unchanged = format!("SELECT FROM {table} WHERE id = $1 AND password_hash = $2");
-            if !tx.found(&unchanged, &[&subject.id(), &password_hash]).await? {
+            let unchanged = sql!(
+                "SELECT FROM {table} WHERE id = {id} AND password_hash = {password_hash}",
+                table = if subject.space.is_some() { sql!("spaces") } else { sql!("users") },
+                id = subject.id(),
+                password_hash,
+            );
+            if !tx.returns_rows(unchanged).await? {
                 return Ok(false);
             }
-            // One device a space.
+            // A space is logged in on one device at a time.
             if subject.space.is_some() {
                 revoke_all_locked(&tx, subject).await?;
             }
             (None, Some(integration))
         }
     };
-    tx.run(
+    tx.run(sql!(
         "INSERT INTO tokens (id, project_id, user_id, space_id, api_key_id, integration_id, scopes, expires_at)
-         VALUES ($1, $2, $3, $4, $5, $6, $7, $8)",
-        &[
-            &token.id,
-            &subject.project,
-            &subject.user,
-            &subject.space,
-            &key,
-            &integration,
-            &scope_names(token.scopes),
-            &token.expires_at,
-        ],
-    )
+         VALUES ({id}, {project}, {user}, {space}, {key}, {integration}, {scopes}, {expires_at})",
+        id = token.id,
+        project = subject.project,
+        user = subject.user,
+        space = subject.space,
+        key,
+        integration,
+        scopes = Scope::names(token.scopes),
+        expires_at = token.expires_at,
+    ))
     .await?;
     tx.commit().await?;
     Ok(true)
 }
 
 pub async fn revoke(db: &Db, project: ProjectId, id: TokenId) -> Result<()> {
-    db.run("DELETE FROM tokens WHERE project_id = $1 AND id = $2", &[&project, &id]).await
+    db.run(sql!("DELETE FROM tokens WHERE project_id = {project} AND id = {id}", project, id)).await
 }
 
 pub async fn revoke_all(db: &Db, subject: Subject) -> Result<()> {
@@ -85,8 +85,12 @@ pub async fn revoke_all(db: &Db, subject: Subject) -> Result<()> {
     Ok(tx.commit().await?)
 }
 
-/// A user's own tokens, not those of their spaces, which other people hold.
+/// The caller has locked the subject. Revoking a user's tokens leaves those of their spaces, which other people hold.
 pub(crate) async fn revoke_all_locked(tx: &Transaction<'_>, subject: Subject) -> Result<()> {
-    let sql = "DELETE FROM tokens WHERE user_id = $1 AND space_id IS NOT DISTINCT FROM $2";
-    tx.run(sql, &[&subject.user, &subject.space]).await
+    tx.run(sql!(
+        "DELETE FROM tokens WHERE user_id = {user} AND space_id IS NOT DISTINCT FROM {space}",
+        user = subject.user,
+        space = subject.space,
+    ))
+    .await
 }

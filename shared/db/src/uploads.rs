@@ -2,7 +2,7 @@
 
 use chrono::{DateTime, Utc};
 use imgpress_model::{
-    caller::{Reach, Subject},
+    caller::{OwnerFilter, Subject},
     id::{FileId, JobId, ProjectId, SpaceId, UploadId, UserId},
     job::{Unparsed, Work},
     object::{ObjectKey, Visibility},
@@ -13,10 +13,14 @@ use uuid::Uuid;
 
 use crate::{
     Batch, Db, Result, files,
-    intake::{self, Admission, NewFile, Receipt, Refusal},
-    orphans, quota,
-    sql::{Sql, WITHIN_REACH},
-    staging::{self, LONGEST_PUT, URL_LIFE},
+    intake::{self, Admission, NewFile, Refusal, UploadIds},
+    orphans,
+    ownership::is_visible,
+    query::Query,
+    quota,
+    staging::{self, longest_put, url_life},
+    statement::Sql,
+    transitions,
 };
 
 pub const MAX_OPEN_PER_USER: i64 = 1000;
@@ -48,7 +52,7 @@ pub enum UploadState<'a> {
         filename: &'a str,
         visibility: Visibility,
     },
-    Completed(Receipt),
+    Completed(UploadIds),
     /// `complete` found a type that is not allowed.
     Refused(&'a str),
     /// Expired or abandoned, or its file has been deleted.
@@ -58,7 +62,7 @@ pub enum UploadState<'a> {
 impl Upload {
     pub fn state(&self) -> UploadState<'_> {
         match (self.state.as_str(), &self.filename, self.visibility) {
-            ("completed", ..) => UploadState::Completed(self.receipt(self.job_id)),
+            ("completed", ..) => UploadState::Completed(self.ids(self.job_id)),
             ("open", Some(filename), Some(visibility)) if !self.expired => {
                 UploadState::Open { filename, visibility }
             }
@@ -78,14 +82,21 @@ impl Upload {
         self.work.as_ref().map(|work| &work.0)
     }
 
-    fn receipt(&self, job_id: Option<JobId>) -> Receipt {
-        Receipt { file_id: self.file_id, job_id, upload_id: Some(self.id) }
+    fn ids(&self, job_id: Option<JobId>) -> UploadIds {
+        UploadIds { file_id: self.file_id, job_id, upload_id: Some(self.id) }
     }
 }
 
-const SELECT: &str = "SELECT x.*, x.expires_at <= now() AS expired, f.filename, f.visibility
-                      FROM uploads x LEFT JOIN files f ON f.id = x.file_id";
+/// Reads the [`Upload`]s for which `condition` is true.
+fn select_where(condition: Sql<'_>) -> Sql<'_> {
+    sql!(
+        "SELECT uploads.*, uploads.expires_at <= now() AS expired, files.filename, files.visibility
+         FROM uploads LEFT JOIN files ON files.id = uploads.file_id WHERE {condition}",
+        condition,
+    )
+}
 
+/// Starts an upload, and charges for the size that it announces.
 pub async fn reserve(db: &Db, file: &NewFile<'_>) -> Result<Admission> {
     let mut connection = db.connection().await?;
     let tx = connection.transaction().await?;
@@ -94,68 +105,75 @@ pub async fn reserve(db: &Db, file: &NewFile<'_>) -> Result<Admission> {
         Err(admission) => return Ok(admission),
     };
     let (id, owner) = (UploadId::generate(), file.owner);
-    // The incoming key is an orphan from the start.
+    // The key that the client writes to is listed for deletion from the start, due after the last possible PUT.
     let reserved = tx
-        .found(
-            &format!("WITH upload AS (
+        .returns_rows(sql!(
+            "WITH upload AS (
                  INSERT INTO uploads (id, project_id, user_id, space_id, file_id, size, work, expires_at, url_expires_at)
-                 SELECT $1, $2, $3, $4, $5, $6, $7, date_trunc('second', now()) + interval '24 hours',
-                        date_trunc('second', now()) + {URL_LIFE}
-                 WHERE (SELECT count(*) FROM uploads WHERE user_id = $3 AND state = 'open' AND expires_at > now()) < $8
-                 RETURNING expires_at + {LONGEST_PUT} AS quiet_at)
-             INSERT INTO orphaned_objects (object_key, due_at, late_until) SELECT $9, quiet_at, quiet_at FROM upload
-             RETURNING 1"),
-            &[
-                &id,
-                &owner.project,
-                &owner.user,
-                &owner.space,
-                &file_id,
-                &file.size,
-                &file.request.work.as_ref().map(Json),
-                &MAX_OPEN_PER_USER,
-                &ObjectKey::incoming(owner.project, id),
-            ],
-        )
+                 SELECT {id}, {project}, {user}, {space}, {file_id}, {size}, {work},
+                        date_trunc('second', now()) + interval '24 hours', date_trunc('second', now()) + {url_life}
+                 WHERE (SELECT count(*) FROM uploads WHERE user_id = {user} AND state = 'open' AND expires_at > now())
+                       < {max_open}
+                 RETURNING expires_at + {longest_put} AS last_put_at)
+             INSERT INTO orphaned_objects (object_key, due_at, late_until)
+             SELECT {incoming_key}, last_put_at, last_put_at FROM upload
+             RETURNING 1",
+            id,
+            project = owner.project,
+            user = owner.user,
+            space = owner.space,
+            file_id,
+            size = file.size,
+            work = file.request.work.as_ref().map(Json),
+            url_life = url_life(),
+            max_open = MAX_OPEN_PER_USER,
+            longest_put = longest_put(),
+            incoming_key = ObjectKey::incoming(owner.project, id),
+        ))
         .await?;
     if !reserved {
         return Ok(Admission::Refused(Refusal::TooManyUploads));
     }
-    if let Some(seconds) = staging::wait_for_room(&tx, owner).await? {
+    if let Some(seconds) = staging::seconds_until_room(&tx, owner).await? {
         return Ok(Admission::Refused(Refusal::TooManyStagedBytes { seconds }));
     }
-    let receipt = Receipt { file_id, job_id: None, upload_id: Some(id) };
-    intake::remember(&tx, file.idempotency, receipt).await?;
+    let ids = UploadIds { file_id, job_id: None, upload_id: Some(id) };
+    intake::record_idempotency_key(&tx, file.idempotency, ids).await?;
     crash_point!("reserve.before_commit");
     tx.commit().await?;
-    Ok(Admission::New(receipt))
+    Ok(Admission::New(ids))
 }
 
-pub async fn find(db: &Db, reach: Reach, id: UploadId) -> Result<Option<Upload>> {
-    let sql = format!("{SELECT} WHERE {WITHIN_REACH} AND x.id = $4");
-    db.optional(&sql, &[&reach.project, &reach.user, &reach.space, &id]).await
+pub async fn find(db: &Db, owners: OwnerFilter, id: UploadId) -> Result<Option<Upload>> {
+    let condition =
+        sql!("uploads.id = {id} AND {is_visible}", id, is_visible = is_visible("uploads", owners));
+    db.optional(select_where(condition)).await
 }
 
-/// When a URL that is signed now must expire. Only an open upload's time is extended.
+/// Returns when a URL that is signed now must expire. An open upload gets another hour. Any other keeps the time that it
+/// had, so a repeated request cannot extend the time in which uncharged bytes can be sent.
 pub async fn renew_url(db: &Db, upload: &Upload) -> Result<DateTime<Utc>> {
-    let sql = format!(
+    db.value(sql!(
         "UPDATE uploads SET url_expires_at = CASE WHEN state = 'open'
-             THEN least(date_trunc('second', now()) + {URL_LIFE}, expires_at) ELSE url_expires_at END
-         WHERE id = $1 RETURNING coalesce(url_expires_at, date_trunc('second', created_at) + {URL_LIFE})"
-    );
-    db.value(&sql, &[&upload.id]).await
+             THEN least(date_trunc('second', now()) + {url_life}, expires_at) ELSE url_expires_at END
+         WHERE id = {id} RETURNING coalesce(url_expires_at, date_trunc('second', created_at) + {url_life})",
+        id = upload.id,
+        url_life = url_life(),
+    ))
+    .await
 }
 
 /// What `complete` found, and who called it.
 pub struct Completion<'a> {
     pub key: &'a ObjectKey,
     pub mime_type: &'a str,
-    /// The job's weight in the queue.
+    /// The job's estimated cost.
     pub turns: i64,
     pub credential: Uuid,
 }
 
-/// Makes the hidden file real, with the bytes copied to `key`. Of racing calls one is `New` and the rest `Repeat`.
+/// Makes the file visible, now that its bytes have been copied to `key`. If calls race, one gets `New` and the others get
+/// `Repeat`.
 pub async fn complete(db: &Db, upload: &Upload, completion: Completion<'_>) -> Result<Admission> {
     let Completion { key, mime_type, turns, credential } = completion;
     let mut connection = db.connection().await?;
@@ -164,29 +182,39 @@ pub async fn complete(db: &Db, upload: &Upload, completion: Completion<'_>) -> R
         return Ok(Admission::Refused(Refusal::OwnerGone));
     }
     // Every change of an upload's state holds its user's lock, so this is current.
-    let current: Upload = tx.one(&format!("{SELECT} WHERE x.id = $1"), &[&upload.id]).await?;
+    let current: Upload = tx.one(select_where(sql!("uploads.id = {id}", id = upload.id))).await?;
     match current.state() {
         UploadState::Open { .. } => {}
-        UploadState::Completed(receipt) => return Ok(Admission::Repeat(receipt)),
+        UploadState::Completed(ids) => return Ok(Admission::Repeat(ids)),
         UploadState::Refused(_) | UploadState::Closed => {
             return Ok(Admission::Refused(Refusal::UploadClosed));
         }
     }
-    if !orphans::take_back_intent(&tx, key).await? {
-        return Ok(Admission::Refused(Refusal::IntentLost));
+    if !orphans::cancel_intent(&tx, key).await? {
+        return Ok(Admission::Refused(Refusal::ObjectReaped));
     }
-    let reveal = "UPDATE files SET object_key = $2, mime_type = $3, created_at = now() WHERE id = $1";
-    tx.run(reveal, &[&upload.file_id, key, &mime_type]).await?;
-    let job_id = intake::enqueue(&tx, upload.file_id, upload.work(), turns).await?;
-    tx.run(
-        "UPDATE uploads SET state = 'completed', job_id = $2, completed_by = $3 WHERE id = $1",
-        &[&upload.id, &job_id, &credential],
-    )
+    tx.run(sql!(
+        "UPDATE files SET object_key = {key}, mime_type = {mime_type}, created_at = now() WHERE id = {file}",
+        file = upload.file_id,
+        key,
+        mime_type,
+    ))
+    .await?;
+    let job_id = match upload.work() {
+        Some(work) => Some(transitions::enqueue(&tx, upload.file_id, work, turns).await?),
+        None => None,
+    };
+    tx.run(sql!(
+        "UPDATE uploads SET state = 'completed', job_id = {job_id}, completed_by = {credential} WHERE id = {id}",
+        id = upload.id,
+        job_id,
+        credential,
+    ))
     .await?;
     staging::queue_for_deletion(&tx, upload.id, &upload.incoming_key()).await?;
     crash_point!("complete.before_commit");
     tx.commit().await?;
-    Ok(Admission::New(upload.receipt(job_id)))
+    Ok(Admission::New(upload.ids(job_id)))
 }
 
 /// Gives the upload up and frees its reservation. False, and nothing changes, if it has been completed.
@@ -194,22 +222,28 @@ pub async fn close(db: &Db, upload: &Upload, refusal: Option<&str>) -> Result<bo
     let mut connection = db.connection().await?;
     let tx = connection.transaction().await?;
     quota::lock_user(&tx, upload.user_id).await?;
-    let still_open = "UPDATE uploads SET refusal = $2 WHERE id = $1 AND state = 'open' RETURNING 1";
-    if tx.found(still_open, &[&upload.id, &refusal]).await? {
-        files::delete_locked(&tx, vec![upload.file_id]).await?;
-        // The upload came to nothing, so its key is free for a fresh try.
-        tx.run("DELETE FROM idempotency_keys WHERE upload_id = $1", &[&upload.id]).await?;
+    let id = upload.id;
+    let still_open = sql!(
+        "UPDATE uploads SET refusal = {refusal} WHERE id = {id} AND state = 'open' RETURNING id",
+        id,
+        refusal
+    );
+    if tx.returns_rows(still_open).await? {
+        files::delete_locked(&tx, &[upload.file_id]).await?;
+        // The upload came to nothing, so the client may use its idempotency key for a fresh try.
+        tx.run(sql!("DELETE FROM idempotency_keys WHERE upload_id = {id}", id)).await?;
     }
     let completed =
-        tx.found("SELECT FROM uploads WHERE id = $1 AND state = 'completed'", &[&upload.id]).await?;
+        tx.returns_rows(sql!("SELECT FROM uploads WHERE id = {id} AND state = 'completed'", id)).await?;
     tx.commit().await?;
     Ok(!completed)
 }
 
 pub async fn expired(db: &Db, batch: &Batch) -> Result<Vec<Upload>> {
-    let sql = format!(
-        "{SELECT} WHERE x.state = 'open' AND x.expires_at <= now() AND x.id::text <> ALL ($1)
-         ORDER BY x.expires_at LIMIT $2"
+    let is_expired = sql!(
+        "uploads.state = 'open' AND uploads.expires_at <= now() AND uploads.id::text <> ALL ({skipped})",
+        skipped = &batch.skipped,
     );
-    db.all(&sql, &[&batch.skipped, &batch.limit]).await
+    let select = select_where(is_expired);
+    db.all(sql!("{select} ORDER BY uploads.expires_at LIMIT {limit}", select, limit = batch.limit)).await
 }

@@ -5,14 +5,17 @@ use imgpress_model::{
     page::{Listing, PageRequest},
 };
 
-use crate::{Db, Result, quota, sql::Sql, tokens};
+use crate::{
+    Db, Result, paging,
+    query::Query,
+    quota,
+    statement::{Sql, or_unchanged},
+    tokens,
+};
 
 /// The constraints that a taken external id and an unknown plan violate.
 pub const UNIQUE_EXTERNAL_ID: &str = "users_external_id";
 pub const KNOWN_PLAN: &str = "users_plan";
-
-const COLUMNS: &str = "id, external_id, plan, storage_used, created_at,
-    (SELECT storage_limit FROM plans WHERE project_id = users.project_id AND name = users.plan)";
 
 record! {
     #[derive(Debug)]
@@ -24,6 +27,13 @@ record! {
         pub storage_limit: Option<i64>,
         pub created_at: DateTime<Utc>,
     }
+}
+
+fn columns() -> Sql<'static> {
+    sql!(
+        "id, external_id, plan, storage_used, created_at,
+         (SELECT storage_limit FROM plans WHERE project_id = users.project_id AND name = users.plan)"
+    )
 }
 
 /// The two ways that a path names a user.
@@ -40,29 +50,39 @@ pub async fn create(
     plan: &str,
     password_hash: Option<&str>,
 ) -> Result<User> {
-    let sql = format!(
-        "INSERT INTO users (id, project_id, external_id, plan, password_hash) VALUES ($1, $2, $3, $4, $5)
-         RETURNING {COLUMNS}"
-    );
-    db.one(&sql, &[&UserId::generate(), &project, &external_id, &plan, &password_hash]).await
+    db.one(sql!(
+        "INSERT INTO users (id, project_id, external_id, plan, password_hash)
+         VALUES ({id}, {project}, {external_id}, {plan}, {password_hash}) RETURNING {columns}",
+        id = UserId::generate(),
+        project,
+        external_id,
+        plan,
+        password_hash,
+        columns = columns(),
+    ))
+    .await
 }
 
 pub async fn find(db: &Db, project: ProjectId, name: UserName<'_>) -> Result<Option<User>> {
-    let by = |column| {
-        format!("SELECT {COLUMNS} FROM users WHERE project_id = $1 AND deleted_at IS NULL AND {column} = $2")
+    let has_name = match name {
+        UserName::Id(id) => sql!("id = {id}", id),
+        UserName::ExternalId(external_id) => sql!("external_id = {external_id}", external_id),
     };
-    match name {
-        UserName::Id(id) => db.optional(&by("id"), &[&project, &id]).await,
-        UserName::ExternalId(id) => db.optional(&by("external_id"), &[&project, &id]).await,
-    }
+    db.optional(sql!(
+        "SELECT {columns} FROM users WHERE project_id = {project} AND deleted_at IS NULL AND {has_name}",
+        columns = columns(),
+        project,
+        has_name,
+    ))
+    .await
 }
 
 pub async fn list(db: &Db, project: ProjectId, page: PageRequest) -> Result<Listing<User>> {
-    let select = format!("SELECT {COLUMNS} FROM users WHERE project_id = $1 AND deleted_at IS NULL");
-    db.page(&select, "users", &[&project], page).await
+    let filter = sql!("project_id = {project} AND deleted_at IS NULL", project);
+    paging::page(db, columns(), "users", filter, page).await
 }
 
-/// `password_hash` is unchanged, removed or replaced; the last two end the user's tokens.
+/// None leaves a value alone, and `Some(None)` removes the password. Any change of password revokes the user's tokens.
 pub async fn update(
     db: &Db,
     user: Subject,
@@ -71,12 +91,16 @@ pub async fn update(
 ) -> Result<Option<User>> {
     let mut connection = db.connection().await?;
     let tx = connection.transaction().await?;
-    let sql = format!(
-        "UPDATE users SET plan = coalesce($2, plan), password_hash = CASE WHEN $3 THEN $4 ELSE password_hash END
-         WHERE id = $1 AND deleted_at IS NULL RETURNING {COLUMNS}"
-    );
-    let updated =
-        tx.optional(&sql, &[&user.user, &plan, &password_hash.is_some(), &password_hash.flatten()]).await?;
+    let updated = tx
+        .optional(sql!(
+            "UPDATE users SET plan = {plan}, password_hash = {password_hash}
+             WHERE id = {id} AND deleted_at IS NULL RETURNING {columns}",
+            id = user.user,
+            plan = or_unchanged("plan", plan),
+            password_hash = or_unchanged("password_hash", password_hash),
+            columns = columns(),
+        ))
+        .await?;
     if password_hash.is_some() {
         tokens::revoke_all_locked(&tx, user).await?;
     }
@@ -84,15 +108,18 @@ pub async fn update(
     Ok(updated)
 }
 
-/// Ends access and frees the user's names at once. The reaper drains the rest.
+/// Ends the user's access, and frees their external id and their spaces' logins, at once. The reaper deletes the rest.
 pub async fn delete(db: &Db, user: UserId) -> Result<()> {
     let mut connection = db.connection().await?;
     let tx = connection.transaction().await?;
     if quota::lock_user(&tx, user).await? {
-        tx.run("UPDATE users SET deleted_at = now() WHERE id = $1", &[&user]).await?;
-        tx.run("UPDATE spaces SET deleted_at = now() WHERE user_id = $1 AND deleted_at IS NULL", &[&user])
-            .await?;
-        tx.run("DELETE FROM tokens WHERE user_id = $1", &[&user]).await?;
+        tx.run(sql!("UPDATE users SET deleted_at = now() WHERE id = {user}", user)).await?;
+        tx.run(sql!(
+            "UPDATE spaces SET deleted_at = now() WHERE user_id = {user} AND deleted_at IS NULL",
+            user
+        ))
+        .await?;
+        tx.run(sql!("DELETE FROM tokens WHERE user_id = {user}", user)).await?;
     }
     Ok(tx.commit().await?)
 }

@@ -6,7 +6,7 @@ use imgpress_ops::{QueueSettings, Settings};
 
 use crate::Signer;
 
-/// What every handler is lent.
+/// The clients and settings that every handler shares.
 #[derive(Clone)]
 pub struct App {
     pub db: Db,

@@ -1,7 +1,7 @@
 //! From an `Authorization` header to a caller, in one database round trip.
 
 use axum::http::{HeaderMap, header};
-use imgpress_db::auth::{self, Verdict};
+use imgpress_db::auth::{self, Authentication};
 use imgpress_model::{
     caller::Caller,
     secret::{API_KEY_PREFIX, INTEGRATION_KEY_PREFIX},
@@ -18,28 +18,26 @@ pub(crate) async fn authenticate(app: &App, headers: &HeaderMap) -> Result<Calle
             .because("An integration key only opens a login. Log in, and send the token."));
     }
     let is_key = bearer.starts_with(API_KEY_PREFIX);
-    let verdict = match is_key {
+    let authentication = match is_key {
         true => auth::by_key(&app.db, bearer).await?,
         false => auth::by_token(&app.db, app.signer.verify(bearer)?).await?,
     };
-    match verdict {
-        Verdict::Admitted(caller) => {
+    match authentication {
+        Authentication::Accepted(caller) => {
             tracing::Span::current().record("project_id", tracing::field::display(caller.project));
             Ok(caller)
         }
-        Verdict::Unknown if is_key => {
+        Authentication::Unknown if is_key => {
             Err(Code::Unauthenticated.because("The API key is unknown or has been revoked."))
         }
-        Verdict::Unknown => Err(Code::TokenRevoked.because("The token has been revoked. Log in again.")),
-        Verdict::Expired => Err(expired()),
-        Verdict::RateLimited { retry_after_seconds } => {
+        Authentication::Unknown => {
+            Err(Code::TokenRevoked.because("The token has been revoked. Log in again."))
+        }
+        Authentication::Expired => Err(Problem::token_expired()),
+        Authentication::RateLimited { retry_after_seconds } => {
             Err(Problem::rate_limited("requests", retry_after_seconds))
         }
     }
-}
-
-pub(crate) fn expired() -> Problem {
-    Code::TokenExpired.because("The token has expired. Log in again.")
 }
 
 fn bearer(headers: &HeaderMap) -> Option<&str> {

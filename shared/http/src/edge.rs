@@ -6,15 +6,16 @@ use imgpress_model::secret::sha256;
 use lambda_http::{Request, request::RequestContext};
 
 /// Anyone can call the gateway directly, so the headers count only beside the distribution's secret.
-pub(crate) fn restore(mut request: Request, secret: Option<&str>) -> Request {
+pub(crate) fn restore_original_request(mut request: Request, secret: Option<&str>) -> Request {
     let header = |name| Some(String::from_utf8_lossy(request.headers().get(name)?.as_bytes()).into_owned());
-    // Comparing digests lets the time taken tell nothing of the secret.
+    // Hashes are compared, so that the time that the comparison takes reveals nothing about the secret.
     if header("x-imgpress-edge").zip(secret).is_none_or(|(sent, secret)| sha256(sent) != sha256(secret)) {
         return request;
     }
     let (path, address) = (header("x-imgpress-path"), header("x-imgpress-address"));
     let target = format!("{}?{}", path.unwrap_or_default(), request.uri().query().unwrap_or_default());
-    // A path that is none matches no route, where the gateway's stand-in for it might name some other user.
+    // An invalid path becomes `/`, which matches no route. Falling back to the gateway's decoded path could name another
+    // user.
     *request.uri_mut() = PathAndQuery::try_from(target).map(Uri::from).unwrap_or_default();
     if let Some(RequestContext::ApiGatewayV2(context)) = request.extensions_mut().get_mut() {
         context.http.source_ip = address;

@@ -1,5 +1,5 @@
-//! Who may call a handler, written in its signature. A handler takes exactly one of [`Scoped`], [`OnUser`] and
-//! [`OnSpace`], and can learn who is calling in no other way.
+//! Who may call a handler, written in its signature. A handler takes exactly one of [`Access`], [`UserAccess`] and
+//! [`SpaceAccess`], and can learn who is calling in no other way.
 
 use std::marker::PhantomData;
 
@@ -12,7 +12,7 @@ use imgpress_db::{
     users::{self, UserName},
 };
 use imgpress_model::{
-    caller::{Caller, Credential, Reach, Subject},
+    caller::{Caller, Credential, OwnerFilter, Subject},
     id::SpaceId,
     scope::{Scope, SubjectKind},
     text,
@@ -21,7 +21,7 @@ use imgpress_model::{
 use crate::{App, Code, Problem, Result, authenticate::authenticate};
 
 /// The scope that a route needs.
-pub trait Needs: Send {
+pub trait RequiredScope: Send {
     const SCOPE: Option<Scope>;
 }
 
@@ -29,7 +29,7 @@ macro_rules! scopes {
     ($($name:ident),+) => {$(
         pub struct $name;
 
-        impl Needs for $name {
+        impl RequiredScope for $name {
             const SCOPE: Option<Scope> = Some(Scope::$name);
         }
     )+};
@@ -49,84 +49,85 @@ scopes!(
 
 pub struct NoScope;
 
-impl Needs for NoScope {
+impl RequiredScope for NoScope {
     const SCOPE: Option<Scope> = None;
 }
 
-/// The kinds of token that a route admits beside API keys.
-pub trait Admits: Send {
+/// The kinds of token that a route accepts, besides API keys.
+pub trait AcceptedCredentials: Send {
     const TOKENS: &[SubjectKind];
 }
 
 pub struct KeyOnly;
-pub struct KeyOrUser;
-pub struct Anyone;
+pub struct KeyOrUserToken;
+pub struct KeyOrToken;
 
-impl Admits for KeyOnly {
+impl AcceptedCredentials for KeyOnly {
     const TOKENS: &[SubjectKind] = &[];
 }
 
-impl Admits for KeyOrUser {
+impl AcceptedCredentials for KeyOrUserToken {
     const TOKENS: &[SubjectKind] = &[SubjectKind::User];
 }
 
-impl Admits for Anyone {
+impl AcceptedCredentials for KeyOrToken {
     const TOKENS: &[SubjectKind] = SubjectKind::ALL;
 }
 
-/// For a route that names no subject. Its queries are bounded by the caller's reach.
-pub struct Scoped<S, W> {
+/// For a route whose path names no user or space. The handler passes `owners` to its queries, which then see only the
+/// caller's rows.
+pub struct Access<S, C> {
     pub caller: Caller,
-    pub reach: Reach,
-    rule: PhantomData<(S, W)>,
+    pub owners: OwnerFilter,
+    rule: PhantomData<(S, C)>,
 }
 
 /// For a route under `{user}`. `subject` is that user or, for a space token, its space.
-pub struct OnUser<S, W> {
+pub struct UserAccess<S, C> {
     pub caller: Caller,
     pub subject: Subject,
-    rule: PhantomData<(S, W)>,
+    rule: PhantomData<(S, C)>,
 }
 
 /// For a route under `{space}`.
-pub struct OnSpace<S, W> {
+pub struct SpaceAccess<S, C> {
     pub caller: Caller,
     pub subject: Subject,
-    rule: PhantomData<(S, W)>,
+    rule: PhantomData<(S, C)>,
 }
 
-impl<S: Needs, W: Admits> FromRequestParts<App> for Scoped<S, W> {
+impl<S: RequiredScope, C: AcceptedCredentials> FromRequestParts<App> for Access<S, C> {
     type Rejection = Problem;
 
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self> {
-        let caller = admit(app, parts, S::SCOPE, W::TOKENS).await?;
-        Ok(Self { reach: caller.reach(), caller, rule: PhantomData })
+        let caller = authorize(app, parts, S::SCOPE, C::TOKENS).await?;
+        Ok(Self { owners: caller.owner_filter(), caller, rule: PhantomData })
     }
 }
 
-impl<S: Needs, W: Admits> FromRequestParts<App> for OnUser<S, W> {
+impl<S: RequiredScope, C: AcceptedCredentials> FromRequestParts<App> for UserAccess<S, C> {
     type Rejection = Problem;
 
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self> {
-        let caller = admit(app, parts, S::SCOPE, W::TOKENS).await?;
-        let subject = Named::in_path(parts).await.user(app, &caller).await?;
+        let caller = authorize(app, parts, S::SCOPE, C::TOKENS).await?;
+        let subject = PathParams::read(parts).await.user(app, &caller).await?;
         Ok(Self { caller, subject, rule: PhantomData })
     }
 }
 
-impl<S: Needs, W: Admits> FromRequestParts<App> for OnSpace<S, W> {
+impl<S: RequiredScope, C: AcceptedCredentials> FromRequestParts<App> for SpaceAccess<S, C> {
     type Rejection = Problem;
 
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self> {
-        let caller = admit(app, parts, S::SCOPE, W::TOKENS).await?;
-        let named = Named::in_path(parts).await;
-        let space = named.get("space_id").and_then(|id| id.parse().ok());
-        let subject = space_of(app, named.user(app, &caller).await?, space).await?;
+        let caller = authorize(app, parts, S::SCOPE, C::TOKENS).await?;
+        let params = PathParams::read(parts).await;
+        let space = params.get("space_id").and_then(|id| id.parse().ok());
+        let subject = space_of(app, params.user(app, &caller).await?, space).await?;
         Ok(Self { caller, subject, rule: PhantomData })
     }
 }
 
-async fn admit(app: &App, parts: &Parts, scope: Option<Scope>, tokens: &[SubjectKind]) -> Result<Caller> {
+async fn authorize(app: &App, parts: &Parts, scope: Option<Scope>, tokens: &[SubjectKind]) -> Result<Caller> {
     let caller = authenticate(app, &parts.headers).await?;
     let kind = match &caller.credential {
         Credential::ApiKey(_) => None,
@@ -144,8 +145,8 @@ async fn admit(app: &App, parts: &Parts, scope: Option<Scope>, tokens: &[Subject
     }
 }
 
-/// The subject itself or, where a field names one, a space of theirs.
-pub async fn narrow(app: &App, subject: Subject, space: Option<SpaceId>) -> Result<Subject> {
+/// The space that a request's `space_id` names, which must be the subject's. With no `space_id`, the subject itself.
+pub async fn resolve_space(app: &App, subject: Subject, space: Option<SpaceId>) -> Result<Subject> {
     if space.is_some() { space_of(app, subject, space).await } else { Ok(subject) }
 }
 
@@ -161,14 +162,14 @@ async fn space_of(app: &App, subject: Subject, space: Option<SpaceId>) -> Result
 }
 
 fn another_subject() -> Problem {
-    Code::Forbidden.because("The token is bound to another user or space than the one named.")
+    Code::Forbidden.because("The token is bound to another user or space than the one params.")
 }
 
-/// The path's parameters; none if they are not UTF-8, and so name nobody.
-struct Named(Option<RawPathParams>);
+/// The path's parameters. If they are not UTF-8 there are none, so the user or space is not found.
+struct PathParams(Option<RawPathParams>);
 
-impl Named {
-    async fn in_path(parts: &mut Parts) -> Self {
+impl PathParams {
+    async fn read(parts: &mut Parts) -> Self {
         Self(RawPathParams::from_request_parts(parts, &()).await.ok())
     }
 
@@ -176,7 +177,8 @@ impl Named {
         self.0.as_ref()?.iter().find(|(name, _)| *name == wanted).map(|(_, value)| value)
     }
 
-    /// A token is compared with the path and never looked up by it, so its answer cannot tell who exists.
+    /// For a token, the path is only compared with the token's own user. Looking the named user up would let the token's
+    /// holder learn which users exist.
     async fn user(&self, app: &App, caller: &Caller) -> Result<Subject> {
         let name = match self.get("external_id") {
             Some(id) => text::external_id(id).ok().map(UserName::ExternalId),

@@ -1,4 +1,5 @@
-//! Signs and checks tokens. The signature only spares the database from forgeries: the token's row decides.
+//! Signs and checks tokens. A token is valid only while its row is in the database. The signature lets a forged one be
+//! refused without a query.
 
 use std::sync::Arc;
 
@@ -19,7 +20,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use uuid::Uuid;
 
-use crate::{Code, Result, authenticate::expired};
+use crate::{Code, Problem, Result};
 
 const ISSUER: &str = "imgpress";
 const ALGORITHM: Algorithm = Algorithm::HS256;
@@ -92,7 +93,7 @@ impl Signer {
             jti,
             iat: now.timestamp(),
             exp: expires_at.timestamp(),
-            scope: scopes.iter().map(|scope| scope.as_str()).collect::<Vec<_>>().join(" "),
+            scope: Scope::names(&scopes).join(" "),
         };
         let token = jsonwebtoken::encode(&Header::new(ALGORITHM), &claims, &self.signing)
             .map_err(anyhow::Error::new)?;
@@ -102,12 +103,13 @@ impl Signer {
     pub(crate) fn verify(&self, token: &str) -> Result<TokenId> {
         let mut validation = Validation::new(ALGORITHM);
         validation.set_issuer(&[ISSUER]);
-        // Checked below: the library allows the whole second of `exp`, in which the row may be purged already.
+        // Expiry is checked below instead. The library accepts a token throughout the second of its `exp`, when the reaper
+        // may already have deleted its row, and the token would then be reported as revoked.
         validation.validate_exp = false;
         let decoded =
             self.checking.iter().find_map(|key| jsonwebtoken::decode::<Claims>(token, key, &validation).ok());
         match decoded.map(|token| token.claims) {
-            Some(claims) if claims.exp <= Utc::now().timestamp() => Err(expired()),
+            Some(claims) if claims.exp <= Utc::now().timestamp() => Err(Problem::token_expired()),
             Some(claims) => Ok(claims.jti),
             None => Err(Code::Unauthenticated
                 .because("The bearer token was not issued by this service. Log in again.")),

@@ -1,4 +1,4 @@
-//! What the HTTP functions share: authentication, guards, extractors, errors and the JSON that clients see.
+//! What the HTTP functions share: authentication, guards, extractors and errors.
 
 mod app;
 mod authenticate;
@@ -9,7 +9,6 @@ mod jwt;
 pub mod openapi;
 mod problem;
 mod serve;
-pub mod views;
 
 pub use app::App;
 pub use jwt::{Session, Signer};

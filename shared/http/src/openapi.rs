@@ -9,8 +9,8 @@ use crate::{App, Problem};
 const BY_ID: &str = "/project/users/{user_id}";
 const BY_EXTERNAL_ID: &str = "/project/users/ext/{external_id}";
 
-/// Serves routes that are annotated under `{user_id}` in both of the path's forms.
-pub fn both_forms(routes: UtoipaMethodRouter<App>) -> OpenApiRouter<App> {
+/// Serves routes that are annotated under `{user_id}` both there and under `ext/{external_id}`.
+pub fn by_id_and_external_id(routes: UtoipaMethodRouter<App>) -> OpenApiRouter<App> {
     let (schemas, mut paths, handlers) = routes.clone();
     let rename = |(path, mut item): (String, PathItem)| {
         for operation in

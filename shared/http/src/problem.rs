@@ -74,7 +74,7 @@ impl Code {
 pub struct Problem {
     status: u16,
     title: &'static str,
-    /// The cause and the mend, for a person.
+    /// What went wrong and what to do about it, for a person to read.
     pub detail: String,
     code: Code,
     /// The field at fault, where there is one.
@@ -94,9 +94,13 @@ impl Problem {
         Self { field: Some(field.to_owned()), ..self }
     }
 
-    /// The same words whether the thing is another's or does not exist.
+    /// The words are the same whether the thing does not exist or belongs to someone else, so they reveal neither.
     pub fn not_found(what: &str) -> Self {
         Code::NotFound.because(format!("There is no such {what}. Check its id; it may have been deleted."))
+    }
+
+    pub(crate) fn token_expired() -> Self {
+        Code::TokenExpired.because("The token has expired. Log in again.")
     }
 
     pub fn quota_exceeded(limit: QuotaLimit) -> Self {

@@ -25,7 +25,7 @@ pub fn service(routes: OpenApiRouter<App>, app: App) -> Router {
             Code::MethodNotAllowed
                 .because("The route does not take this method. The Allow header lists those it does.")
         })
-        .layer(middleware::from_fn(observe))
+        .layer(middleware::from_fn(wrap_request))
         .with_state(app)
 }
 
@@ -33,18 +33,18 @@ pub fn service(routes: OpenApiRouter<App>, app: App) -> Router {
 pub async fn run_function(routes: OpenApiRouter<App>) -> anyhow::Result<()> {
     let settings = imgpress_ops::start_function()?;
     let service = service(routes, App::new(&settings)?)
-        .map_request(|request| edge::restore(request, settings.text("EDGE_SECRET")));
+        .map_request(|request| edge::restore_original_request(request, settings.text("EDGE_SECRET")));
     lambda_http::run(service).await.map_err(anyhow::Error::from_boxed)
 }
 
-async fn observe(request: Request, next: Next) -> Response {
+async fn wrap_request(request: Request, next: Next) -> Response {
     let (started, request_id) = (Instant::now(), uuid::Uuid::new_v4().to_string());
     let span = tracing::info_span!("request", %request_id, project_id = Empty, job_id = Empty);
     // The route's pattern, not the path, which holds users' own ids.
     let route = request.extensions().get::<MatchedPath>().map_or("", MatchedPath::as_str).to_owned();
     let method = request.method().clone();
     let answer = async {
-        // Dropping a handler is a crash at that line, which every protocol here survives.
+        // At the deadline the handler is dropped wherever it is. That is safe, since it must survive a crash anywhere.
         let response = (tokio::time::timeout(DEADLINE, next.run(request)).await)
             .unwrap_or_else(|_| Problem::unavailable("the request's deadline passed").into_response());
         let (status, duration_ms) = (response.status().as_u16(), started.elapsed().as_millis() as u64);

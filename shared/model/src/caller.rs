@@ -1,4 +1,4 @@
-//! Who is calling, and how far they reach.
+//! Who is calling, and which rows they may see.
 
 use uuid::Uuid;
 
@@ -38,10 +38,10 @@ impl Caller {
         }
     }
 
-    pub fn reach(&self) -> Reach {
+    pub fn owner_filter(&self) -> OwnerFilter {
         match &self.credential {
-            Credential::ApiKey(_) => Reach { project: self.project, user: None, space: None },
-            Credential::Token { subject, .. } => subject.reach(),
+            Credential::ApiKey(_) => OwnerFilter { project: self.project, user: None, space: None },
+            Credential::Token { subject, .. } => subject.owner_filter(),
         }
     }
 }
@@ -63,14 +63,14 @@ impl Subject {
         if self.space.is_some() { SubjectKind::Space } else { SubjectKind::User }
     }
 
-    pub fn reach(self) -> Reach {
-        Reach { project: self.project, user: Some(self.user), space: self.space }
+    pub fn owner_filter(self) -> OwnerFilter {
+        OwnerFilter { project: self.project, user: Some(self.user), space: self.space }
     }
 }
 
-/// The rows that a caller may see: a project's, narrowed to a user's, narrowed to a space's.
+/// Whose rows a caller may see: the whole project's for an API key, and a user's or a space's for a token.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Reach {
+pub struct OwnerFilter {
     pub project: ProjectId,
     pub user: Option<UserId>,
     pub space: Option<SpaceId>,

@@ -11,13 +11,14 @@ use crate::{
 /// How much of an upload is looked at. A JPEG's size comes after its metadata, which is nearly always shorter.
 pub const HEAD_BYTES: usize = 256 * 1024;
 
-const SECONDS_A_TURN: f64 = 0.1;
+const SECONDS_PER_TURN: f64 = 0.1;
 /// The default time limit, past which no job runs.
-const MOST_TURNS: f64 = 300.0;
+const MAX_TURNS: f64 = 300.0;
 /// For a header that gives no size. It is typical of a camera's JPEG.
-const PIXELS_A_BYTE: f64 = 4.0;
-/// The least for a file whose size lies past the head, so that padding cannot make a large picture look small.
-const HIDDEN_PIXELS: f64 = 12e6;
+const PIXELS_PER_BYTE: f64 = 4.0;
+/// Assumed for a file whose dimensions are not in the bytes that are looked at. Otherwise a user could pad a large
+/// picture's metadata to make it look cheap.
+const MIN_PIXELS_IF_UNKNOWN: f64 = 12e6;
 
 /// The job's weight in the queue, from 1 for a small photo to 300.
 pub fn turns(work: &Work, head: &[u8], file_bytes: i64) -> i64 {
@@ -26,8 +27,8 @@ pub fn turns(work: &Work, head: &[u8], file_bytes: i64) -> i64 {
     let (width, height) = match imagesize::blob_size(head) {
         Ok(size) => (size.width as f64, size.height as f64),
         Err(_) => {
-            let least = if file_bytes > head.len() as i64 { HIDDEN_PIXELS } else { 0.0 };
-            let side = (file_bytes as f64 * PIXELS_A_BYTE).max(least).sqrt();
+            let least = if file_bytes > head.len() as i64 { MIN_PIXELS_IF_UNKNOWN } else { 0.0 };
+            let side = (file_bytes as f64 * PIXELS_PER_BYTE).max(least).sqrt();
             (side, side)
         }
     };
@@ -41,10 +42,10 @@ pub fn turns(work: &Work, head: &[u8], file_bytes: i64) -> i64 {
         .iter()
         .map(|spec| output_pixels(spec, width, height) * encode_seconds(spec) * frames_of(spec))
         .sum();
-    ((decoding + encoding) / 1e6 / SECONDS_A_TURN).clamp(1.0, MOST_TURNS).round() as i64
+    ((decoding + encoding) / 1e6 / SECONDS_PER_TURN).clamp(1.0, MAX_TURNS).round() as i64
 }
 
-/// Counts what starts each frame in the head, and takes the rest of the file to be like it.
+/// Counts the markers that start a frame in `head`, and assumes that the rest of the file has as many for its length.
 fn frames(kind: Option<ImageType>, head: &[u8], file_bytes: i64) -> f64 {
     let (animation, frame): (&[u8], &[u8]) = match kind {
         Some(ImageType::Gif) => (b"NETSCAPE2.0", b"\x21\xF9\x04"),
@@ -72,7 +73,7 @@ fn output_pixels(spec: &OutputSpec, width: f64, height: f64) -> f64 {
     width * height * if spec.fit == Fit::Cover { across * down } else { across.min(down).powi(2) }
 }
 
-// Seconds of one core for a megapixel. Only their proportions matter much.
+// The next two functions give seconds of one core for each megapixel. Their proportions matter more than their values.
 
 fn decode_seconds(kind: Option<ImageType>) -> f64 {
     match kind {

@@ -1,4 +1,4 @@
-/// A value that a caller must mend, with the field that holds it.
+/// A value that a caller must correct, with the field that holds it.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error("{detail}")]
 pub struct Invalid {

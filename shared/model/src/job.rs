@@ -1,6 +1,9 @@
 //! What a job is asked to do, and what it made. Both are stored as JSON, so fields may only be added.
 
-use std::{collections::BTreeMap, marker::PhantomData};
+use std::{
+    collections::{BTreeMap, HashMap},
+    marker::PhantomData,
+};
 
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::Value;
@@ -8,7 +11,7 @@ use serde_json::Value;
 use crate::{
     named::named_enum,
     object::{ObjectKey, SOURCE},
-    output::{OutputInfo, OutputSpec},
+    output::{FailureCode, OutputInfo, OutputSpec},
 };
 
 named_enum! {
@@ -40,8 +43,33 @@ named_enum! {
     }
 }
 
-/// A `T` as it is stored. A later release may have written it, so reading it is a step of its own, whose failure
-/// concerns one job and not the whole query.
+/// What became of a job when a worker or the reaper tried to move it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Outcome {
+    Done {
+        has_event: bool,
+    },
+    Failed {
+        has_event: bool,
+        code: FailureCode,
+    },
+    /// It will fail, unless the reaper finds its object replaced after all.
+    Settling,
+    Requeued,
+    Delayed(Cause),
+    /// Nothing changed, because someone else moved the job first or its file has been deleted.
+    Superseded,
+}
+
+impl Outcome {
+    /// Whether a webhook event now waits to be sent.
+    pub fn has_event(self) -> bool {
+        matches!(self, Self::Done { has_event: true } | Self::Failed { has_event: true, .. })
+    }
+}
+
+/// Stored JSON that should be a `T`. A later release may have written it in a form that this one cannot read. Parsing it
+/// is a separate step, so that such a row fails by itself and not the whole query that read it.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct Unparsed<T> {
@@ -57,8 +85,8 @@ impl<T: DeserializeOwned> Unparsed<T> {
 }
 
 impl Unparsed<Work> {
-    /// Every key that this work writes beside the file's own, whether or not its options are understood.
-    pub fn side_keys(&self, key: &ObjectKey) -> Vec<ObjectKey> {
+    /// The keys of the variants and the kept source that this work writes. It can tell even if the work does not parse.
+    pub fn variant_keys(&self, key: &ObjectKey) -> Vec<ObjectKey> {
         let variants = self.json["variants"].as_object().into_iter().flat_map(|variants| variants.keys());
         let source = (self.json["keep_source"] == true).then_some(SOURCE);
         variants.map(String::as_str).chain(source).map(|name| key.variant(name)).collect()
@@ -107,16 +135,21 @@ impl JobResult {
         std::iter::once((key.clone(), self.main.size)).chain(variants).chain(source).collect()
     }
 
-    /// Sets the size of the object that [`Self::objects`] gives at `key`, or drops a variant that has none.
-    pub fn correct(&mut self, file_key: &ObjectKey, key: &ObjectKey, size: Option<u64>) {
-        let is_kept = |name: &str, recorded: &mut u64| {
-            file_key.variant(name) != *key || size.inspect(|size| *recorded = *size).is_some()
-        };
-        self.variants.retain(|name, output| is_kept(name, &mut output.size));
-        self.source.take_if(|source| !is_kept(SOURCE, &mut source.size));
-        if key == file_key {
-            self.main.size = size.unwrap_or(self.main.size);
-        }
+    pub fn keys(&self, key: &ObjectKey) -> Vec<ObjectKey> {
+        self.objects(key).into_iter().map(|(key, _)| key).collect()
+    }
+
+    /// The result with the sizes that its objects have in the bucket, and without the variants that are not there. They
+    /// can differ from the recorded ones when another attempt wrote the objects.
+    #[must_use]
+    pub fn with_stored_sizes(mut self, key: &ObjectKey, sizes: &HashMap<ObjectKey, u64>) -> Self {
+        let size_of = |name: &str| sizes.get(&key.variant(name)).copied();
+        self.main.size = sizes.get(key).copied().unwrap_or(self.main.size);
+        self.variants = (self.variants.into_iter())
+            .filter_map(|(name, output)| size_of(&name).map(|size| (name, OutputInfo { size, ..output })))
+            .collect();
+        self.source = self.source.zip(size_of(SOURCE)).map(|(source, size)| KeptSource { size, ..source });
+        self
     }
 
     pub fn stored_bytes(&self) -> i64 {

@@ -1,4 +1,4 @@
-//! What a caller files an upload under.
+//! A file's name and its labels: folder, tags, classifier and metadata.
 
 use serde::Serialize;
 use serde_json::{Map, Value};

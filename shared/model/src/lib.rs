@@ -2,6 +2,7 @@
 
 pub mod caller;
 pub mod cost;
+mod fields;
 pub mod id;
 mod invalid;
 pub mod job;

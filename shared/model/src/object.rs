@@ -29,7 +29,7 @@ pub struct ObjectKey(pub String);
 
 impl ObjectKey {
     pub fn fresh(visibility: Visibility, project: ProjectId) -> Self {
-        // As random as before, but of another version: see `is_from_first_release`.
+        // The name is random, but is marked as a version 8 UUID so that `is_from_first_release` can tell it apart.
         let name = uuid::Builder::from_custom_bytes(Uuid::new_v4().into_bytes()).into_uuid();
         Self(format!("{visibility}/{project}/{}", name.simple()))
     }
@@ -44,7 +44,7 @@ impl ObjectKey {
         Self(format!("incoming/{project}/{upload}"))
     }
 
-    /// A kept source still has its metadata, so it is private whatever its file is.
+    /// A kept source still has its metadata, such as a GPS position, so it is private even if its file is public.
     pub fn variant(&self, name: &str) -> Self {
         match self.0.strip_prefix("public/") {
             Some(rest) if name == SOURCE => Self(format!("private/{rest}.{name}")),
@@ -78,7 +78,7 @@ pub struct ObjectHeaders {
 
 impl ObjectHeaders {
     /// For bytes that will never change.
-    pub fn settled(key: &ObjectKey, mime_type: &str, filename: &str) -> Self {
+    pub fn immutable(key: &ObjectKey, mime_type: &str, filename: &str) -> Self {
         let cache_control = match key.visibility() {
             Visibility::Public => "public, max-age=31536000, immutable",
             // Each presigned URL allows caching for its own life.
@@ -97,10 +97,10 @@ impl ObjectHeaders {
         }
     }
 
-    /// An upload that is about to be compressed is not cached: no cache may outlive the replace.
+    /// An upload that is about to be compressed must not be cached, or a cache would go on serving the original.
     pub fn for_upload(key: &ObjectKey, mime_type: &str, filename: &str, compress: bool) -> Self {
-        let settled = Self::settled(key, mime_type, filename);
-        if compress { Self { cache_control: "no-store", ..settled } } else { settled }
+        let immutable = Self::immutable(key, mime_type, filename);
+        if compress { Self { cache_control: "no-store", ..immutable } } else { immutable }
     }
 }
 
@@ -119,7 +119,8 @@ pub fn content_disposition(mime_type: &str, filename: &str) -> String {
     header
 }
 
-/// Anyone can fetch a public image, and its uploader's name for it is none of their business. A download needs one.
+/// Leaves the file's name out for a public image, since anyone can fetch it and the name may be private. Other files are
+/// downloaded, and keep the name to be saved under.
 pub fn public_disposition(disposition: &str) -> &str {
     if disposition.starts_with("inline") { "inline" } else { disposition }
 }

@@ -3,8 +3,16 @@
 use std::{fmt, str::FromStr};
 
 use serde::{Deserialize, Serialize};
+use utoipa::{
+    PartialSchema, ToSchema,
+    openapi::{OneOfBuilder, RefOr, Schema},
+};
 
-use crate::{Invalid, named::named_enum};
+use crate::{
+    Invalid,
+    fields::{fields, once},
+    named::named_enum,
+};
 
 pub const MAX_SIDE: u32 = 10_000;
 
@@ -84,6 +92,14 @@ impl FromStr for Quality {
     }
 }
 
+impl PartialSchema for Quality {
+    fn schema() -> RefOr<Schema> {
+        OneOfBuilder::new().item(u8::schema()).item(String::schema()).into()
+    }
+}
+
+impl ToSchema for Quality {}
+
 impl fmt::Display for Quality {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
@@ -118,32 +134,31 @@ impl Default for OutputSpec {
     }
 }
 
-/// One output's options as a caller gives them: any may be absent.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub struct OutputOptions {
-    pub preset: Option<Preset>,
-    pub format: Option<Format>,
-    pub quality: Option<Quality>,
-    pub width: Option<u32>,
-    pub height: Option<u32>,
-    pub fit: Option<Fit>,
+fields! {
+    /// Explicit options override the preset. With none, the output is WebP at quality 80, not resized.
+    #[derive(Clone, Copy, PartialEq, Eq)]
+    #[schema(as = Output)]
+    pub struct OutputOptions {
+        pub preset: Preset = once(str::parse),
+        pub format: Format = once(str::parse),
+        /// 1 to 100, or `auto`.
+        pub quality: Quality = once(str::parse),
+        /// An upper bound: a picture is never enlarged.
+        #[schema(minimum = 1, maximum = 10000)]
+        pub width: u32 = once(parse_side),
+        #[schema(minimum = 1, maximum = 10000)]
+        pub height: u32 = once(parse_side),
+        pub fit: Fit = once(str::parse),
+    }
 }
 
 impl OutputOptions {
-    pub const FIELDS: [&str; 6] = ["preset", "format", "quality", "width", "height", "fit"];
-
     /// Sets one of [`Self::FIELDS`] from its text. An empty value is an absent one.
     pub fn set(&mut self, field: &str, text: &str) -> Result<(), Invalid> {
-        let outcome = match field {
-            "preset" => set_once(&mut self.preset, text, str::parse),
-            "format" => set_once(&mut self.format, text, str::parse),
-            "quality" => set_once(&mut self.quality, text, str::parse),
-            "width" => set_once(&mut self.width, text, parse_side),
-            "height" => set_once(&mut self.height, text, parse_side),
-            "fit" => set_once(&mut self.fit, text, str::parse),
-            _ => Err(format!("is not an option; the options are {}", Self::FIELDS.join(", "))),
-        };
-        outcome.map_err(|problem| Invalid::new(field, problem))
+        if self.try_set(field, text)? {
+            return Ok(());
+        }
+        Err(Invalid::new(field, format!("is not an option; the options are {}", Self::FIELDS.join(", "))))
     }
 
     /// Explicit options override the preset, which overrides the defaults.
@@ -168,23 +183,6 @@ pub fn parse_side(text: &str) -> Result<u32, String> {
         Ok(side @ 1..=MAX_SIDE) => Ok(side),
         _ => Err(format!("must be a whole number of pixels from 1 to {MAX_SIDE}")),
     }
-}
-
-/// Fills a single-valued field. Repeating it is harmless unless the values disagree.
-pub(crate) fn set_once<T: PartialEq>(
-    slot: &mut Option<T>,
-    text: &str,
-    parse: impl FnOnce(&str) -> Result<T, String>,
-) -> Result<(), String> {
-    if text.trim().is_empty() {
-        return Ok(());
-    }
-    let value = parse(text)?;
-    if slot.as_ref().is_some_and(|earlier| *earlier != value) {
-        return Err("is given twice with different values; send it once".into());
-    }
-    *slot = Some(value);
-    Ok(())
 }
 
 /// What one output turned out to be.
@@ -216,7 +214,7 @@ named_enum! {
     }
 }
 
-/// A failure that trying again would not mend, with a sentence that a user can act on.
+/// A failure that trying again would not cure, with a sentence that a user can act on.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
 #[error("{message}")]
 pub struct Failure {

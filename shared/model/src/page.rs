@@ -55,7 +55,8 @@ pub struct Page<T> {
     pub next_cursor: Option<String>,
 }
 
-/// The rows that were read for a page. They become one only by `map` or `try_map`, so every page fits in an answer.
+/// The rows that were read for a page. Only `map` and `try_map` turn them into a [`Page`], and both end it early if it
+/// would be too large for a Lambda answer.
 #[derive(Debug)]
 pub struct Listing<T> {
     pub rows: Vec<(Cursor, T)>,

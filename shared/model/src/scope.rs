@@ -15,6 +15,12 @@ named_enum! {
     }
 }
 
+impl Scope {
+    pub fn names(scopes: &[Self]) -> Vec<&'static str> {
+        scopes.iter().map(|scope| scope.as_str()).collect()
+    }
+}
+
 named_enum! {
     /// What a token is bound to, and which login an integration key opens.
     SubjectKind {

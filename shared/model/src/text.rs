@@ -13,7 +13,7 @@ pub fn line(field: &str, text: &str, max_bytes: usize) -> Result<Option<String>,
     if text.chars().any(char::is_control) {
         return Err(Invalid::new(field, "must not contain control characters"));
     }
-    composed(field, text, max_bytes)
+    normalized(field, text, max_bytes)
 }
 
 pub fn optional_name(field: &str, text: Option<&str>) -> Result<Option<String>, Invalid> {
@@ -35,11 +35,11 @@ pub fn external_id(text: &str) -> Result<&str, Invalid> {
 }
 
 pub fn password(text: Option<&str>) -> Result<Option<String>, Invalid> {
-    composed("password", text.unwrap_or_default(), MAX_PASSWORD_BYTES)
+    normalized("password", text.unwrap_or_default(), MAX_PASSWORD_BYTES)
 }
 
-/// Some systems send `é` as `e` and an accent. It must be the same folder, login or password.
-fn composed(field: &str, text: &str, max_bytes: usize) -> Result<Option<String>, Invalid> {
+/// Some systems send `é` as `e` followed by an accent. Both forms must give the same folder, login or password.
+fn normalized(field: &str, text: &str, max_bytes: usize) -> Result<Option<String>, Invalid> {
     Ok(exact(field, &text.nfc().collect::<String>(), max_bytes)?.map(str::to_owned))
 }
 

@@ -1,17 +1,19 @@
-//! The fields of an upload. Forms and JSON bodies are both read here, by the same rules.
+//! The fields of an upload. Forms and JSON bodies are both read here, by the same rules, and the OpenAPI document is made
+//! from the same declarations.
 
 use std::collections::BTreeMap;
 
 use serde::Serialize;
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use crate::{
     Invalid,
+    fields::{fields, once},
     id::SpaceId,
     job::Work,
     labels::{self, Labels},
     object::{SOURCE, Visibility},
-    output::{OutputOptions, OutputSpec, set_once},
+    output::{OutputOptions, OutputSpec},
     text,
 };
 
@@ -26,76 +28,138 @@ pub struct UploadRequest {
     pub work: Option<Work>,
 }
 
-/// Collects fields in any order.
+fields! {
+    pub struct Compression {
+        ..output: OutputOptions,
+        /// Up to 8 more outputs, which inherit nothing. Names match `[a-z0-9_-]{1,32}`; `source` is reserved.
+        #[schema(value_type = Option<BTreeMap<String, OutputOptions>>)]
+        pub variants: BTreeMap<String, OutputSpec> = once(parse_variants),
+        /// Keeps the upload as the private variant `source`.
+        pub keep_source: bool = once(parse_flag),
+    }
+}
+
+fields! {
+    pub struct Filing {
+        pub visibility: Visibility = once(str::parse),
+        /// Stores the file in this space of the user's. A space token needs none.
+        pub space_id: SpaceId = once(str::parse),
+        #[schema(value_type = Option<String>, max_length = 1024, examples("trips/2026"))]
+        pub folder: Option<String> = once(labels::folder),
+        /// In a form, repeat the field or use commas.
+        #[schema(max_items = 50)]
+        pub tags: Vec<String> = add_tags,
+        #[schema(value_type = Option<String>, max_length = 255)]
+        pub classifier: Option<String> = once(labels::classifier),
+        /// Up to 16 KiB of JSON.
+        #[schema(value_type = Option<Object>)]
+        pub metadata: labels::Metadata = once(labels::metadata),
+    }
+}
+
+fields! {
+    // What a direct upload says of its file, whose bytes are not in the request.
+    pub struct AnnouncedFile {
+        #[schema(value_type = String)]
+        pub filename: Option<String> = once(labels::filename),
+        /// The file's exact length.
+        #[schema(value_type = u64, maximum = 500_000_000)]
+        pub size: i64 = once(parse_size),
+        /// False stores any allowed file as it is.
+        #[schema(default = true)]
+        pub compress: bool = once(parse_flag),
+    }
+}
+
+/// Collects the fields that every kind of upload has, in any order.
 #[derive(Debug, Default)]
 pub struct UploadFields {
-    output: OutputOptions,
-    variants: Option<BTreeMap<String, OutputSpec>>,
-    keep_source: Option<bool>,
-    visibility: Option<Visibility>,
-    space_id: Option<SpaceId>,
-    folder: Option<Option<String>>,
-    tags: Vec<String>,
-    classifier: Option<Option<String>>,
-    metadata: Option<labels::Metadata>,
-    /// The first field given that only makes sense with compression.
-    compression_field: Option<String>,
+    compression: Compression,
+    filing: Filing,
+    /// The first field given that asks for an output. It is named in the error if the file is not to be compressed.
+    first_output_field: Option<String>,
 }
 
 impl UploadFields {
     pub fn set(&mut self, typed_name: &str, text: &str) -> Result<(), Invalid> {
-        let field = &*typed_name.trim().to_ascii_lowercase();
-        let is_output_option = OutputOptions::FIELDS.contains(&field);
-        if (is_output_option || field == "variants") && !text.trim().is_empty() {
-            self.compression_field.get_or_insert_with(|| field.to_owned());
-        }
-        let outcome = match field {
-            _ if is_output_option => return self.output.set(field, text),
-            "tags" | "tags[]" => return labels::add_tags(&mut self.tags, text),
-            "variants" => set_parsed(&mut self.variants, text, parse_variants(text)?),
-            "folder" => set_parsed(&mut self.folder, text, labels::folder(text)?),
-            "classifier" => set_parsed(&mut self.classifier, text, labels::classifier(text)?),
-            "metadata" => set_parsed(&mut self.metadata, text, labels::metadata(text)?),
-            "keep_source" => set_once(&mut self.keep_source, text, parse_flag),
-            "visibility" => set_once(&mut self.visibility, text, str::parse),
-            "space_id" => set_once(&mut self.space_id, text, str::parse),
-            _ => {
-                return Err(Invalid::new(
-                    typed_name,
-                    "is not a field of this upload; check its spelling, or leave it out",
-                ));
+        let name = field_name(typed_name);
+        if self.compression.try_set(&name, text)? {
+            // `keep_source=false` asks for nothing.
+            if !text.trim().is_empty() && name != "keep_source" {
+                self.first_output_field.get_or_insert(name);
             }
-        };
-        outcome.map_err(|problem| Invalid::new(field, problem))
+        } else if !self.filing.try_set(&name, text)? {
+            let problem = "is not a field of this upload; check its spelling, or leave it out";
+            return Err(Invalid::new(typed_name, problem));
+        }
+        Ok(())
     }
 
     pub fn finish(self, compress: bool) -> Result<UploadRequest, Invalid> {
-        let keep_source = self.keep_source.unwrap_or(false);
+        let Compression { output, variants, keep_source } = self.compression;
+        let keep_source = keep_source.unwrap_or(false);
         let work = if compress {
-            Some(Work {
-                main: self.output.resolve()?,
-                variants: self.variants.unwrap_or_default(),
-                keep_source,
-            })
-        } else if let Some(field) = self.compression_field.as_deref().or(keep_source.then_some("keep_source"))
+            Some(Work { main: output.resolve()?, variants: variants.unwrap_or_default(), keep_source })
+        } else if let Some(field) =
+            self.first_output_field.as_deref().or(keep_source.then_some("keep_source"))
         {
             return Err(Invalid::new(field, "has no effect on a file that is stored as it is; leave it out"));
         } else {
             None
         };
+        let Filing { visibility, space_id, folder, tags, classifier, metadata } = self.filing;
         let labels = Labels {
-            folder: self.folder.flatten(),
-            tags: self.tags,
-            classifier: self.classifier.flatten(),
-            metadata: self.metadata.unwrap_or_default(),
+            folder: folder.flatten(),
+            tags: tags.unwrap_or_default(),
+            classifier: classifier.flatten(),
+            metadata: metadata.unwrap_or_default(),
         };
-        let visibility = self.visibility.unwrap_or(Visibility::Private);
-        Ok(UploadRequest { visibility, space_id: self.space_id, labels, work })
+        Ok(UploadRequest { visibility: visibility.unwrap_or(Visibility::Private), space_id, labels, work })
     }
 }
 
-fn set_parsed<T: PartialEq>(slot: &mut Option<T>, text: &str, value: T) -> Result<(), String> {
-    set_once(slot, text, |_| Ok(value))
+/// The request that starts a direct upload.
+#[derive(Debug)]
+pub struct DirectUploadRequest {
+    pub filename: String,
+    pub size: i64,
+    pub request: UploadRequest,
+}
+
+impl DirectUploadRequest {
+    pub fn read(body: &Map<String, Value>) -> Result<Self, Invalid> {
+        let (mut file, mut fields) = (AnnouncedFile::default(), UploadFields::default());
+        for (name, value) in body {
+            let text = text::as_form_text(value);
+            if !file.try_set(&field_name(name), &text)? {
+                fields.set(name, &text)?;
+            }
+        }
+        let filename = file.filename.flatten().ok_or_else(|| Invalid::missing("filename"))?;
+        let compress = file.compress.unwrap_or(true);
+        match file.size.ok_or_else(|| Invalid::missing("size"))? {
+            0 if compress => Err(Invalid::new("size", "is 0, and an image cannot be empty")),
+            size => Ok(Self { filename, size, request: fields.finish(compress)? }),
+        }
+    }
+}
+
+/// Names are read in any letter case. Some form libraries send a list as `tags[]`.
+fn field_name(typed: &str) -> String {
+    let name = typed.trim().to_ascii_lowercase();
+    if name == "tags[]" { "tags".into() } else { name }
+}
+
+fn add_tags(tags: &mut Option<Vec<String>>, _: &str, text: &str) -> Result<(), Invalid> {
+    labels::add_tags(tags.get_or_insert_default(), text)
+}
+
+/// A number too large for an `i64` becomes the largest one, and is then refused like any size over the limit.
+fn parse_size(text: &str) -> Result<i64, String> {
+    match text.trim().parse::<f64>() {
+        Ok(bytes) if bytes >= 0.0 && bytes.fract() == 0.0 => Ok(bytes as i64),
+        _ => Err("must be the file's length, a whole number of bytes".into()),
+    }
 }
 
 /// `on` is what an HTML checkbox sends.
@@ -109,9 +173,6 @@ pub fn parse_flag(text: &str) -> Result<bool, String> {
 
 fn parse_variants(json: &str) -> Result<BTreeMap<String, OutputSpec>, Invalid> {
     let invalid = |problem: String| Invalid::new("variants", problem);
-    if json.trim().is_empty() {
-        return Ok(BTreeMap::new());
-    }
     let variants: BTreeMap<String, BTreeMap<String, Value>> =
         serde_json::from_str(json).map_err(|error| {
             invalid(format!(r#"must be JSON such as {{"small": {{"width": 400}}}}: {error}"#))
@@ -144,8 +205,14 @@ fn parse_variants(json: &str) -> Result<BTreeMap<String, OutputSpec>, Invalid> {
 
 #[cfg(test)]
 mod tests {
+    use serde_json::json;
+    use utoipa::PartialSchema;
+
     use super::*;
-    use crate::output::{Fit, Format, Quality};
+    use crate::{
+        output::{Fit, Format, Quality},
+        plan::MAX_FILE_BYTES,
+    };
 
     fn read(fields: &[(&str, &str)]) -> Result<UploadRequest, Invalid> {
         let mut upload = UploadFields::default();
@@ -191,6 +258,28 @@ mod tests {
             let typed: Vec<_> = typed.iter().map(|(field, text)| (*field, text.as_str())).collect();
             assert_eq!(read(&typed).unwrap(), expected, "{typed:?}");
         }
+    }
+
+    #[test]
+    fn each_limit_in_the_schema_is_the_one_that_is_enforced() {
+        let mut checked = Vec::new();
+        for schema in [json!(OutputOptions::schema()), json!(Filing::schema())] {
+            for (field, property) in schema["properties"].as_object().unwrap() {
+                let limit = |name: &str| property[name].as_u64().map(|limit| limit as usize);
+                let (limit, text_of): (_, fn(usize) -> String) =
+                    match (limit("maximum"), limit("maxLength"), limit("maxItems")) {
+                        (Some(limit), ..) => (limit, |number| number.to_string()),
+                        (_, Some(limit), _) => (limit, |length| "a".repeat(length)),
+                        (.., Some(limit)) => (limit, |count| json!(Vec::from_iter(0..count)).to_string()),
+                        _ => continue,
+                    };
+                assert!(read(&[(field, &text_of(limit))]).is_ok(), "{field}");
+                assert_eq!(read(&[(field, &text_of(limit + 1))]).unwrap_err().field, *field);
+                checked.push(field.clone());
+            }
+        }
+        assert_eq!(checked, ["height", "width", "classifier", "folder", "tags"]);
+        assert_eq!(json!(AnnouncedFile::schema())["properties"]["size"]["maximum"], MAX_FILE_BYTES);
     }
 
     #[test]

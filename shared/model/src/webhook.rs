@@ -1,4 +1,5 @@
-//! Which receivers imgpress will call. A webhook URL is a tenant's text, and we sit inside the operator's network.
+//! Which receivers imgpress will call. A tenant chooses the URL, and the call is made from inside the operator's
+//! network, so a private address must never be reached.
 
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
@@ -52,7 +53,7 @@ impl ReceiverPolicy {
         }
     }
 
-    /// Checks all that the text shows. A name's addresses must be checked again, on connecting.
+    /// Checks what can be told from the URL itself. A host name's addresses must still be checked when connecting.
     pub fn parse_url(self, text: &str) -> Result<Url, Invalid> {
         let invalid = |problem: &str| Invalid::new("url", problem);
         if text.len() > MAX_URL_BYTES {

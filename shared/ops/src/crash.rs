@@ -1,4 +1,5 @@
-//! Named points between effects, where a test can freeze a task, then drop it (a crash) or let it go on (a pause).
+//! Named points between two effects, such as a write to S3 and a commit. A test can freeze a task at one, and then drop
+//! the task to imitate a crash, or resume it to imitate a long pause.
 //! Release builds contain neither the points nor their names.
 
 /// Marks the gap between two effects.
@@ -11,29 +12,29 @@ macro_rules! crash_point {
 }
 
 #[cfg(debug_assertions)]
-pub use armed::{Frozen, freeze_at, reach};
+pub use breakpoints::{Frozen, freeze_at, reach};
 
 #[cfg(debug_assertions)]
-mod armed {
+mod breakpoints {
     use std::sync::{Arc, Mutex};
 
     use tokio::{sync::oneshot, task::JoinHandle};
 
-    struct Trap {
+    struct Breakpoint {
         point: String,
-        /// Is handed the way to let the task go on.
+        /// When the task gets here, it sends the channel on which it waits to be resumed.
         reached: oneshot::Sender<oneshot::Sender<()>>,
     }
 
-    type Slot = Arc<Mutex<Option<Trap>>>;
+    type Slot = Arc<Mutex<Option<Breakpoint>>>;
 
-    tokio::task_local!(static TRAP: Slot);
+    tokio::task_local!(static BREAKPOINT: Slot);
 
     pub async fn reach(point: &str) {
-        let spring = |slot: &Slot| slot.lock().ok()?.take_if(|trap| trap.point == point);
-        if let Ok(Some(trap)) = TRAP.try_with(spring) {
+        let take_if_here = |slot: &Slot| slot.lock().ok()?.take_if(|breakpoint| breakpoint.point == point);
+        if let Ok(Some(breakpoint)) = BREAKPOINT.try_with(take_if_here) {
             let (resume, on_resume) = oneshot::channel();
-            trap.reached.send(resume).ok();
+            breakpoint.reached.send(resume).ok();
             if on_resume.await.is_err() {
                 std::future::pending::<()>().await;
             }
@@ -52,7 +53,7 @@ mod armed {
         work: impl Future<Output = T> + Send + 'static,
     ) -> Result<Frozen<T>, T> {
         let (slot, (resume, on_resume)) = (Slot::default(), oneshot::channel());
-        let task = tokio::spawn(TRAP.scope(slot.clone(), async {
+        let task = tokio::spawn(BREAKPOINT.scope(slot.clone(), async {
             on_resume.await.ok();
             work.await
         }));
@@ -63,7 +64,7 @@ mod armed {
         /// Lets the work go on until it reaches `point`, or returns its output if it never does.
         pub async fn run_on_to(self, point: &str) -> Result<Self, T> {
             let (Self { mut task, slot, resume }, (reached, on_reached)) = (self, oneshot::channel());
-            *slot.lock().expect("no holder panics") = Some(Trap { point: point.to_owned(), reached });
+            *slot.lock().expect("no holder panics") = Some(Breakpoint { point: point.to_owned(), reached });
             resume.send(()).ok();
             tokio::select! {
                 Ok(resume) = on_reached => Ok(Self { task, slot, resume }),

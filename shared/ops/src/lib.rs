@@ -1,6 +1,7 @@
 //! What every function needs to be operated: settings, logs, metrics and crash points.
 
 pub mod crash;
+pub mod jobs;
 pub mod metrics;
 mod settings;
 
@@ -25,7 +26,8 @@ pub fn start_terminal_logs(settings: &Settings) -> anyhow::Result<()> {
     Ok(())
 }
 
-/// `LOG_LEVEL` reaches our own crates alone: at debug, libraries print query parameters and whole events.
+/// `LOG_LEVEL` applies only to our own crates. At the debug level, libraries print query parameters and whole events,
+/// which can hold secrets.
 fn log_filter(settings: &Settings) -> anyhow::Result<Targets> {
     let level = settings.optional("LOG_LEVEL")?.unwrap_or(Level::INFO);
     // The runtime's span carries Lambda's request id.

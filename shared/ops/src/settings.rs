@@ -2,7 +2,8 @@ use std::{collections::BTreeMap, fmt::Display, ops::RangeInclusive, str::FromStr
 
 use anyhow::{Context, Result, anyhow, ensure};
 
-/// Environment variables, as a value: `imgpress dev` and the tests build their own. Not `Debug`: it holds secrets.
+/// The environment variables as a value, so that `imgpress dev` and the tests can build their own. It is not `Debug`,
+/// since it holds secrets.
 #[derive(Clone, Default)]
 pub struct Settings(BTreeMap<String, String>);
 

@@ -36,7 +36,7 @@ async fn store_objects(world: &World) {
         let Some(last) = keys.last() else { return };
         after = last.clone();
         let put = async |key: ObjectKey| {
-            let headers = ObjectHeaders::settled(&key, "image/png", "a.png");
+            let headers = ObjectHeaders::immutable(&key, "image/png", "a.png");
             world.app.bucket.put(&key, vec![0; 1000].into(), headers, Write::Create).await.unwrap();
         };
         stream::iter(keys).for_each_concurrent(8, put).await;

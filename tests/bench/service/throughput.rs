@@ -4,11 +4,11 @@ use std::time::{Duration, Instant};
 
 use futures_util::future::join_all;
 use imgpress_db::{
-    Outcome,
-    queue::{self, Claim, Cursor},
+    Claim,
+    queue::{self, Cursor},
     settlement,
 };
-use imgpress_model::job::JobResult;
+use imgpress_model::job::{JobResult, Outcome};
 use imgpress_tests::{World, pictures::photo, rows};
 use serde_json::json;
 use tokio_postgres::types::Type;

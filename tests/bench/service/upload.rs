@@ -38,11 +38,13 @@ pub async fn run() {
             ours.push(started.elapsed());
 
             let (key, started) = (ObjectKey::fresh(Visibility::Private, project), Instant::now());
-            let headers = ObjectHeaders::settled(&key, "image/bmp", "a.bmp");
+            let headers = ObjectHeaders::immutable(&key, "image/bmp", "a.bmp");
             world.app.bucket.put(&key, image.clone(), headers, Write::Create).await.unwrap();
             world.execute(&format!("INSERT INTO bare VALUES ('{key}')")).await;
             bare.push(started.elapsed());
         }
+        assert!(workers.try_join_next().is_none(), "a worker has stopped");
+        assert_eq!(world.count("jobs WHERE state = 'done'").await > 0, is_busy);
         let milliseconds =
             |samples: &mut [Duration]| [50, 99].map(|at| percentile(samples, at).as_secs_f64() * 1e3);
         let ([p50, p99], [bare_p50, bare_p99]) = (milliseconds(&mut ours), milliseconds(&mut bare));

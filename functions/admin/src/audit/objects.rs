@@ -1,4 +1,4 @@
-//! Rows against objects and objects against rows, in one pass over the bucket's listing.
+//! Checks that every file has its objects and every object has its file, in one pass over the bucket's listing.
 //!
 //! The listing and the rows are read at different moments, so a difference is only a suspicion until it has been
 //! looked at again.
@@ -6,14 +6,18 @@
 use std::collections::HashMap;
 
 use anyhow::Result;
-use imgpress_db::{audit, files::File, orphans};
+use imgpress_db::{
+    audit::{self, CurrentFile},
+    files::File,
+    orphans,
+};
 use imgpress_model::{
     id::FileId,
     job::JobStatus,
     object::{ObjectKey, PREFIXES},
 };
 
-use super::{Audit, BATCH, Kind};
+use super::report::{Audit, BATCH, Kind};
 
 type Sizes = HashMap<ObjectKey, u64>;
 
@@ -54,18 +58,20 @@ impl Audit<'_> {
         }
     }
 
-    /// Asks the bucket about one file, between two readings of its row that must agree.
+    /// Checks one file again. Its row is read before and after the bucket is asked, and if the row has changed meanwhile,
+    /// the difference was only work in progress.
     async fn confirm(&mut self, id: FileId) -> Result<()> {
-        let Some((file, in_doubt)) = audit::file_now(self.db, id).await? else { return Ok(()) };
-        let mut sizes = Sizes::new();
-        for (key, _) in recorded_objects(&file) {
-            sizes.extend(self.bucket.head(&key).await?.map(|stored| (key, stored.size)));
-        }
-        let standing = |file: &File| (file.status, file.size, file.charged_bytes);
-        if audit::file_now(self.db, id).await?.is_none_or(|(again, _)| standing(&again) != standing(&file)) {
+        let Some(CurrentFile { file, job_is_active }) = audit::current_file(self.db, id).await? else {
+            return Ok(());
+        };
+        let sizes =
+            self.bucket.sizes(recorded_objects(&file).into_iter().map(|(key, _)| key).collect()).await?;
+        let summary = |file: &File| (file.status, file.size, file.charged_bytes);
+        if audit::current_file(self.db, id).await?.is_none_or(|again| summary(&again.file) != summary(&file))
+        {
             return Ok(());
         }
-        for (kind, detail) in faults(&file, in_doubt, &sizes) {
+        for (kind, detail) in faults(&file, job_is_active, &sizes) {
             self.found(kind, format!("file {id} {detail}"));
             if self.repair && kind == Kind::Charge {
                 audit::recharge(self.db, &file, recorded_bytes(&file)).await?;
@@ -100,13 +106,13 @@ fn recorded_bytes(file: &File) -> i64 {
 }
 
 /// Until its job has ended, a file's object may have been replaced and its charge raised.
-fn faults(file: &File, in_doubt: bool, stored: &Sizes) -> Vec<(Kind, String)> {
-    let is_settled = !in_doubt && file.status.is_none_or(JobStatus::has_ended);
+fn faults(file: &File, job_is_active: bool, stored: &Sizes) -> Vec<(Kind, String)> {
+    let is_final = !job_is_active && file.status.is_none_or(JobStatus::has_ended);
     let mut faults = Vec::new();
     for (key, recorded) in recorded_objects(file) {
         match stored.get(&key) {
             None => faults.push((Kind::MissingObject, format!("has no object at {key}"))),
-            Some(size) if is_settled && *size != recorded => {
+            Some(size) if is_final && *size != recorded => {
                 faults.push((
                     Kind::ObjectSize,
                     format!("records {recorded} bytes at {key}, which holds {size}"),
@@ -116,7 +122,7 @@ fn faults(file: &File, in_doubt: bool, stored: &Sizes) -> Vec<(Kind, String)> {
         }
     }
     let (charged, bytes) = (file.charged_bytes, recorded_bytes(file));
-    if charged < bytes || (is_settled && charged > bytes) {
+    if charged < bytes || (is_final && charged > bytes) {
         faults.push((Kind::Charge, format!("is charged {charged} bytes and stores {bytes}")));
     }
     faults

@@ -41,8 +41,9 @@ fn name_field(error: &serde_path_to_error::Error<serde_json::Error>) -> Invalid 
     }
 }
 
-/// For a PATCH, where null clears a value and absence leaves it alone. Use with `#[serde(default)]`.
-pub fn present<'de, T: Deserialize<'de>, D: Deserializer<'de>>(
+/// Reads a field that is present as `Some`, even if it is null. In a PATCH, null clears a value, while leaving the field
+/// out changes nothing. Use it with `#[serde(default)]`.
+pub fn some_even_if_null<'de, T: Deserialize<'de>, D: Deserializer<'de>>(
     value: D,
 ) -> std::result::Result<Option<T>, D::Error> {
     T::deserialize(value).map(Some)

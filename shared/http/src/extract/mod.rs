@@ -13,7 +13,7 @@ use axum::{
     extract::{ConnectInfo, FromRequestParts, Path},
     http::request::Parts,
 };
-pub use body::{Body, MAX_JSON_BYTES, present};
+pub use body::{Body, MAX_JSON_BYTES, some_even_if_null};
 use lambda_http::request::RequestContext;
 pub use query::{Paging, Query};
 
@@ -31,7 +31,8 @@ impl<T: FromStr, S: Send + Sync> FromRequestParts<S> for Id<T> {
     }
 }
 
-/// Where a request came from, as the gateway or the socket saw it. Headers are the client's own word.
+/// Where a request came from, as the gateway or the socket saw it. Headers such as `X-Forwarded-For` are ignored,
+/// since the client can write anything in them.
 pub struct ClientAddress(pub String);
 
 impl<S: Sync> FromRequestParts<S> for ClientAddress {
@@ -45,7 +46,7 @@ impl<S: Sync> FromRequestParts<S> for ClientAddress {
             _ => parts.extensions.get::<ConnectInfo<SocketAddr>>().map(|peer| peer.ip()),
         };
         Ok(Self(match address.map(|address| address.to_canonical()) {
-            // One subscriber has a whole /64.
+            // One subscriber has a whole /64, and could otherwise evade a limit by changing address.
             Some(IpAddr::V6(address)) => Ipv6Addr::from_bits(address.to_bits() >> 64 << 64).to_string(),
             Some(address) => address.to_string(),
             None => String::new(),

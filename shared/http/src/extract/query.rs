@@ -69,7 +69,7 @@ impl Query {
         Ok(PageRequest { limit, after })
     }
 
-    /// A misspelt filter would otherwise list everything.
+    /// Refuses any parameter that the handler has not taken. If a misspelt filter were ignored, everything would be listed.
     pub fn finish(self) -> Result<()> {
         match self.0.first() {
             Some((name, _)) => Err(Invalid::new(name, "is not a query parameter of this route").into()),

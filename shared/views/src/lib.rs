@@ -233,7 +233,8 @@ pub async fn file(urls: &Urls, file: files::File) -> Result<File> {
     })
 }
 
-/// A private file downloads under its name as it is now. While a job runs, only the object knows its extension.
+/// A private file downloads under its current name. While its job is unfinished the object may change format at any
+/// moment, so the name that was stored with the object is used.
 pub async fn file_link(urls: &Urls, file: &files::File) -> Result<Link> {
     let name = match file.result() {
         Some(result) => Some(download_name(&file.filename, result.main.format)),

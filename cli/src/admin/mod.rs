@@ -1,29 +1,23 @@
 //! `imgpress admin`: runs a command against a dev folder, a database URL or a deployed stack.
 
+mod lambda;
+
 use std::{
     path::{Path, PathBuf},
     process::ExitCode,
-    time::Duration,
 };
 
 use anyhow::{Context, Result, bail, ensure};
-use aws_config::{retry::RetryConfig, timeout::TimeoutConfig};
-use aws_sdk_lambda::{config::ProvideCredentials, error::ProvideErrorMetadata};
+use aws_credential_types::provider::ProvideCredentials;
 use imgpress_admin::Command;
 use imgpress_ops::Settings;
 use serde_json::Value;
-use tokio::time::{Instant, sleep};
 
 use crate::dev::{
     DEFAULT_DATA,
     folder::{self, Folder},
     servers::Servers,
 };
-
-/// Lambda's answers while it brings back a function that was idle for two weeks. The function has not run.
-const INACTIVE: [&str; 2] = ["ResourceNotReadyException", "CodeArtifactUserPendingException"];
-const TIME_TO_ACTIVATE: Duration = Duration::from_secs(600);
-const ACTIVATION_POLL: Duration = Duration::from_secs(2);
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -79,33 +73,8 @@ async fn on_database(mut settings: Settings, command: Command) -> Result<Value> 
 }
 
 async fn on_stack(stack: &str, command: &Command) -> Result<Value> {
-    // A retry could make a second key, and an audit may take the function's whole 15 minutes.
-    let patience = TimeoutConfig::builder().read_timeout(Duration::from_secs(920)).build();
-    let config =
-        aws_config::from_env().retry_config(RetryConfig::disabled()).timeout_config(patience).load().await;
     let function = format!("{}-admin", stack.trim());
-    let invocation = aws_sdk_lambda::Client::new(&config).invoke().function_name(&function);
-    let invocation = invocation.payload(serde_json::to_vec(command)?.into());
-    let mut waiting_since = None;
-    let output = loop {
-        match invocation.clone().send().await {
-            Err(error) if error.code().is_some_and(|code| INACTIVE.contains(&code)) => {
-                let since = waiting_since.get_or_insert_with(|| {
-                    eprintln!(
-                        "Waiting for Lambda to make {function} active again, which can take a few minutes."
-                    );
-                    Instant::now()
-                });
-                ensure!(
-                    since.elapsed() < TIME_TO_ACTIVATE,
-                    "{function} is still not active; try again later"
-                );
-                sleep(ACTIVATION_POLL).await;
-            }
-            sent => break sent.with_context(|| format!("cannot invoke {function}"))?,
-        }
-    };
-    let answer: Value = serde_json::from_slice(&output.payload.unwrap_or_default().into_inner())?;
+    let answer = lambda::invoke(&function, serde_json::to_vec(command)?).await?;
     match answer["errorMessage"].as_str() {
         Some(message) => bail!("{message}"),
         None => Ok(answer),

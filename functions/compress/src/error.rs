@@ -8,49 +8,49 @@ use imgpress_model::{
     plan::QuotaLimit,
 };
 
-/// Why an attempt did not replace the object. Each kind has its own next step.
+/// Why an attempt did not replace the object. The kind decides what becomes of the job.
 #[derive(Debug)]
-pub enum Setback {
-    /// Trying again would not mend it.
-    Final(Failure),
+pub enum AttemptError {
+    /// Trying again would not help.
+    Permanent(Failure),
     /// Another attempt may succeed. The text is for the log.
     Interrupted(Cause, String),
     /// Another writer got to the object first, so it must be read again.
-    Overtaken,
-    /// The claim has been superseded, or the file deleted.
-    Lost,
-    /// Nothing can be recorded. The lease runs out, and the reaper takes over.
+    WriteConflict,
+    /// The job has been taken from this worker, or its file has been deleted.
+    Superseded,
+    /// Postgres has failed, so nothing can be recorded. The lease will run out, and the reaper will take over.
     Database(imgpress_db::Error),
 }
 
-impl Setback {
+impl AttemptError {
     pub fn storage(message: &str) -> Self {
-        Self::Final(Failure::new(FailureCode::StorageError, message))
+        Self::Permanent(Failure::new(FailureCode::StorageError, message))
     }
 
-    pub fn no_room(limit: QuotaLimit) -> Self {
+    pub fn over_quota(limit: QuotaLimit) -> Self {
         let message = format!(
             "The outputs are larger than the upload and do not fit in the {limit}'s storage limit. \
              Delete files, or ask for fewer or smaller outputs."
         );
-        Self::Final(Failure::new(FailureCode::QuotaExceeded, message))
+        Self::Permanent(Failure::new(FailureCode::QuotaExceeded, message))
     }
 }
 
-impl From<StorageError> for Setback {
+impl From<StorageError> for AttemptError {
     fn from(error: StorageError) -> Self {
         match error {
             StorageError::Missing => Self::storage("The upload is no longer in storage. Upload it again."),
-            StorageError::Changed => Self::Overtaken,
+            StorageError::Changed => Self::WriteConflict,
             StorageError::Unavailable(detail) => Self::Interrupted(Cause::StorageUnavailable, detail),
         }
     }
 }
 
-impl From<EncodeError> for Setback {
+impl From<EncodeError> for AttemptError {
     fn from(error: EncodeError) -> Self {
         match error {
-            EncodeError::Failed(failure) => Self::Final(failure),
+            EncodeError::Failed(failure) => Self::Permanent(failure),
             EncodeError::Died(detail) => Self::Interrupted(Cause::EncoderDied, detail),
             EncodeError::Unavailable(detail) => Self::Interrupted(Cause::EncoderUnavailable, detail),
         }
@@ -58,7 +58,7 @@ impl From<EncodeError> for Setback {
 }
 
 /// From writing the upload to a temporary file, without which no encoder can start.
-impl From<io::Error> for Setback {
+impl From<io::Error> for AttemptError {
     fn from(error: io::Error) -> Self {
         let cause = match error.kind() {
             io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => Cause::DiskFull,
@@ -69,13 +69,13 @@ impl From<io::Error> for Setback {
 }
 
 /// From reading a job that a later release wrote.
-impl From<serde_json::Error> for Setback {
+impl From<serde_json::Error> for AttemptError {
     fn from(error: serde_json::Error) -> Self {
         Self::Interrupted(Cause::UnsupportedOption, error.to_string())
     }
 }
 
-impl From<imgpress_db::Error> for Setback {
+impl From<imgpress_db::Error> for AttemptError {
     fn from(error: imgpress_db::Error) -> Self {
         Self::Database(error)
     }

@@ -1,0 +1,122 @@
+//! One run of the reaper: its steps in order, each with a share of the time.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Result, ensure};
+use imgpress_db::{orphans, queue::TimedState, stats};
+use imgpress_ops::{
+    crash_point,
+    metrics::{self, Metric},
+};
+use serde::Serialize;
+use tokio::time::{Instant, timeout_at};
+
+use crate::{
+    failures::Failures,
+    reaper::{BATCH, Reaper},
+};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Step {
+    ExpiredLeases,
+    DelayedJobs,
+    Wakeups,
+    // Programs may read these two names in the function's answer.
+    #[serde(rename = "first_looks")]
+    SettlingJobs,
+    #[serde(rename = "second_looks")]
+    RecheckingJobs,
+    ExpiredUploads,
+    Deletions,
+    Orphans,
+    OldRows,
+}
+
+impl Step {
+    /// The steps that users are waiting for come first. Several steps queue objects for deletion, so `Orphans` follows them.
+    const ALL: [Self; 9] = [
+        Self::ExpiredLeases,
+        Self::DelayedJobs,
+        Self::Wakeups,
+        Self::SettlingJobs,
+        Self::RecheckingJobs,
+        Self::ExpiredUploads,
+        Self::Deletions,
+        Self::Orphans,
+        Self::OldRows,
+    ];
+}
+
+/// How many items each step dealt with, for the steps that found any.
+pub type Report = BTreeMap<Step, usize>;
+
+impl Reaper {
+    /// Runs every step, even if a step or a row fails, and returns an error at the end if one did.
+    pub async fn run(&self, deadline: Instant) -> Result<Report> {
+        let (mut report, mut failed) = (Report::new(), Vec::new());
+        for step in Step::ALL {
+            // Each step gets half of the time that is left, so that its backlog cannot starve the later ones. Stopping it
+            // anywhere is as safe as a crash there, and the next run continues its work.
+            let share = Instant::now() + deadline.saturating_duration_since(Instant::now()) / 2;
+            let mut failures = Failures::default();
+            match timeout_at(share, self.repeat(step, &mut report, &mut failures)).await {
+                Ok(Ok(())) => {}
+                Ok(Err(error)) => failed.push(format!("{step:?}: {error:#}")),
+                Err(_) => tracing::warn!(?step, "out of time, with work left for the next run"),
+            }
+            if failures.count() > 0 {
+                failed.push(format!("{step:?}: {} rows failed", failures.count()));
+            }
+            crash_point!("reaper.after_step");
+        }
+        if !report.is_empty() {
+            tracing::info!(?report, "reaped");
+        }
+        self.emit_gauges().await?;
+        metrics::emit(&[(Metric::ReaperRuns, 1), (Metric::ReaperErrors, failed.len() as i64)]);
+        ensure!(failed.is_empty(), "{}", failed.join("; "));
+        Ok(report)
+    }
+
+    async fn repeat(&self, step: Step, report: &mut Report, failures: &mut Failures) -> Result<()> {
+        loop {
+            let count = self.batch(step, failures).await?;
+            if count > 0 {
+                *report.entry(step).or_default() += count;
+            }
+            let may_have_more = match step {
+                Step::Wakeups => false,
+                Step::Deletions => count > 0,
+                _ => count >= BATCH as usize,
+            };
+            if !may_have_more {
+                return Ok(());
+            }
+        }
+    }
+
+    async fn batch(&self, step: Step, failures: &mut Failures) -> Result<usize> {
+        match step {
+            Step::ExpiredLeases => self.take_over_expired_leases(failures).await,
+            Step::DelayedJobs => self.resume_delayed_jobs(failures).await,
+            Step::Wakeups => self.wake_workers().await,
+            Step::SettlingJobs => self.check_objects(TimedState::Settling, failures).await,
+            Step::RecheckingJobs => self.check_objects(TimedState::Rechecking, failures).await,
+            Step::ExpiredUploads => self.close_expired_uploads(failures).await,
+            Step::Deletions => self.continue_deletions(failures).await,
+            Step::Orphans => self.sweep_orphans(failures).await,
+            Step::OldRows => self.purge_old_rows(failures).await,
+        }
+    }
+
+    async fn emit_gauges(&self) -> Result<()> {
+        let backlog = stats::backlog(&self.db, None).await?;
+        metrics::emit(&[
+            (Metric::PendingJobs, backlog.pending),
+            (Metric::OldestPendingSeconds, backlog.oldest_pending_seconds),
+            (Metric::OrphansGivenUp, orphans::count_given_up(&self.db).await?),
+        ]);
+        Ok(())
+    }
+}
