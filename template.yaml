@@ -154,7 +154,7 @@ Parameters:
     Type: Number
     MinValue: 1
     MaxValue: 1000000000
-    Default: 50000000
+    Default: 52000000
   CompressTimeoutSeconds:
     Description: >-
       For how many seconds a job's images may be encoded before the job fails. The stack derives three other times from
@@ -329,8 +329,8 @@ Resources:
       # Lambda gives CPU in proportion to memory, and this much brings a whole vCPU. It also holds the 1.5 GB that the
       # encoder process may use, together with the function that starts it.
       MemorySize: 2048
-      # The size of /tmp, which must hold the largest upload, of 500 MB, and its outputs.
-      EphemeralStorage: { Size: 1024 }
+      # The size of /tmp, which must hold the largest upload, of 500 MB, and nine outputs of about 200 MB each.
+      EphemeralStorage: { Size: 2560 }
       Timeout: !FindInMap [JobSeconds, !Ref CompressTimeoutSeconds, Function]
       # An instance that runs out of time while jobs are waiting sends a wakeup to its own queue, so that another
       # carries on. Lambda takes 16 such invocations in a row for an endless loop and stops them, unless this is set.

@@ -26,6 +26,7 @@ export async function upload(file, fields, onProgress) {
   if (needsDirectUpload(file)) return uploadDirectly(file, fields, onProgress);
   const form = new FormData();
   for (const [name, value] of Object.entries(fields)) form.append(name, value);
+  form.append("filename", file.name);
   form.append("image", file);
   return asUser("POST", `${session.userPath}/images`, form, onProgress);
 }

@@ -10,10 +10,13 @@ use std::{
 
 use anyhow::{Context, bail, ensure};
 use imgpress_imaging::{
+    Compressed,
     child::{DEFAULT_MEMORY_BYTES, EncodeError, Encoder},
     limits::DEFAULT_MAX_PIXELS,
 };
-use imgpress_model::output::{Failure, Fit, Format, OutputInfo, OutputOptions, Preset, Quality, parse_side};
+use imgpress_model::output::{
+    Failure, Fit, Format, OutputInfo, OutputOptions, OutputSpec, Preset, Quality, parse_side,
+};
 use serde_json::json;
 
 #[derive(clap::Args)]
@@ -58,11 +61,14 @@ pub struct OutputFlags {
     /// inside (the default), or cover to crop to the shape of width × height
     #[arg(long)]
     pub fit: Option<Fit>,
+    /// Keep the creator, the credit and the copyright notice
+    #[arg(long)]
+    pub keep_copyright: bool,
 }
 
 impl OutputFlags {
     pub fn options(self) -> OutputOptions {
-        let Self { preset, format, quality, width, height, fit } = self;
+        let Self { preset, format, quality, width, height, fit, .. } = self;
         OutputOptions { preset, format, quality, width, height, fit }
     }
 }
@@ -70,7 +76,7 @@ impl OutputFlags {
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let mut options = args.flags.options();
     options.format = options.format.or_else(|| args.output.extension()?.to_str()?.parse().ok());
-    let spec = options.resolve()?;
+    let spec = OutputSpec { keep_copyright: args.flags.keep_copyright, ..options.resolve()? };
     let (input, original_size) =
         open_with_size(&args.input).with_context(|| format!("cannot read {}", args.input.display()))?;
     let encoder = Encoder {
@@ -90,7 +96,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let output = compressed.outputs.first().context("the encoder gave no output")?;
     fs::write(&args.output, &output.bytes)
         .with_context(|| format!("cannot write {}", args.output.display()))?;
-    print_result(&args, original_size, &output.info, &compressed.placeholder);
+    print_result(&args, original_size, &output.info, &compressed);
     Ok(ExitCode::SUCCESS)
 }
 
@@ -108,7 +114,7 @@ fn print_failure(args: &Args, failure: &Failure) {
     }
 }
 
-fn print_result(args: &Args, original_size: u64, info: &OutputInfo, placeholder: &str) {
+fn print_result(args: &Args, original_size: u64, info: &OutputInfo, compressed: &Compressed) {
     let OutputInfo { format, width, height, frames, size, quality, quality_score } = *info;
     let ratio = size as f64 / original_size as f64;
     let auto_quality = quality.zip(quality_score);
@@ -122,7 +128,8 @@ fn print_result(args: &Args, original_size: u64, info: &OutputInfo, placeholder:
             "width": width,
             "height": height,
             "frames": frames,
-            "placeholder": placeholder,
+            "placeholder": compressed.placeholder,
+            "taken_at": compressed.taken_at,
         });
         if let Some((quality, score)) = auto_quality {
             result["quality"] = quality.into();

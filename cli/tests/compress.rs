@@ -88,6 +88,21 @@ fn the_child_gives_what_the_library_gives() {
 }
 
 #[test]
+fn a_request_that_cannot_finish_in_time_fails_before_it_is_decoded() {
+    // A canvas of 7000 × 7000, whose picture data is missing.
+    let path = temporary_path("empty-screen.gif");
+    fs::write(&path, b"GIF89a\x58\x1B\x58\x1B\x80\0\0\0\0\0\xFF\xFF\xFF,\0\0\0\0\x01\0\x01\0\0\x02").unwrap();
+    let specs = [OutputSpec { format: Format::Avif, ..OutputSpec::default() }; 9];
+    let error = Encoder { timeout: Duration::from_secs(30), ..encoder() }
+        .run(File::open(path).unwrap(), &specs)
+        .unwrap_err();
+    assert!(
+        matches!(&error, EncodeError::Failed(failure) if failure.code == FailureCode::Timeout && failure.message.contains("would take about")),
+        "{error}"
+    );
+}
+
+#[test]
 #[cfg(target_os = "linux")]
 fn the_child_dies_at_its_memory_limit() {
     // This GIF is one dot on a canvas of 7000 × 7000, which takes 196 MB. That alone is within the limit, but

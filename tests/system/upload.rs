@@ -46,6 +46,39 @@ async fn a_photo_is_replaced_at_its_own_url_and_the_quota_refunded() {
 }
 
 #[tokio::test]
+async fn the_capture_time_is_reported_and_the_copyright_kept_only_on_request() {
+    let world = World::new().await;
+    let ann = world.user("ann").await;
+    let xmp = br#"<RDF xmlns="http://www.w3.org/1999/02/22-rdf-syntax-ns#"><Description xmlns:ps="http://ns.adobe.com/photoshop/1.0/"
+        ps:Credit="Example Agency" ps:DateCreated="2026-01-15T09:30:00+01:00"/></RDF>"#;
+    let segment = [b"http://ns.adobe.com/xap/1.0/\0", &xmp[..]].concat();
+    let jpeg = include_bytes!("../../shared/imaging/tests/fixtures/colour/444.jpg");
+    let signed =
+        [b"\xFF\xD8\xFF\xE1", &(segment.len() as u16 + 2).to_be_bytes()[..], &segment, &jpeg[2..]].concat();
+    let variants = ("variants", r#"{"small": {"width": 8, "format": "png"}}"#);
+    let kept = ann.upload(&signed, &[("keep_copyright", "true"), variants]).await.is(202);
+    let stripped = ann.upload(&signed, &[variants]).await.is(202);
+    let undated = ann.upload(jpeg, &[]).await.is(202);
+    world.work().await;
+
+    for (accepted, has_credit) in [(&kept, true), (&stripped, false)] {
+        let (job, file) = (ann.job(accepted).await, ann.file(accepted).await);
+        assert_eq!([text(&job["taken_at"]), text(&file["taken_at"])], ["2026-01-15T09:30:00+01:00"; 2]);
+        for output in [&job, &job["variants"]["small"]] {
+            assert_eq!(
+                String::from_utf8_lossy(&ann.fetch(output).await.bytes).contains("Example Agency"),
+                has_credit
+            );
+        }
+    }
+    assert_eq!(ann.job(&undated).await.get("taken_at"), Some(&json!(null)));
+    ann.call("POST", "{user}/files")
+        .form("file", "a.txt", b"a", &[("keep_copyright", "true")])
+        .await
+        .blames("keep_copyright");
+}
+
+#[tokio::test]
 async fn fields_are_read_as_people_type_them() {
     let world = World::new().await;
     let ann = world.user("ann").await;
@@ -80,6 +113,9 @@ async fn a_filename_is_read_however_a_client_spells_it() {
     let ann = world.user("ann").await;
     for (spelling, filename) in [
         (r#"filename="100% ü; %22a%22.txt""#, r#"100% ü; "a".txt"#),
+        (r#"filename="summer%20trip%202%C3%BC.txt""#, "summer trip 2ü.txt"),
+        (r#"filename="a%2520b.txt""#, "a%20b.txt"),
+        (r#"filename="50%de.txt""#, "50%de.txt"),
         (r#"filename="\"a\".txt""#, r#""a".txt"#),
         (r#"filename="=?utf-8?B?w7wudHh0?="; filename*=utf-8''%C3%BC.txt"#, "ü.txt"),
         (r#"filename*=UTF-8''%C3%BC.txt; filename="u.txt""#, "ü.txt"),
@@ -90,6 +126,18 @@ async fn a_filename_is_read_however_a_client_spells_it() {
             ann.call("POST", "{user}/files").header("content-type", "multipart/form-data; boundary=b");
         assert_eq!(upload.body(body).await.is(201)["filename"], filename);
     }
+}
+
+#[tokio::test]
+async fn a_name_that_is_not_utf_8_keeps_what_can_be_read_and_the_filename_field_is_exact() {
+    let world = World::new().await;
+    let ann = world.user("ann").await;
+    let body = b"--b\r\nContent-Disposition: form-data; name=file; filename=\"caf\xE9 \xE9t\xE9.txt\"\r\n\r\nhi\r\n--b--\r\n";
+    let upload = ann.call("POST", "{user}/files").header("content-type", "multipart/form-data; boundary=b");
+    assert_eq!(upload.body(body.to_vec()).await.is(201)["filename"], "caf\u{FFFD} \u{FFFD}t\u{FFFD}.txt");
+
+    let file = ann.store("a.txt", b"hello", &[("filename", "10%20 %22off%22.txt")]).await.is(201);
+    assert_eq!(file["filename"], "10%20 %22off%22.txt");
 }
 
 #[tokio::test]

@@ -76,6 +76,7 @@ impl Args {
             ("fit", text(self.output.fit)),
             ("variants", text(self.variants.as_ref())),
             ("keep_source", text(self.keep_source.then_some(true))),
+            ("keep_copyright", text(self.output.keep_copyright.then_some(true))),
             ("visibility", text(self.visibility)),
             ("space_id", text(self.space_id)),
             ("folder", text(self.folder.as_ref())),

@@ -98,8 +98,8 @@ impl Uploader<'_> {
     ) -> Result<Accepted, Failure> {
         let part = Part::stream_with_length(file_body(image, progress).await?, image.size)
             .file_name(image.name.clone());
-        let form =
-            self.fields.iter().fold(Form::new(), |form, (name, value)| form.text(*name, value.clone()));
+        let form = Form::new().text("filename", image.name.clone());
+        let form = self.fields.iter().fold(form, |form, (name, value)| form.text(*name, value.clone()));
         let request =
             self.api.request(Method::POST, self.api.user_url(&["images"])).header(IDEMPOTENCY_KEY, key);
         api::fetch_json(request.multipart(form.part("image", part)).timeout(api::upload_timeout(image.size)))

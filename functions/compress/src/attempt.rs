@@ -18,7 +18,10 @@ use imgpress_db::{
     settlement::{self, WritePermission},
     transitions,
 };
-use imgpress_imaging::{Compressed, Output, child::Encoder};
+use imgpress_imaging::{
+    Output, Summary,
+    child::{Encoder, Outputs},
+};
 use imgpress_model::{
     job::{Cause, JobResult, KeptSource, Outcome, Work},
     object::{ObjectHeaders, ObjectKey, SOURCE, download_name},
@@ -92,16 +95,14 @@ impl Attempt<'_> {
 
         let original = download.stored.clone();
         let source = KeptSource { mime_type: download.mime_type.clone(), size: original.size };
-        let Compressed { outputs, placeholder } = self.encode(download, &work).await?;
+        let outputs = self.encode(download, &work).await?;
+        let Summary { placeholder, taken_at } = outputs.summary.clone();
+        let infos: Vec<_> = outputs.infos().collect();
         let result = JobResult {
-            main: outputs[0].info,
+            main: infos[0],
             placeholder,
-            variants: work
-                .variants
-                .keys()
-                .cloned()
-                .zip(outputs[1..].iter().map(|output| output.info))
-                .collect(),
+            taken_at,
+            variants: work.variants.keys().cloned().zip(infos[1..].iter().copied()).collect(),
             source: work.keep_source.then_some(source),
         };
         crash_point!("compress.after_encode");
@@ -126,7 +127,7 @@ impl Attempt<'_> {
     }
 
     /// Stops early if the job is no longer wanted, so that a deleted file does not go on holding its project's slot.
-    async fn encode(&self, download: Download, work: &Work) -> Result<Compressed, AttemptError> {
+    async fn encode(&self, download: Download, work: &Work) -> Result<Outputs, AttemptError> {
         let input = tokio::select! {
             input = self.save_to_temporary_file(download) => input?,
             () = self.until_unwanted() => return Err(AttemptError::Superseded),
@@ -137,7 +138,7 @@ impl Attempt<'_> {
         let cancelled = Arc::new(AtomicBool::new(false));
         let mut encoding = tokio::task::spawn_blocking({
             let cancelled = cancelled.clone();
-            move || encoder.run_unless(input, &specs, &cancelled)
+            move || encoder.run_to_storage(input, &specs, &cancelled)
         });
         let encoded = tokio::select! {
             encoded = &mut encoding => encoded,
@@ -179,12 +180,12 @@ impl Attempt<'_> {
         original: &ObjectInfo,
         filename: &str,
         result: &JobResult,
-        mut outputs: Vec<Output>,
+        mut outputs: Outputs,
     ) -> Result<bool, AttemptError> {
-        let (key, main) = (&self.claim.object_key, outputs.remove(0));
+        let key = &self.claim.object_key;
         let mut wrote_all = true;
-        for (name, output) in result.variants.keys().zip(outputs) {
-            match self.put(&key.variant(name), filename, output, Write::Create).await {
+        for (name, index) in result.variants.keys().zip(1..) {
+            match self.put(&key.variant(name), filename, outputs.read(index)?, Write::Create).await {
                 Err(AttemptError::WriteConflict) => wrote_all = false,
                 written => written?,
             }
@@ -196,7 +197,13 @@ impl Attempt<'_> {
             self.within_lease(self.bucket.copy(key, original, &kept, headers)).await?;
             crash_point!("compress.after_source");
         }
-        self.put(key, filename, main, Write::Replace { etag: &original.etag, job: self.claim.id }).await?;
+        self.put(
+            key,
+            filename,
+            outputs.read(0)?,
+            Write::Replace { etag: &original.etag, job: self.claim.id },
+        )
+        .await?;
         Ok(wrote_all)
     }
 

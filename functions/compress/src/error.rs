@@ -57,14 +57,14 @@ impl From<EncodeError> for AttemptError {
     }
 }
 
-/// From writing the upload to a temporary file, without which no encoder can start.
+/// From the temporary files that hold the upload and its outputs.
 impl From<io::Error> for AttemptError {
     fn from(error: io::Error) -> Self {
         let cause = match error.kind() {
             io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => Cause::DiskFull,
             _ => Cause::EncoderUnavailable,
         };
-        Self::Interrupted(cause, format!("the upload could not be written to a temporary file: {error}"))
+        Self::Interrupted(cause, format!("a temporary file could not be used: {error}"))
     }
 }
 

@@ -1,19 +1,20 @@
 //! Reads a multipart upload.
 
 use axum::{
-    extract::multipart::{Field, Multipart, MultipartError, MultipartRejection},
-    http::{StatusCode, header::CONTENT_DISPOSITION},
+    extract::multipart::{Multipart, MultipartError, MultipartRejection},
+    http::StatusCode,
 };
 use bytes::Bytes;
 use imgpress_http::{Code, Problem};
 use imgpress_model::{
     Invalid, labels,
     plan::MAX_MULTIPART_BYTES,
-    upload::{Compression, Filing, UploadFields},
+    upload::{Compression, Filing, Naming, UploadFields},
 };
-use percent_encoding::percent_decode_str;
 use serde::Serialize;
 use utoipa::ToSchema;
+
+use crate::part_name::PartName;
 
 /// All that a Lambda event can hold.
 pub const MAX_BODY_BYTES: usize = 6 << 20;
@@ -28,6 +29,8 @@ pub struct ImageForm {
     #[serde(flatten)]
     compression: Compression,
     #[serde(flatten)]
+    naming: Naming,
+    #[serde(flatten)]
     filing: Filing,
 }
 
@@ -36,11 +39,15 @@ pub struct FileForm {
     #[schema(format = Binary)]
     file: String,
     #[serde(flatten)]
+    naming: Naming,
+    #[serde(flatten)]
     filing: Filing,
 }
 
 pub struct Form {
     pub filename: String,
+    /// What stands for the name in the fingerprint of an idempotent request.
+    pub filename_as_sent: String,
     pub bytes: Bytes,
     pub fields: UploadFields,
 }
@@ -75,12 +82,15 @@ pub async fn read(body: Result<Multipart, MultipartRejection>, file_field: &str)
             format!("must be sent as multipart/form-data, as by curl -F {file_field}=@photo.jpg"),
         )
     })?;
-    let (mut file, mut fields) = (None, UploadFields::default());
+    let (mut file, mut naming, mut fields) = (None, Naming::default(), UploadFields::default());
     while let Some(part) = body.next_field().await? {
         let name = part.name().unwrap_or_default().to_owned();
-        let filename = filename_of(&part).filter(|filename| !filename.is_empty());
+        let part_name = PartName::of(&part);
         if !name.trim().eq_ignore_ascii_case(file_field) {
-            fields.set(&name, &part.text().await?)?;
+            let text = part.text().await?;
+            if !naming.try_set(&name.trim().to_ascii_lowercase(), &text)? {
+                fields.set(&name, &text)?;
+            }
             continue;
         }
         let bytes = part.bytes().await?;
@@ -88,23 +98,16 @@ pub async fn read(body: Result<Multipart, MultipartRejection>, file_field: &str)
             return Err(FormError::TooLarge);
         }
         // A browser sends a file input that was left empty as a part with no file name and no bytes.
-        if (filename.is_some() || !bytes.is_empty()) && file.replace((filename, bytes)).is_some() {
+        if (!part_name.decoded.is_empty() || !bytes.is_empty()) && file.replace((part_name, bytes)).is_some()
+        {
             return Err(Invalid::new(file_field, "is given twice; upload one file in each request").into());
         }
     }
-    let (filename, bytes) = file.ok_or_else(|| Invalid::missing(file_field))?;
-    let filename = labels::filename(&filename.unwrap_or_default())?.unwrap_or_else(|| file_field.to_owned());
-    Ok(Form { filename, bytes, fields })
-}
-
-/// .NET puts a name that is not ASCII in `filename*`, and browsers and curl write a quote as `%22`.
-fn filename_of(part: &Field) -> Option<String> {
-    let disposition = String::from_utf8_lossy(part.headers().get(CONTENT_DISPOSITION)?.as_bytes());
-    let extended = disposition.split(';').find_map(|parameter| {
-        let (label, name) = parameter.trim().split_once("''")?;
-        label
-            .eq_ignore_ascii_case("filename*=utf-8")
-            .then(|| percent_decode_str(name).decode_utf8_lossy().into())
-    });
-    extended.or_else(|| part.file_name().map(|name| name.replace("%22", "\"")))
+    let (PartName { decoded, as_sent }, bytes) = file.ok_or_else(|| Invalid::missing(file_field))?;
+    let exact = naming.filename.flatten();
+    let choose = |in_header: &str| match &exact {
+        Some(exact) => Ok::<_, Invalid>(exact.clone()),
+        None => Ok(labels::filename(in_header)?.unwrap_or_else(|| file_field.to_owned())),
+    };
+    Ok(Form { filename: choose(&decoded)?, filename_as_sent: choose(&as_sent)?, bytes, fields })
 }

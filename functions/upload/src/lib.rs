@@ -6,6 +6,7 @@ mod direct;
 mod form;
 mod idempotency;
 mod multipart;
+mod part_name;
 mod rules;
 
 use axum::extract::DefaultBodyLimit;

@@ -106,14 +106,14 @@ async fn store(
     form: Form,
     compress: bool,
 ) -> Result<Response> {
-    let Form { filename, bytes, fields } = form;
+    let Form { filename, filename_as_sent, bytes, fields } = form;
     let (request, size) = (fields.finish(compress)?, bytes.len() as i64);
     let owner = guard::resolve_space(app, subject, request.space_id).await?;
 
     // The allowance is read before the key is looked up. If this is a retry and the first request has just used up the
     // quota, the lookup is then sure to find that request, and the retry is not refused.
     let allowance = rules::allowance(app, owner).await?;
-    let idempotency = key.for_request(owner, &filename, &request, Content::Bytes(&bytes));
+    let idempotency = key.for_request(owner, &filename_as_sent, &request, Content::Bytes(&bytes));
     if let Some(earlier) = intake::earlier_request(&app.db, idempotency.as_ref()).await? {
         return admission::answer(app, owner, admission::accepted_ids(earlier)?, true).await;
     }

@@ -1,7 +1,7 @@
 //! Several outputs from one decode, in a child process, as the worker makes them:
 //! `variants photo.jpg preset=thumbnail width=800,format=avif`.
 
-use std::{env, error::Error, fs::File, time::Duration};
+use std::{env, error::Error, fs::File, sync::atomic::AtomicBool, time::Duration};
 
 use imgpress_imaging::{
     child::{self, DEFAULT_MEMORY_BYTES, Encoder},
@@ -28,8 +28,10 @@ fn main() -> Result<(), Box<dyn Error>> {
         timeout: Duration::from_secs(30),
         memory_bytes: DEFAULT_MEMORY_BYTES,
     };
-    for output in encoder.run(input, &specs)?.outputs {
-        println!("{}", serde_json::to_string(&output.info)?);
+    let mut outputs =
+        encoder.run_to_storage(input, &specs, &AtomicBool::new(false)).map_err(|error| error.to_string())?;
+    for index in 0..specs.len() {
+        println!("{}", serde_json::to_string(&outputs.read(index)?.info)?);
     }
     Ok(())
 }

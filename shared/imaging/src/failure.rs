@@ -21,6 +21,21 @@ pub fn unreadable(format: &str, cause: impl Display) -> Failure {
     undecodable(format!("The {format} file cannot be decoded ({cause}). Export it again and upload that."))
 }
 
+/// Quotes a library's error if it is in words. Some hold the debug form of a Rust value, which would tell a user nothing.
+pub fn decoder_error(format: &str, error: impl Display) -> Failure {
+    let cause = error.to_string();
+    let has_identifier = cause.as_bytes().windows(3).any(|three| {
+        matches!(
+            three,
+            [b'a'..=b'z', b'A'..=b'Z', b'a'..=b'z'] | [b'a'..=b'z', b'(' | b'_', _] | [b':', b':', _]
+        )
+    });
+    unreadable(
+        format,
+        if has_identifier || cause.contains(['{', '[']) { "its data is damaged" } else { &cause },
+    )
+}
+
 pub fn decoder_panicked() -> Failure {
     undecodable("The image is malformed in a way that stopped its decoder. Export it again.")
 }
@@ -43,4 +58,12 @@ pub fn needs_too_much_memory(bytes: u64, limit: u64) -> Failure {
 
 pub fn unencodable(format: &str, cause: impl Display) -> Failure {
     undecodable(format!("The picture cannot be encoded as {format} ({cause}). Try another format or size."))
+}
+
+/// The limit is the same at every attempt, so this is final.
+pub fn encoder_out_of_memory(format: &str) -> Failure {
+    let message = format!(
+        "There is not enough memory to encode a picture of this size as {format}. Ask for a smaller size or another format."
+    );
+    Failure::new(FailureCode::TooManyPixels, message)
 }

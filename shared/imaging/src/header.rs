@@ -2,7 +2,7 @@
 
 use imgpress_model::output::Format;
 
-use crate::{orientation::Orientation, size::Size};
+use crate::{orientation::Orientation, pixel_aspect::PixelAspect, size::Size};
 
 #[derive(Debug, Clone, Copy)]
 pub struct Header {
@@ -12,12 +12,13 @@ pub struct Header {
     /// is larger than `size` if the file crops its picture, or has a larger tile or frame inside it.
     pub coded_size: Size,
     pub orientation: Orientation,
+    pub pixel_aspect: PixelAspect,
     pub animation: Option<Animation>,
 }
 
 impl Header {
     pub fn still(size: Size, orientation: Orientation) -> Self {
-        Self { size, coded_size: size, orientation, animation: None }
+        Self { size, coded_size: size, orientation, pixel_aspect: PixelAspect::SQUARE, animation: None }
     }
 
     /// Raises `coded_size` to `part` if that has more pixels. Call it for each tile, frame or layer that is
@@ -27,9 +28,9 @@ impl Header {
     }
 
     /// A file with fewer than two frames stays a still picture.
-    pub fn with_frames(self, frames: u32, play_count: u32) -> Self {
+    pub fn with_frames(self, frames: u32, play_count: u32, stored_pixels: u64) -> Self {
         let play_count = play_count.try_into().unwrap_or(u16::MAX);
-        Self { animation: (frames > 1).then_some(Animation { frames, play_count }), ..self }
+        Self { animation: (frames > 1).then_some(Animation { frames, play_count, stored_pixels }), ..self }
     }
 
     /// The animation that an output in `format` keeps. Only WebP keeps one; the other formats take the first frame.
@@ -43,4 +44,6 @@ pub struct Animation {
     pub frames: u32,
     /// How many times the animation plays. Zero means that it loops for ever.
     pub play_count: u16,
+    /// The pixels to decode in all. Most formats store only the part of each frame that has changed.
+    pub stored_pixels: u64,
 }

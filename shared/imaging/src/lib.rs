@@ -2,36 +2,40 @@
 //!
 //! Start reading at `pipeline.rs`, which lists the steps. [`child`] runs them in a process of their own.
 //!
-//! Imports point one way: `pipeline` → `steps` → `auto_quality` → `decode` and `encode` → `ffi`, `colour`,
-//! `container` and `pixels`.
+//! Imports point one way: `pipeline` → `steps` → `auto_quality` → `decode`, `encode` and `metadata` → `ffi`,
+//! `colour`, `container` and `pixels`.
 
 mod auto_quality;
 pub mod child;
 mod colour;
 mod container;
+mod content;
 mod decode;
+mod effort;
 mod encode;
 mod failure;
 mod ffi;
 mod geometry;
 mod header;
 pub mod limits;
+mod metadata;
 mod orientation;
 mod output;
 mod pipeline;
+mod pixel_aspect;
 mod pixels;
 mod plan;
 mod size;
 mod steps;
 
-pub use output::{Compressed, Output};
+pub use output::{Compressed, Output, Summary};
 pub use pipeline::compress;
 
 /// For the fuzzers, which call the codec wrappers with arguments that the pipeline would never pass.
 #[cfg(feature = "fuzzing")]
 pub mod internals {
     pub use crate::{
-        ffi::{libavif, turbojpeg},
+        ffi::{libavif, libwebp, turbojpeg},
         orientation::Orientation,
         size::Size,
     };

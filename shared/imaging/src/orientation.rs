@@ -1,5 +1,7 @@
 //! The eight ways in which a picture may be stored rotated or mirrored.
 
+use image::math::Rect;
+
 use crate::{
     container::tiff::{Directory, tag},
     size::Size,
@@ -28,9 +30,7 @@ impl Orientation {
     }
 
     pub fn from_exif(exif: Option<&[u8]>) -> Self {
-        // Only JPEG should have this prefix, but converters copy it into PNG and WebP files too.
-        let tiff = exif.map(|exif| exif.strip_prefix(b"Exif\0\0").unwrap_or(exif));
-        let value = tiff.and_then(|tiff| Directory::chain(tiff).next()?.number(tag::ORIENTATION));
+        let value = exif.and_then(|exif| Directory::of_exif(exif)?.number(tag::ORIENTATION));
         value.map_or(Self::UPRIGHT, Self::from_tag)
     }
 
@@ -58,5 +58,18 @@ impl Orientation {
     /// The size of a picture of `size` after this orientation has been applied to it.
     pub fn turn(self, size: Size) -> Size {
         if self.transpose { Size::new(size.height, size.width) } else { size }
+    }
+
+    /// Where `area` of a picture of `size` lies after this orientation has been applied to the picture.
+    pub fn turn_area(self, area: Rect, size: Size) -> Rect {
+        let (x, y) = if self.transpose { (area.y, area.x) } else { (area.x, area.y) };
+        let (Size { width, height }, whole) =
+            (self.turn(Size::new(area.width, area.height)), self.turn(size));
+        Rect {
+            x: if self.flip_x { whole.width - x - width } else { x },
+            y: if self.flip_y { whole.height - y - height } else { y },
+            width,
+            height,
+        }
     }
 }

@@ -1,6 +1,7 @@
 //! What a successful run of the pipeline returns.
 
 use imgpress_model::output::OutputInfo;
+use serde::{Deserialize, Serialize};
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Output {
@@ -14,4 +15,13 @@ pub struct Compressed {
     pub outputs: Vec<Output>,
     /// The main output's ThumbHash, in base64.
     pub placeholder: String,
+    /// The capture time, in the form of ISO 8601.
+    pub taken_at: Option<String>,
+}
+
+/// The fields of [`Compressed`] besides its outputs.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Summary {
+    pub placeholder: String,
+    pub taken_at: Option<String>,
 }

@@ -1,38 +1,70 @@
 //! The steps from an input file to its outputs. `run` lists them, and `transform` lists those that change pixels.
 
-use std::{borrow::Cow, panic};
+use std::{
+    borrow::Cow,
+    panic::{self, AssertUnwindSafe},
+};
 
-use image::DynamicImage;
-use imgpress_model::output::{Failure, OutputSpec, Quality};
+use image::{DynamicImage, math::Rect};
+use imgpress_model::output::{Failure, Format, OutputSpec, Quality};
 
 use crate::{
     auto_quality,
-    decode::{self, Frame, Frames, Input},
-    encode::{self, Encoded, animation::AnimatedWebp},
+    content::Content,
+    decode::{self, Frame, Input, LaterFrames},
+    encode::{self, Encoded, Method, animation::AnimatedWebp},
     failure::{self, Result},
-    limits,
-    output::Compressed,
+    limits::{self, Limits},
+    metadata::{self, Metadata},
+    output::{Compressed, Output, Summary},
     pixels::ownership::lend_then_give_to_last,
     plan::{self, Plan},
-    steps::{alpha, never_bigger, orient, placeholder, resize},
+    steps::{alpha, lossless, never_bigger, orient, placeholder, resize::Scaling},
 };
 
 /// Decodes `input` once and encodes it as each of `specs` asks. The same arguments give the same bytes.
 ///
 /// Nothing here limits time or memory, so give untrusted files to `child::Encoder` instead.
 pub fn compress(input: &[u8], specs: &[OutputSpec], max_pixels: u64) -> Result<Compressed, Failure> {
-    // A decoder that panics on a file would do so at every attempt, so a panic is reported as a final failure.
-    panic::catch_unwind(|| run(input, specs, max_pixels)).unwrap_or_else(|_| Err(failure::decoder_panicked()))
+    let mut outputs = Vec::new();
+    let limits = Limits { max_pixels, time: None };
+    let Summary { placeholder, taken_at } =
+        compress_each(input, specs, limits, &mut |index, output| outputs.push((index, output)))?;
+    outputs.sort_by_key(|(index, _)| *index);
+    Ok(Compressed { outputs: outputs.into_iter().map(|(_, output)| output).collect(), placeholder, taken_at })
 }
 
-fn run(bytes: &[u8], specs: &[OutputSpec], max_pixels: u64) -> Result<Compressed> {
-    let file = decode::open(bytes, max_pixels)?;
-    limits::check(&file.header, specs, max_pixels)?;
-    let plans = plan::for_outputs(&file.header, specs);
-    let (input, first_frame, later_frames) = file.decode(plan::largest_scale(&plans))?;
-    let mut drafts = encode_first_frame(first_frame, &plans, &input)?;
-    encode_later_frames(later_frames, &mut drafts, &input)?;
-    Ok(finish(drafts, &input))
+/// Gives each output to `emit` as soon as it is finished, with its place among `specs`, so that they need not all be in
+/// memory at once.
+pub(crate) fn compress_each(
+    input: &[u8],
+    specs: &[OutputSpec],
+    limits: Limits,
+    emit: &mut dyn FnMut(usize, Output),
+) -> Result<Summary> {
+    // A decoder that panics on a file would do so at every attempt, so a panic is reported as a final failure.
+    panic::catch_unwind(AssertUnwindSafe(|| run(input, specs, limits, emit)))
+        .unwrap_or_else(|_| Err(failure::decoder_panicked()))
+}
+
+fn run(
+    bytes: &[u8],
+    specs: &[OutputSpec],
+    limits: Limits,
+    emit: &mut dyn FnMut(usize, Output),
+) -> Result<Summary> {
+    let file = decode::open(bytes, limits.max_pixels)?;
+    limits::check_header(&file.header)?;
+    let plan = plan::for_request(&file, specs, limits.max_pixels);
+    limits::check_plan(&file.header, &plan, limits)?;
+    let metadata = Metadata::read(bytes, file.image_type);
+    let (input, first_frame, later_frames) = file.decode(plan.reduction.scale)?;
+
+    let mut outputs =
+        Outputs { input: &input, metadata: &metadata, emit, animations: Vec::new(), placeholder: None };
+    outputs.encode_first_frame(first_frame, &plan.outputs)?;
+    outputs.encode_later_frames(later_frames)?;
+    Ok(Summary { placeholder: outputs.finish_animations()?, taken_at: metadata.taken_at() })
 }
 
 /// Turns a decoded frame into the upright 8-bit sRGB picture that one output shows.
@@ -40,77 +72,140 @@ fn run(bytes: &[u8], specs: &[OutputSpec], max_pixels: u64) -> Result<Compressed
 /// Resizing comes first so that the other steps have fewer pixels to work on. A step with nothing to do returns
 /// its argument without a copy.
 fn transform<'a>(pixels: Cow<'a, DynamicImage>, plan: &Plan, input: &Input) -> Result<Cow<'a, DynamicImage>> {
-    let stored_geometry = plan.geometry.before_orienting(plan.orientation);
-    let pixels = resize::crop_and_scale(pixels, input.decoded_scale, &stored_geometry)?;
+    let pixels = Scaling::new(plan, input).apply(pixels)?;
+    Ok(transform_scaled(pixels, plan, input))
+}
+
+fn transform_scaled<'a>(pixels: Cow<'a, DynamicImage>, plan: &Plan, input: &Input) -> Cow<'a, DynamicImage> {
     let pixels = input.colour_space.to_srgb(pixels);
     let pixels = alpha::remove_unless_needed(pixels, plan.spec.format);
-    Ok(orient::apply(pixels, plan.orientation))
+    orient::apply(pixels, plan.orientation)
 }
 
-/// Chooses how a picture is encoded, and encodes it.
-fn encode_still(picture: &DynamicImage, spec: &OutputSpec) -> Result<Encoded> {
-    match spec.quality {
-        Quality::Fixed(quality) => encode::still(picture, spec.format, quality),
-        Quality::Auto => auto_quality::encode(picture, spec.format),
-    }
+/// Like [`transform`], for just the part of the output that depends on the `changed` area of a frame. Returns that part
+/// and its place in the output, or `None` if the output does not show the area.
+fn transform_part(
+    pixels: &DynamicImage,
+    changed: Rect,
+    plan: &Plan,
+    input: &Input,
+) -> Result<Option<(DynamicImage, Rect)>> {
+    let scaling = Scaling::new(plan, input);
+    let Some((part, place)) = scaling.apply_to_part(pixels, changed)? else { return Ok(None) };
+    let part = transform_scaled(Cow::Owned(part), plan, input).into_owned();
+    Ok(Some((part, plan.orientation.turn_area(place, scaling.output))))
 }
 
-/// An output whose first frame has been encoded.
-struct Draft<'a> {
-    plan: &'a Plan<'a>,
-    content: Content,
-    /// Only the main output has one.
+/// Like [`transform`] of the first frame, without smoothing. This is seldom needed, so the frame is decoded again.
+fn transform_without_smoothing(plan: &Plan, input: &Input) -> Result<DynamicImage> {
+    let (_, frame, _) = input.file.decode(input.decoded_scale)?;
+    let pixels = Scaling::new(plan, input).without_smoothing().apply(Cow::Owned(frame.pixels))?;
+    Ok(transform_scaled(pixels, plan, input).into_owned())
+}
+
+/// Encodes a picture in the way that suits it. It also returns the quality for lossy coding, which an animation's later
+/// frames need even if its first is lossless.
+fn encode_still(picture: &DynamicImage, spec: &OutputSpec, method: Method) -> Result<(Encoded, u8)> {
+    let lossy = match spec.quality {
+        Quality::Fixed(quality) => encode::still(picture, method, quality)?,
+        Quality::Auto => auto_quality::encode(picture, method)?,
+    };
+    let quality = lossy.quality;
+    let may_suit_lossless = method.content == Content::Graphic || auto_quality::missed_target(&lossy);
+    let is_choice = method.format == Format::Webp && may_suit_lossless;
+    Ok((if is_choice { lossless::choose(lossy, picture, method)? } else { lossy }, quality))
+}
+
+/// The outputs of a request while they are being made.
+struct Outputs<'a> {
+    input: &'a Input<'a>,
+    metadata: &'a Metadata<'a>,
+    emit: &'a mut dyn FnMut(usize, Output),
+    /// The animated outputs, which have yet to get their later frames.
+    animations: Vec<(&'a Plan<'a>, AnimatedWebp)>,
     placeholder: Option<String>,
 }
 
-enum Content {
-    Still(Encoded),
-    /// The later frames have yet to be added.
-    Animation(AnimatedWebp),
-}
-
-/// Starts every output. A still input has only this frame, and a still output needs no other.
-fn encode_first_frame<'a>(frame: Frame, plans: &'a [Plan], input: &Input) -> Result<Vec<Draft<'a>>> {
-    lend_then_give_to_last(frame.pixels, plans, |pixels, plan| {
-        let picture = transform(pixels, plan, input)?;
-        let placeholder = plan.is_main.then(|| placeholder::thumbhash(&picture)).transpose()?;
-        let still = encode_still(&picture, plan.spec)?;
-        let content = match plan.animation {
-            None => Content::Still(never_bigger::limit_still(still, &picture, &plan.geometry, input)?),
-            Some(animation) => {
-                Content::Animation(AnimatedWebp::new(&picture, frame.duration_ms, animation, still)?)
+impl<'a> Outputs<'a> {
+    /// Finishes every still output, and starts every animated one.
+    fn encode_first_frame(&mut self, frame: Frame, plans: &'a [Plan]) -> Result<()> {
+        let input = self.input;
+        lend_then_give_to_last(frame.pixels, plans, |pixels, plan| {
+            let picture = transform(pixels, plan, input)?;
+            if plan.index == 0 {
+                self.placeholder = Some(placeholder::thumbhash(&picture)?);
             }
-        };
-        Ok(Draft { plan, content, placeholder })
-    })
-}
-
-/// Adds each later frame to every animated output before it decodes the next, so that frames do not pile up in
-/// memory. If no output is animated, they are never decoded.
-fn encode_later_frames(frames: Frames, drafts: &mut [Draft], input: &Input) -> Result<()> {
-    if drafts.iter().all(|draft| draft.plan.animation.is_none()) {
-        return Ok(());
+            let method = Method::new(
+                plan.spec.format,
+                plan.effort,
+                input.content,
+                plan.geometry.scale() < 1.0,
+                &picture,
+            );
+            let (still, quality) = encode_still(&picture, plan.spec, method)?;
+            match plan.animation {
+                None => {
+                    let unsmoothed = || transform_without_smoothing(plan, input);
+                    self.finish(
+                        plan,
+                        never_bigger::limit_still(
+                            still,
+                            &picture,
+                            unsmoothed,
+                            method,
+                            &plan.geometry,
+                            input,
+                        )?,
+                    )
+                }
+                Some(animation) => {
+                    let webp = AnimatedWebp::new(
+                        &picture,
+                        frame.duration_ms,
+                        animation,
+                        Encoded { quality, ..still },
+                        method,
+                    );
+                    self.animations.push((plan, webp));
+                    Ok(())
+                }
+            }
+        })
     }
-    for frame in frames {
-        let frame = frame?;
-        for draft in &mut *drafts {
-            if let Content::Animation(webp) = &mut draft.content {
-                let picture = transform(Cow::Borrowed(&frame.pixels), draft.plan, input)?;
-                webp.add_frame(&picture, frame.duration_ms)?;
+
+    /// Adds each later frame to every animated output before it decodes the next, so that frames do not pile up in
+    /// memory. If no output is animated, they are never decoded.
+    fn encode_later_frames(&mut self, mut frames: Box<dyn LaterFrames + '_>) -> Result<()> {
+        while !self.animations.is_empty()
+            && let Some(frame) = frames.advance()?
+        {
+            for (plan, webp) in &mut self.animations {
+                let part =
+                    frame.changed.map(|changed| transform_part(frame.pixels, changed, plan, self.input));
+                webp.add_frame(part.transpose()?.flatten(), frame.duration_ms)?;
             }
         }
+        Ok(())
     }
-    Ok(())
-}
 
-fn finish(mut drafts: Vec<Draft>, input: &Input) -> Compressed {
-    let placeholder = drafts.iter_mut().find_map(|draft| draft.placeholder.take()).unwrap_or_default();
-    let outputs = drafts.into_iter().map(|Draft { plan, content, .. }| {
-        let encoded = match content {
-            Content::Still(encoded) => encoded,
-            Content::Animation(webp) => never_bigger::limit_animation(webp.finish(), &plan.geometry, input),
-        };
-        encoded.into_output(plan.geometry.output)
-    });
-    Compressed { outputs: outputs.collect(), placeholder }
+    /// Returns the placeholder.
+    fn finish_animations(mut self) -> Result<String> {
+        for (plan, webp) in std::mem::take(&mut self.animations) {
+            self.finish(plan, never_bigger::limit_animation(webp.finish(), &plan.geometry, self.input))?;
+        }
+        Ok(self.placeholder.unwrap_or_default())
+    }
+
+    fn finish(&mut self, plan: &Plan, mut encoded: Encoded) -> Result<()> {
+        if plan.spec.keep_copyright {
+            encoded.bytes = metadata::embed(
+                encoded.bytes,
+                encoded.format,
+                plan.geometry.output,
+                &self.metadata.rights(),
+            )?;
+        }
+        (self.emit)(plan.index, encoded.into_output(plan.geometry.output));
+        Ok(())
+    }
 }

@@ -3,35 +3,67 @@
 use imgpress_model::output::OutputSpec;
 
 use crate::{
+    decode::{ImageFile, Reduction},
+    effort::{self, Decoding, Effort, Load},
     geometry::Geometry,
     header::{Animation, Header},
     orientation::Orientation,
 };
 
+/// The decisions for a whole request.
+pub struct RequestPlan<'a> {
+    /// The input is decoded once, at a size that has enough detail for every output.
+    pub reduction: Reduction,
+    pub outputs: Vec<Plan<'a>>,
+    pub estimated_seconds: f64,
+}
+
 /// The decisions for one output.
 pub struct Plan<'a> {
     pub spec: &'a OutputSpec,
-    /// Whether this is the first output, which the placeholder is made from.
-    pub is_main: bool,
+    /// The output's place among the specs. The first is the main output.
+    pub index: usize,
     /// How the decoded pixels must be rotated and mirrored.
     pub orientation: Orientation,
     /// The crop and the output size, measured on the picture after `orientation` has been applied.
     pub geometry: Geometry,
     /// `None` if the output is a still picture.
     pub animation: Option<Animation>,
+    /// The pixels to encode in all of its frames. For an animation that is the most that can have changed.
+    pub total_pixels: u64,
+    pub effort: Effort,
 }
 
-pub fn for_outputs<'a>(header: &Header, specs: &'a [OutputSpec]) -> Vec<Plan<'a>> {
-    let plan = |(index, spec): (usize, &'a OutputSpec)| {
-        let orientation = header.orientation;
-        let geometry = Geometry::new(orientation.turn(header.size), spec);
-        let animation = header.animation_kept_in(spec.format);
-        Plan { spec, is_main: index == 0, orientation, geometry, animation }
+pub fn for_request<'a>(file: &ImageFile, specs: &'a [OutputSpec], max_pixels: u64) -> RequestPlan<'a> {
+    let header = &file.header;
+    let mut outputs: Vec<_> =
+        specs.iter().enumerate().map(|(index, spec)| for_output(header, index, spec)).collect();
+    // With no output, the whole picture is decoded, which checks the file.
+    let largest_scale = outputs.iter().map(|plan| plan.geometry.scale()).reduce(f64::max).unwrap_or(1.0);
+    let reduction = file.reduction_for(largest_scale * header.pixel_aspect.stretch(), max_pixels);
+
+    let load = |plan: &Plan<'a>| Load {
+        spec: plan.spec,
+        frame_pixels: plan.geometry.output.pixels(),
+        total_pixels: plan.total_pixels,
     };
-    specs.iter().enumerate().map(plan).collect()
+    let loads: Vec<_> = outputs.iter().map(load).collect();
+    let decoding = Decoding {
+        image_type: file.image_type,
+        coded_pixels: header.coded_size.pixels(),
+        decoded_pixels: reduction.largest_picture.pixels(),
+    };
+    let (efforts, estimated_seconds) = effort::choose(&decoding, &loads);
+    outputs.iter_mut().zip(efforts).for_each(|(plan, effort)| plan.effort = effort);
+    RequestPlan { reduction, outputs, estimated_seconds }
 }
 
-/// The largest scale of any output. The input is decoded once, so that decode must have enough detail for all.
-pub fn largest_scale(plans: &[Plan]) -> f64 {
-    plans.iter().map(|plan| plan.geometry.scale()).fold(0.0, f64::max)
+fn for_output<'a>(header: &Header, index: usize, spec: &'a OutputSpec) -> Plan<'a> {
+    let orientation = header.orientation;
+    let geometry = Geometry::new(orientation.turn(header.pixel_aspect.in_square_pixels(header.size)), spec);
+    let animation = header.animation_kept_in(spec.format);
+    let frames =
+        animation.map_or(1.0, |animation| animation.stored_pixels as f64 / header.size.pixels() as f64);
+    let total_pixels = (geometry.output.pixels() as f64 * frames.max(1.0)) as u64;
+    Plan { spec, index, orientation, geometry, animation, total_pixels, effort: Effort::Full }
 }

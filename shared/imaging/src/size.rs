@@ -22,6 +22,16 @@ impl Size {
         u64::from(self.width) * u64::from(self.height)
     }
 
+    /// Half the width and height, rounded up.
+    pub fn halved(self) -> Self {
+        self.divided_by(2)
+    }
+
+    /// Each side is rounded up.
+    pub fn divided_by(self, divisor: u32) -> Self {
+        Self::new(self.width.div_ceil(divisor), self.height.div_ceil(divisor))
+    }
+
     /// The largest size with this aspect ratio that fits inside `bounds`. Each side is rounded to the nearest
     /// pixel, and is at least 1.
     pub fn scaled_to_fit(self, bounds: Self) -> Self {

@@ -115,6 +115,8 @@ impl Work {
 pub struct JobResult {
     pub main: OutputInfo,
     pub placeholder: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub taken_at: Option<String>,
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub variants: BTreeMap<String, OutputInfo>,
     #[serde(default, skip_serializing_if = "Option::is_none")]

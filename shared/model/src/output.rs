@@ -120,6 +120,9 @@ pub struct OutputSpec {
     pub height: Option<u32>,
     /// `Cover` always comes with both bounds.
     pub fit: Fit,
+    /// It is left out when false, so that an earlier release can still read the job.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub keep_copyright: bool,
 }
 
 impl Default for OutputSpec {
@@ -130,6 +133,7 @@ impl Default for OutputSpec {
             width: None,
             height: None,
             fit: Fit::Inside,
+            keep_copyright: false,
         }
     }
 }
@@ -170,6 +174,7 @@ impl OutputOptions {
             width: self.width.or(base.width),
             height: self.height.or(base.height),
             fit: self.fit.unwrap_or(base.fit),
+            keep_copyright: false,
         };
         if spec.fit == Fit::Cover && (spec.width.is_none() || spec.height.is_none()) {
             return Err(Invalid::new("fit", "is cover, which needs both a width and a height to crop to"));

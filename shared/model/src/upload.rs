@@ -36,6 +36,8 @@ fields! {
         pub variants: BTreeMap<String, OutputSpec> = once(parse_variants),
         /// Keeps the upload as the private variant `source`.
         pub keep_source: bool = once(parse_flag),
+        /// Keeps the creator, the credit and the copyright notice in every output, and no other metadata.
+        pub keep_copyright: bool = once(parse_flag),
     }
 }
 
@@ -54,6 +56,14 @@ fields! {
         /// Up to 16 KiB of JSON.
         #[schema(value_type = Option<Object>)]
         pub metadata: labels::Metadata = once(labels::metadata),
+    }
+}
+
+fields! {
+    pub struct Naming {
+        /// The file's exact name. It replaces the name in the part's header, which some clients alter.
+        #[schema(value_type = Option<String>)]
+        pub filename: Option<String> = once(labels::filename),
     }
 }
 
@@ -84,8 +94,8 @@ impl UploadFields {
     pub fn set(&mut self, typed_name: &str, text: &str) -> Result<(), Invalid> {
         let name = field_name(typed_name);
         if self.compression.try_set(&name, text)? {
-            // `keep_source=false` asks for nothing.
-            if !text.trim().is_empty() && name != "keep_source" {
+            let is_flag_turned_off = name.starts_with("keep_") && parse_flag(text) == Ok(false);
+            if !text.trim().is_empty() && !is_flag_turned_off {
                 self.first_output_field.get_or_insert(name);
             }
         } else if !self.filing.try_set(&name, text)? {
@@ -96,13 +106,14 @@ impl UploadFields {
     }
 
     pub fn finish(self, compress: bool) -> Result<UploadRequest, Invalid> {
-        let Compression { output, variants, keep_source } = self.compression;
-        let keep_source = keep_source.unwrap_or(false);
+        let Compression { output, variants, keep_source, keep_copyright } = self.compression;
         let work = if compress {
-            Some(Work { main: output.resolve()?, variants: variants.unwrap_or_default(), keep_source })
-        } else if let Some(field) =
-            self.first_output_field.as_deref().or(keep_source.then_some("keep_source"))
-        {
+            let (mut main, mut variants) = (output.resolve()?, variants.unwrap_or_default());
+            for spec in variants.values_mut().chain([&mut main]) {
+                spec.keep_copyright = keep_copyright.unwrap_or(false);
+            }
+            Some(Work { main, variants, keep_source: keep_source.unwrap_or(false) })
+        } else if let Some(field) = &self.first_output_field {
             return Err(Invalid::new(field, "has no effect on a file that is stored as it is; leave it out"));
         } else {
             None
@@ -231,7 +242,8 @@ mod tests {
                 quality: Quality::Fixed(75),
                 width: Some(90),
                 height: Some(150),
-                fit: Fit::Inside
+                fit: Fit::Inside,
+                keep_copyright: false,
             }
         );
         let mut random = fastrand::Rng::with_seed(2);

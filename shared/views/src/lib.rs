@@ -69,6 +69,10 @@ struct Ending {
     /// A ThumbHash, in base64.
     #[serde(skip_serializing_if = "Option::is_none")]
     placeholder: Option<String>,
+    /// The capture time on the camera's clock, with its offset from UTC if the upload gave one. Null if it gave no time.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<String>, nullable, examples("2026-01-15T09:30:00+01:00"))]
+    taken_at: Option<Option<String>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     variants: Option<BTreeMap<String, Variant>>,
     /// A sentence that a user can act on.
@@ -119,7 +123,10 @@ pub struct File {
     width: Option<u32>,
     height: Option<u32>,
     placeholder: Option<String>,
-    /// Null only in a write's answer to a caller without `files:read`, which also gets no `placeholder` or `variants`.
+    /// As on the job.
+    #[schema(required)]
+    taken_at: Option<String>,
+    /// Null only in a write's answer to a caller without `files:read`, which also gets no `placeholder`, `taken_at` or `variants`.
     #[schema(required)]
     url: Option<String>,
     /// Null for a public file.
@@ -129,13 +136,16 @@ pub struct File {
 }
 
 impl Job {
-    /// Removes whatever shows the picture or leads to it, unless the reader has `files:read`.
+    /// Removes whatever comes from the picture or leads to it, unless the reader has `files:read`.
     #[must_use]
     pub fn for_reader(self, may_read: bool) -> Self {
         if may_read {
             return self;
         }
-        Self { ending: Ending { url: None, placeholder: None, variants: None, ..self.ending }, ..self }
+        Self {
+            ending: Ending { url: None, placeholder: None, taken_at: None, variants: None, ..self.ending },
+            ..self
+        }
     }
 }
 
@@ -146,7 +156,14 @@ impl File {
         if may_read {
             return self;
         }
-        Self { url: None, url_expires_at: None, placeholder: None, variants: BTreeMap::new(), ..self }
+        Self {
+            url: None,
+            url_expires_at: None,
+            placeholder: None,
+            taken_at: None,
+            variants: BTreeMap::new(),
+            ..self
+        }
     }
 }
 
@@ -167,6 +184,7 @@ pub async fn job(urls: &Urls, job: jobs::Job) -> Result<Job> {
                 url: Some(urls.link(&job.object_key, None).await?.url),
                 variants: Some(variants(urls, &job.object_key, &result.0).await?),
                 placeholder: Some(result.0.placeholder),
+                taken_at: Some(result.0.taken_at),
                 ..Ending::default()
             }
         }
@@ -209,6 +227,7 @@ pub async fn file(urls: &Urls, file: files::File) -> Result<File> {
         width: result.map(|result| result.main.width),
         height: result.map(|result| result.main.height),
         placeholder: result.map(|result| result.placeholder.clone()),
+        taken_at: result.and_then(|result| result.taken_at.clone()),
         variants: match result {
             Some(result) => variants(urls, &file.object_key, result).await?,
             None => BTreeMap::new(),

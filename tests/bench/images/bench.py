@@ -4,100 +4,15 @@ import json
 import sys
 import tempfile
 from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
 from statistics import mean
 
 import pictures
+from comparison import equal_score, sharp, with_range
 from limits import limits
 from PIL import Image
 from ssimulacra2 import compute_ssimulacra2
 from usage import BUILD, compress, fastest, measure, row, table
-
-Options = dict[str, str | int]
-
-
-@dataclass(frozen=True)
-class Case:
-    """An output to compare with sharp's, and the targets for it.
-
-    `cpu` and `size` are the most that ours may be, as multiples of sharp's. `score` is the least that our
-    SSIMULACRA2 score minus sharp's may be.
-    """
-
-    options: Options
-    cpu: float
-    size: float
-    score: float
-
-
-CASES = {
-    "`thumbnail`": Case({"format": "webp", "quality": 75, "width": 150, "height": 150}, 0.9, 1.02, 0),
-    "`medium`": Case({"format": "webp", "quality": 80, "width": 800}, 0.8, 1.01, 0),
-    "`large`": Case({"format": "webp", "quality": 85, "width": 1920}, 0.8, 1.01, 0),
-    "bare upload": Case({"format": "webp", "quality": 80}, 0.8, 1.01, 0),
-    "AVIF q50, 800 px": Case({"format": "avif", "quality": 50, "width": 800}, 0.25, 1.05, -0.5),
-    "JPEG q80, 800 px": Case({"format": "jpeg", "quality": 80, "width": 800}, float("inf"), 0.9, 0),
-    "PNG, 800 px": Case({"format": "png", "width": 800}, 1.0, 0.9, float("-inf")),
-}
-
-
-@dataclass(frozen=True)
-class Result:
-    cpu: float
-    megabytes: float
-    size: int
-    score: float
-
-
-def measure_both(photo: Path, options: Options, scratch: Path) -> tuple[Result, Result]:
-    """Returns the results of imgpress and of sharp. Their runs alternate, so that a busy machine slows both."""
-    ours, theirs = (scratch / f"{name}.{options['format']}" for name in ("ours", "theirs"))
-    script = Path(__file__).with_name("sharp.cjs")
-    commands = compress(photo, ours, **options), ["node", script, photo, theirs, json.dumps(options)]
-    our_runs, their_runs = zip(*([measure(*command) for command in commands] for _ in range(3)), strict=True)
-    cpus = min(run.cpu for run in our_runs), min(json.loads(run.stdout)["cpu"] for run in their_runs)
-    original = pictures.upright(photo)
-    return (
-        Result(cpus[0], our_runs[0].megabytes, ours.stat().st_size, pictures.score(original, ours)),
-        Result(cpus[1], their_runs[0].megabytes, theirs.stat().st_size, pictures.score(original, theirs)),
-    )
-
-
-def sharp(photos: list[Path], scratch: Path) -> None:
-    photos = pictures.camera_sized(photos)
-    version = measure("node", "-p", "require('sharp').versions.sharp").stdout.strip()
-    title = f"imgpress / sharp {version}, means of {len(photos)} photos"
-    table(title, "Output", "CPU, ms", "Ratio", "kB", "Ratio", "SSIMULACRA2", "Peak MB", "Target")
-    for name, case in CASES.items():
-        sides = list(zip(*(measure_both(photo, case.options, scratch) for photo in photos), strict=True))
-        cpu = [mean(result.cpu for result in side) * 1000 for side in sides]
-        size = [mean(result.size for result in side) / 1000 for side in sides]
-        score = [mean(result.score for result in side) for side in sides]
-        peak = [max(result.megabytes for result in side) for side in sides]
-        met = {
-            "CPU": cpu[0] <= cpu[1] * case.cpu,
-            "bytes": size[0] <= size[1] * case.size,
-            "score": score[0] - score[1] >= case.score,
-        }
-        missed = ", ".join(what for what, is_met in met.items() if not is_met)
-        cells = (
-            side_by_side(cpu, 0),
-            f"{cpu[0] / cpu[1]:.2f}",
-            side_by_side(size, 1),
-            f"{size[0] / size[1]:.3f}",
-        )
-        row(
-            name,
-            *cells,
-            side_by_side(score, 2),
-            side_by_side(peak, 0),
-            f"missed: {missed}" if missed else "met",
-        )
-
-
-def side_by_side(values: list[float], digits: int) -> str:
-    return " / ".join(f"{value:.{digits}f}" for value in values)
 
 
 def auto(photos: list[Path], scratch: Path) -> None:
@@ -159,14 +74,15 @@ def variants(photos: list[Path], _scratch: Path) -> None:
     widths = [f"width={width}" for width in (320, 640, 1024, 1600)]
     presets = [f"preset={name}" for name in ("thumbnail", "medium", "large", "original")]
     for name, outputs in (("320, 640, 1024 and 1600 px", widths), ("the four presets", presets)):
-        together = mean(fastest(program, photo, *outputs).cpu for photo in photos)
-        apart = mean(sum(fastest(program, photo, output).cpu for output in outputs) for photo in photos)
-        row(name, f"{together * 1000:.0f}", f"{apart * 1000:.0f}", f"{together / apart:.2f}")
+        together = [fastest(program, photo, *outputs, rounds=2).cpu for photo in photos]
+        apart = [sum(fastest(program, photo, output, rounds=2).cpu for output in outputs) for photo in photos]
+        ratios = [one / four for one, four in zip(together, apart, strict=True)]
+        row(name, f"{mean(together) * 1000:.0f}", f"{mean(apart) * 1000:.0f}", with_range(ratios))
 
 
 def main() -> None:
     parts: dict[str, Callable[[list[Path], Path], None]] = {
-        part.__name__: part for part in (sharp, auto, variants, limits)
+        part.__name__: part for part in (sharp, equal_score, auto, variants, limits)
     }
     wanted = sys.argv[1:] or list(parts)
     if not set(wanted) <= set(parts):

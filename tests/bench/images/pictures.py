@@ -29,6 +29,16 @@ def camera_sized(paths: list[Path]) -> list[Path]:
     return [path for path in paths if 6 <= megapixels(path) <= 20] or sys.exit("No photo has 6 to 20 MP.")
 
 
+def lossless(camera: list[Path], scratch: Path) -> list[Path]:
+    """Photos without a JPEG's artefacts. If none are given, the camera's are scaled down until theirs are gone."""
+    if folder := os.environ.get("LOSSLESS_PHOTOS"):
+        return sorted(Path(folder).glob("*.png")) or sys.exit(f"{folder} holds no PNG files.")
+    paths = [scratch / f"lossless-{nth}.png" for nth in range(len(camera))]
+    for photo, path in zip(camera, paths, strict=True):
+        ImageOps.contain(upright(photo), (640, 640), Image.Resampling.LANCZOS).save(path)
+    return paths
+
+
 def drawn(width: int, height: int) -> Image.Image:
     """Draws a stand-in for a photo: noise at several scales, fainter as it gets finer, as in a landscape."""
     rng = np.random.default_rng(1)

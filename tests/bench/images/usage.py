@@ -5,6 +5,9 @@ import os
 import resource
 import subprocess
 import sys
+import tempfile
+import time
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -31,6 +34,25 @@ def measure(*command: str | Path, check: bool = True) -> Run:
     if check and run.status != 0:
         sys.exit(f"{' '.join(map(str, command))} failed: {run.stdout}{run.stderr}")
     return run
+
+
+def measure_with_children(*command: str | Path) -> Run:
+    """Like `measure`, but the memory is the sum of each process's own peak. It reads /proc, and so needs Linux."""
+    peaks: dict[str, int] = {}
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    with tempfile.TemporaryFile("w+") as output, subprocess.Popen(command, stdout=output, stderr=output) as parent:
+        while parent.poll() is None:
+            # A process can end between any two of these reads.
+            with suppress(OSError, IndexError):
+                children = Path(f"/proc/{parent.pid}/task/{parent.pid}/children").read_text().split()
+                for pid in [str(parent.pid), *children]:
+                    peaks[pid] = int(Path(f"/proc/{pid}/status").read_text().split("VmHWM:")[1].split()[0])
+            time.sleep(0.002)
+        output.seek(0)
+        text = output.read()
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    cpu = after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+    return Run(cpu, sum(peaks.values()) * 1024 / 1e6, parent.returncode, text, "")
 
 
 def fastest(*command: str | Path, rounds: int = 3) -> Run:

@@ -16,6 +16,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     match TARGET.as_str() {
         "turbojpeg" => wrappers::turbojpeg(bytes),
         "libavif" => wrappers::libavif_encoder(bytes),
+        "libwebp" => wrappers::libwebp(bytes),
         "fields" => requests::fields(bytes),
         "header" => requests::header(bytes),
         format => {

@@ -32,5 +32,5 @@ pub fn pipeline(file: &[u8], kind: ImageType) {
 }
 
 fn at_highest_quality(format: Format) -> OutputSpec {
-    OutputSpec { format, quality: Quality::Fixed(100), ..OutputSpec::default() }
+    OutputSpec { format, quality: Quality::Fixed(100), keep_copyright: true, ..OutputSpec::default() }
 }

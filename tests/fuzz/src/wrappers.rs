@@ -3,7 +3,7 @@
 
 use image::{DynamicImage, RgbImage, RgbaImage};
 use imgpress_imaging::internals::{
-    Orientation, Size, libavif,
+    Orientation, Size, libavif, libwebp,
     turbojpeg::{self, Layout},
 };
 
@@ -43,4 +43,15 @@ pub fn libavif_encoder(bytes: &[u8]) {
         let mut decoder = libavif::Decoder::parse(&file).expect("an output parses");
         assert!(decoder.decode_next_frame(40 * 40).is_ok() && decoder.planes::<u8>().is_some());
     }
+}
+
+/// The file's lossy picture goes to the decoder. Its last three bytes also choose a size and settings for the encoder.
+pub fn libwebp(bytes: &[u8]) {
+    libwebp::decode_lossy(bytes.get(20..).unwrap_or_default(), SIZE);
+    let [.., width, height, flags] = *bytes else { return };
+    let size = Size::new((width % 40).into(), (height % 40).into());
+    let plane = |size: Size| bytes.iter().copied().cycle().take(size.pixels() as usize).collect::<Vec<_>>();
+    let [mut luma, mut cb, mut cr] = [size, size.halved(), size.halved()].map(plane);
+    let pixels = libwebp::Pixels::Planes { size, planes: [&mut luma, &mut cb, &mut cr] };
+    let _ = libwebp::encode(pixels, |config| (config.method, config.lossless) = ((flags & 7).into(), (flags >> 7).into()));
 }

@@ -7,9 +7,9 @@
 
 use imgpress_model::output::Format;
 
-use crate::failure::Result;
+use crate::{effort::Effort, failure::Result};
 
-const TARGET_SCORE: f64 = 75.0;
+pub const TARGET_SCORE: f64 = 75.0;
 
 pub struct Probe<T> {
     pub quality: u8,
@@ -23,10 +23,16 @@ pub struct Search {
 }
 
 impl Search {
-    pub fn new(format: Format, pixels: u64) -> Self {
+    pub fn new(format: Format, pixels: u64, effort: Effort) -> Self {
         // Small pictures get more probes, because they differ most from the typical curve and are the
         // cheapest to probe.
-        Self { curve: TypicalCurve::of(format), max_probes: if pixels <= 100_000 { 10 } else { 6 } }
+        let max_probes = match effort {
+            Effort::Full if pixels <= 100_000 => 10,
+            Effort::Full => 6,
+            Effort::Reduced => 4,
+            Effort::Least => 3,
+        };
+        Self { curve: TypicalCurve::of(format), max_probes }
     }
 
     /// Returns the probe of lowest quality that reached the target or, if none did, the one at quality 100.

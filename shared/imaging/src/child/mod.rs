@@ -1,11 +1,12 @@
 //! Runs the pipeline in a child process. Inside the caller's own process, a C codec could be neither
 //! interrupted nor limited in memory.
 //!
-//! The child limits time and memory, but it is not a security sandbox. This file is the parent's side,
-//! `serve.rs` is the child's, and `protocol.rs` has the messages between them.
+//! The child limits time and memory, but it is not a security sandbox. This file and `reply.rs` are the
+//! parent's side, `serve.rs` is the child's, and `protocol.rs` has the messages between them.
 
 mod confinement;
 mod protocol;
+mod reply;
 mod serve;
 
 use std::{
@@ -25,14 +26,13 @@ use std::{
 
 use imgpress_model::output::{Failure, FailureCode, OutputSpec};
 use rustix::process::Signal;
-use serde::de::DeserializeOwned;
-pub use serve::serve_if_child;
 
-use self::protocol::{CHILD_FLAG, Ready, Reply, Request};
-use crate::{
-    failure,
-    output::{Compressed, Output},
+use self::{
+    protocol::{CHILD_FLAG, Request},
+    reply::Reply,
 };
+pub use self::{reply::Outputs, serve::serve_if_child};
+use crate::{failure, output::Compressed};
 
 pub const DEFAULT_MEMORY_BYTES: u64 = 1_500_000_000;
 
@@ -58,14 +58,14 @@ pub enum EncodeError {
     /// The child crashed or was killed, perhaps because of the file. Another attempt may succeed.
     #[error("{0}")]
     Died(String),
-    /// The child did not get as far as reading the file, so the machine is at fault.
+    /// The machine is at fault: the child did not get as far as reading the file, or its outputs could not be kept.
     #[error("the encoder could not start: {0}")]
     Unavailable(String),
 }
 
 /// What a child wrote before it ended.
 struct ChildOutput {
-    stdout: Vec<u8>,
+    reply: Reply,
     stderr: Vec<u8>,
     timed_out: bool,
 }
@@ -84,11 +84,20 @@ impl Encoder {
         specs: &[OutputSpec],
         cancelled: &AtomicBool,
     ) -> Result<Compressed, EncodeError> {
-        let unavailable = |error: io::Error| EncodeError::Unavailable(error.to_string());
+        self.run_to_storage(input, specs, cancelled)?.read_all().map_err(unavailable)
+    }
+
+    /// Like [`Self::run_unless`], but large outputs wait in a temporary file until they are read.
+    pub fn run_to_storage(
+        &self,
+        input: File,
+        specs: &[OutputSpec],
+        cancelled: &AtomicBool,
+    ) -> Result<Outputs, EncodeError> {
         let mut child = self.spawn(input, specs).map_err(unavailable)?;
-        let output = self.read_output(&mut child, cancelled);
+        let output = self.read_output(&mut child, specs.len(), cancelled);
         let status = child.wait().map_err(unavailable)?;
-        let ChildOutput { stdout, stderr, timed_out } = output.map_err(unavailable)?;
+        let ChildOutput { reply, stderr, timed_out } = output.map_err(unavailable)?;
         // A single allocation that is larger than the whole limit would fail at every attempt. So unlike
         // other crashes, this one is a final failure.
         if let Some(bytes) = failed_allocation_bytes(&stderr).filter(|bytes| *bytes > self.memory_bytes) {
@@ -96,8 +105,8 @@ impl Encoder {
         }
         // The child writes its first line before it reads the file. If it timed out without writing anything,
         // the file is not the cause.
-        match (timed_out, stdout.is_empty()) {
-            (false, _) => outcome_of(status, &stdout, &stderr),
+        match (timed_out, !reply.has_started) {
+            (false, _) => outcome_of(status, reply, &stderr),
             (true, false) => Err(EncodeError::Failed(self.timeout_failure())),
             (true, true) => {
                 Err(EncodeError::Unavailable("it was not ready before the time limit".to_owned()))
@@ -106,23 +115,30 @@ impl Encoder {
     }
 
     /// Reads until the child ends, or kills it at the timeout.
-    fn read_output(&self, child: &mut Child, cancelled: &AtomicBool) -> io::Result<ChildOutput> {
+    fn read_output(
+        &self,
+        child: &mut Child,
+        output_count: usize,
+        cancelled: &AtomicBool,
+    ) -> io::Result<ChildOutput> {
         let (stdout, stderr) = (child.stdout.take(), child.stderr.take());
         let (sender, receiver) = mpsc::channel();
         thread::scope(|scope| {
             let stderr_reader = thread::Builder::new()
-                .spawn_scoped(scope, move || sender.send(read_to_end(stdout)))
+                .spawn_scoped(scope, move || {
+                    stdout.map(|stdout| sender.send(Reply::read(stdout, output_count)).is_ok())
+                })
                 .and_then(|_| thread::Builder::new().spawn_scoped(scope, move || read_to_end(stderr)));
-            let stdout =
+            let reply =
                 stderr_reader.as_ref().ok().and_then(|_| self.receive_before_timeout(&receiver, cancelled));
-            let timed_out = stdout.is_none();
-            if timed_out {
+            let timed_out = reply.is_none();
+            if !matches!(reply, Some(Ok(_))) {
                 // This fails only if the child has just ended by itself.
                 let _ = child.kill();
             }
             let stderr = stderr_reader?.join().unwrap_or_default();
             Ok(ChildOutput {
-                stdout: stdout.or_else(|| receiver.recv().ok()).unwrap_or_default(),
+                reply: reply.or_else(|| receiver.recv().ok()).transpose()?.unwrap_or_default(),
                 stderr,
                 timed_out,
             })
@@ -141,8 +157,9 @@ impl Encoder {
     }
 
     fn spawn(&self, input: File, specs: &[OutputSpec]) -> io::Result<Child> {
-        let Self { max_pixels, memory_bytes, .. } = *self;
-        let request = Request { specs: specs.to_vec(), max_pixels, memory_bytes, parent: process::id() };
+        let Self { max_pixels, timeout, memory_bytes, .. } = *self;
+        let request =
+            Request { specs: specs.to_vec(), max_pixels, timeout, memory_bytes, parent: process::id() };
         Command::new(&self.program)
             .args([CHILD_FLAG, &serde_json::to_string(&request)?])
             .env_clear()
@@ -159,22 +176,26 @@ impl Encoder {
     }
 }
 
-/// A read error is ignored here. It leaves the reply incomplete, and [`parse_reply`] then rejects it.
+fn unavailable(error: io::Error) -> EncodeError {
+    EncodeError::Unavailable(error.to_string())
+}
+
+/// A read error is ignored, since the text only explains a failure.
 fn read_to_end(pipe: Option<impl Read>) -> Vec<u8> {
     let mut bytes = Vec::new();
     let _ = pipe.map(|mut pipe| pipe.read_to_end(&mut bytes));
     bytes
 }
 
-fn outcome_of(status: ExitStatus, mut stdout: &[u8], stderr: &[u8]) -> Result<Compressed, EncodeError> {
+fn outcome_of(status: ExitStatus, reply: Reply, stderr: &[u8]) -> Result<Outputs, EncodeError> {
     static REFUSALS_LOGGED: Once = Once::new();
-    let ready: Option<Ready> = take_json_line(&mut stdout);
-    if let Some(Ready { refused }) = ready.as_ref().filter(|ready| !ready.refused.is_empty()) {
+    let Reply { has_started, refused, outcome } = reply;
+    if !refused.is_empty() {
         REFUSALS_LOGGED.call_once(|| {
             tracing::info!(?refused, "system calls were refused, so each encoder enforces its own limits");
         });
     }
-    if let Some(outcome) = parse_reply(stdout).filter(|_| status.success()) {
+    if let Some(outcome) = outcome.filter(|_| status.success()) {
         return outcome.map_err(EncodeError::Failed);
     }
     let stderr = String::from_utf8_lossy(&stderr[..stderr.len().min(500)]);
@@ -182,9 +203,10 @@ fn outcome_of(status: ExitStatus, mut stdout: &[u8], stderr: &[u8]) -> Result<Co
     // SIGKILL comes from outside the child, and can come at any moment. It is therefore no sign that the
     // program cannot start, even if the child was not yet ready.
     let failed_by_itself = !status.success() && status.signal() != Some(Signal::KILL.as_raw());
-    Err(match ready {
-        None if failed_by_itself => EncodeError::Unavailable(format!("it {ending}")),
-        _ => EncodeError::Died(format!("the encoder {ending}")),
+    Err(if failed_by_itself && !has_started {
+        EncodeError::Unavailable(format!("it {ending}"))
+    } else {
+        EncodeError::Died(format!("the encoder {ending}"))
     })
 }
 
@@ -193,22 +215,4 @@ fn outcome_of(status: ExitStatus, mut stdout: &[u8], stderr: &[u8]) -> Result<Co
 fn failed_allocation_bytes(stderr: &[u8]) -> Option<u64> {
     let stderr = String::from_utf8_lossy(stderr);
     stderr.split_once("memory allocation of ")?.1.split_once(" bytes failed")?.0.parse().ok()
-}
-
-fn take_json_line<T: DeserializeOwned>(bytes: &mut &[u8]) -> Option<T> {
-    let end = memchr::memchr(b'\n', bytes)?;
-    serde_json::from_slice(bytes.split_off(..=end)?).ok()
-}
-
-fn parse_reply(mut bytes: &[u8]) -> Option<Result<Compressed, Failure>> {
-    match take_json_line(&mut bytes)? {
-        Reply::Failed(failure) => Some(Err(failure)),
-        Reply::Done { outputs, placeholder } => {
-            let outputs = outputs.into_iter().map(|info| {
-                let bytes = bytes.split_off(..usize::try_from(info.size).ok()?)?;
-                Some(Output { info, bytes: bytes.to_vec() })
-            });
-            Some(Ok(Compressed { outputs: outputs.collect::<Option<_>>()?, placeholder }))
-        }
-    }
 }

@@ -1,11 +1,14 @@
 //! The messages between the parent and the child.
 //!
 //! The parent passes [`CHILD_FLAG`] and a [`Request`] as arguments, and the input file as standard input. On
-//! standard output the child writes a line of JSON with [`Ready`], then one with its [`Reply`], and then the
-//! bytes of each output.
+//! standard output the child writes each [`Message`] as a line of JSON.
+
+use std::time::Duration;
 
 use imgpress_model::output::{Failure, OutputInfo, OutputSpec};
 use serde::{Deserialize, Serialize};
+
+use crate::output::Summary;
 
 pub const CHILD_FLAG: &str = "--imgpress-encoder-child";
 
@@ -13,18 +16,24 @@ pub const CHILD_FLAG: &str = "--imgpress-encoder-child";
 pub struct Request {
     pub specs: Vec<OutputSpec>,
     pub max_pixels: u64,
+    pub timeout: Duration,
     pub memory_bytes: u64,
     pub parent: u32,
 }
 
 #[derive(Serialize, Deserialize)]
-pub struct Ready {
-    /// The system calls that were refused while the child set its limits, each with its error.
-    pub refused: Vec<String>,
-}
-
-#[derive(Serialize, Deserialize)]
-pub enum Reply {
-    Done { outputs: Vec<OutputInfo>, placeholder: String },
+pub enum Message {
+    /// This comes first, before the child has read the file.
+    Ready {
+        /// The system calls that were refused while the child set its limits, each with its error.
+        refused: Vec<String>,
+    },
+    /// The output's bytes follow this line. Outputs come in the order in which they are finished.
+    Output {
+        index: usize,
+        info: OutputInfo,
+    },
+    /// One of these two comes last.
+    Done(Summary),
     Failed(Failure),
 }

@@ -8,9 +8,9 @@ use std::{
 
 use super::{
     confinement::confine,
-    protocol::{CHILD_FLAG, Ready, Reply, Request},
+    protocol::{CHILD_FLAG, Message, Request},
 };
-use crate::{ffi::mmap, output::Compressed, pipeline::compress};
+use crate::{ffi::mmap, limits::Limits, output::Output, pipeline::compress_each};
 
 /// Call this first in the `main` of any binary that is used as [`Encoder::program`](super::Encoder::program).
 /// In a child process it does the job and exits. In any other it returns at once.
@@ -30,20 +30,22 @@ fn serve(request: &[u8]) -> io::Result<()> {
     let request: Request = serde_json::from_slice(request)?;
     let refused = confine(request.parent, request.memory_bytes);
     let input = mmap::standard_input()?;
-    let mut stdout = io::stdout().lock();
-    writeln!(stdout, "{}", serde_json::to_string(&Ready { refused })?)?;
-    stdout.flush()?;
+    send(&Message::Ready { refused }, &[])?;
 
-    let (reply, outputs) = match compress(&input, &request.specs, request.max_pixels) {
-        Ok(Compressed { outputs, placeholder }) => (
-            Reply::Done { outputs: outputs.iter().map(|output| output.info).collect(), placeholder },
-            outputs,
-        ),
-        Err(failure) => (Reply::Failed(failure), Vec::new()),
-    };
-    writeln!(stdout, "{}", serde_json::to_string(&reply)?)?;
-    for output in outputs {
-        stdout.write_all(&output.bytes)?;
-    }
+    let limits = Limits { max_pixels: request.max_pixels, time: Some(request.timeout) };
+    let mut sent = Ok(());
+    let outcome = compress_each(&input, &request.specs, limits, &mut |index, Output { info, bytes }| {
+        if sent.is_ok() {
+            sent = send(&Message::Output { index, info }, &bytes);
+        }
+    });
+    sent?;
+    send(&outcome.map_or_else(Message::Failed, Message::Done), &[])
+}
+
+fn send(message: &Message, bytes: &[u8]) -> io::Result<()> {
+    let mut stdout = io::stdout().lock();
+    writeln!(stdout, "{}", serde_json::to_string(message)?)?;
+    stdout.write_all(bytes)?;
     stdout.flush()
 }

@@ -1,4 +1,4 @@
-//! Works out a picture's colour space from its ICC profile or its CICP code points.
+//! Works out a picture's colour space from its ICC profile, its CICP code points, or what else its file says.
 //!
 //! Code points are the numbers that ITU-T H.273 gives to standard sets of primaries and to transfer
 //! functions.
@@ -7,14 +7,15 @@ use std::borrow::Cow;
 
 use image::DynamicImage;
 use moxcms::{
-    CicpColorPrimaries, CicpProfile, ColorProfile, DataColorSpace, MatrixCoefficients,
-    TransferCharacteristics,
+    Chromaticity, CicpColorPrimaries, CicpProfile, ColorPrimaries, ColorProfile, DataColorSpace,
+    MatrixCoefficients, TransferCharacteristics, curve_from_gamma,
 };
 
 use super::{
     icc,
     tone_map::{HdrTransfer, ToneMap},
 };
+use crate::container::tiff::{Directory, tag};
 
 pub enum ColourSpace {
     /// A file that declares no colour space, or has a broken profile, is treated as sRGB too.
@@ -39,6 +40,44 @@ impl ColourSpace {
             }
             _ => Self::Srgb,
         }
+    }
+
+    /// A camera that is set to Adobe RGB embeds no profile, and says so only in EXIF.
+    pub fn from_icc_or_exif(icc: Option<&[u8]>, exif: Option<Directory>) -> Self {
+        const ADOBE_RGB: u32 = 2;
+        const UNCALIBRATED: u32 = 0xFFFF;
+        let is_adobe_rgb = || {
+            let details = exif?.child(tag::EXIF_DIRECTORY)?;
+            let index = || details.child(tag::INTEROPERABILITY_DIRECTORY)?.text(tag::INTEROPERABILITY_INDEX);
+            let space = details.number(tag::COLOUR_SPACE)?;
+            Some(space == ADOBE_RGB || space == UNCALIBRATED && index()? == b"R03")
+        };
+        if icc.is_none() && is_adobe_rgb() == Some(true) {
+            Self::Profile(ColorProfile::new_adobe_rgb().into())
+        } else {
+            Self::from_icc(icc)
+        }
+    }
+
+    /// From the values of PNG's `gAMA` and `cHRM` chunks, by Chromium's rules. `chromaticities` holds the x and y of
+    /// white, red, green and blue.
+    pub fn from_gamma(gamma: f32, chromaticities: Option<[[f32; 2]; 4]>) -> Self {
+        // Most programs write a gamma of 1/2.2 to mean sRGB.
+        let means_srgb = chromaticities.is_none() && (gamma * 2.2 - 1.0).abs() <= 0.05;
+        let is_possible =
+            gamma >= 0.01 && chromaticities.is_none_or(|points| points.iter().all(|[_, y]| *y > 0.0));
+        if means_srgb || !is_possible {
+            return Self::Srgb;
+        }
+        let mut profile = ColorProfile::new_srgb();
+        if let Some([white, red, green, blue]) =
+            chromaticities.map(|points| points.map(|[x, y]| Chromaticity { x, y }))
+        {
+            profile.update_rgb_colorimetry(white.to_xyyb(), ColorPrimaries { red, green, blue });
+        }
+        [profile.red_trc, profile.green_trc, profile.blue_trc] =
+            [(); 3].map(|()| Some(curve_from_gamma(1.0 / gamma)));
+        if icc::changes_colours(&profile) { Self::Profile(profile.into()) } else { Self::Srgb }
     }
 
     /// A HEIC or AVIF file may have both a profile and code points. The profile is then used, unless the code

@@ -14,6 +14,9 @@ pub type FourCc = [u8; 4];
 /// The most entries to read from any one table, so that a small file cannot claim unlimited time or memory.
 /// It is far more than real files need: a grid has at most 65,536 tiles, and a phone's has about 50.
 const MAX_ENTRIES: usize = 200_000;
+/// Real files derive one picture from another only once.
+const MAX_DERIVATIONS: usize = 4;
+pub(super) const XMP_CONTENT_TYPE: &[u8] = b"application/rdf+xml\0";
 const ALPHA_TYPES: [&[u8]; 2] =
     [b"urn:mpeg:hevc:2015:auxid:1\0", b"urn:mpeg:mpegB:cicp:systems:auxiliary:alpha\0"];
 
@@ -33,6 +36,7 @@ pub struct Heif<'a> {
 #[derive(Default)]
 struct Item {
     kind: FourCc,
+    is_xmp: bool,
     is_inline: bool,
     /// The offset and length of each piece of the item's data.
     extents: Vec<(u64, u64)>,
@@ -60,7 +64,43 @@ impl<'a> Heif<'a> {
         if let Some(references) = find_box(meta, b"iref") {
             heif.read_references(references)?;
         }
+        (0..MAX_DERIVATIONS).try_for_each(|_| heif.follow_identity());
         Some(heif)
+    }
+
+    /// An `iden` item is another item with more crops, rotations and mirrors. If the primary item is one, this makes the
+    /// other the primary item, and gives it those properties after its own.
+    fn follow_identity(&mut self) -> Option<()> {
+        let derived = self.items.get(&self.primary).filter(|item| &item.kind == b"iden")?.properties.clone();
+        let source = *self.referenced_items(self.primary, b"dimg").first()?;
+        self.items.get_mut(&source)?.properties.extend(derived);
+        for (_, _, to) in
+            self.references.iter_mut().filter(|(kind, _, to)| kind != b"dimg" && *to == self.primary)
+        {
+            *to = source;
+        }
+        self.primary = source;
+        Some(())
+    }
+
+    /// The item starts with the offset of the data's TIFF header.
+    pub fn exif(&self) -> Option<Vec<u8>> {
+        let data = self.metadata(|item| &item.kind == b"Exif")?;
+        let mut fields = Reader(&data);
+        let offset = fields.u32()? as usize;
+        Some(fields.0.get(offset..)?.to_vec())
+    }
+
+    pub fn xmp(&self) -> Option<Cow<'a, [u8]>> {
+        self.metadata(|item| item.is_xmp)
+    }
+
+    /// A gain map or a depth map may have metadata of its own, so an item that describes the primary one is preferred.
+    fn metadata(&self, is_wanted: impl Fn(&Item) -> bool) -> Option<Cow<'a, [u8]>> {
+        let describing =
+            self.references.iter().filter(|(kind, _, to)| kind == b"cdsc" && *to == self.primary);
+        let mut ids = describing.map(|(_, from, _)| from).chain(self.items.keys());
+        self.data(*ids.find(|id| self.items.get(id).is_some_and(&is_wanted))?)
     }
 
     pub fn kind(&self, id: u32) -> FourCc {
@@ -145,7 +185,9 @@ impl<'a> Heif<'a> {
         for (_, entry) in boxes(fields.0) {
             let (version, mut fields) = read_full_box(entry)?;
             let (id, _protection) = (read_u16_or_u32(&mut fields, version > 2)?, fields.u16()?);
-            self.items.entry(id).or_default().kind = fields.array().unwrap_or_default();
+            let item = self.items.entry(id).or_default();
+            item.kind = fields.array().unwrap_or_default();
+            item.is_xmp = &item.kind == b"mime" && memchr::memmem::find(fields.0, XMP_CONTENT_TYPE).is_some();
         }
         Some(())
     }

@@ -1,8 +1,8 @@
-//! Writes a copy of a HEIF file that holds only its primary picture.
+//! Writes a copy of a HEIF file that holds only its primary picture, and any metadata that it is given.
 
 use std::collections::BTreeSet;
 
-use super::heif::{FourCc, Heif, Property};
+use super::heif::{FourCc, Heif, Property, XMP_CONTENT_TYPE};
 
 /// The properties that a decoder needs. The others are left out, since they include descriptions and
 /// timestamps.
@@ -11,37 +11,67 @@ const PICTURE_PROPERTIES: [&FourCc; 9] =
 /// With no more items than this, every count and index that is written below fits in its field.
 const MAX_ITEMS: usize = 1024;
 
+struct Item {
+    id: u32,
+    /// Its kind, its name, which is empty, and for XMP its content type.
+    description: Vec<u8>,
+    length: u32,
+}
+
 impl Heif<'_> {
     /// An AVIF file of the primary item, its alpha and their tiles. It has no rotation and no ICC profile.
     pub fn stripped_avif(&self) -> Option<Vec<u8>> {
+        self.avif_with_metadata(None, None)
+    }
+
+    /// Like [`Self::stripped_avif`], with these blocks added.
+    pub fn avif_with_metadata(&self, exif: Option<&[u8]>, xmp: Option<&[u8]>) -> Option<Vec<u8>> {
         let pictures = [self.primary].into_iter().chain(self.alpha_item(self.primary));
         let ids: BTreeSet<_> =
             pictures.flat_map(|id| self.referenced_items(id, b"dimg").into_iter().chain([id])).collect();
-        if ids.len() > MAX_ITEMS || *ids.last()? > u16::MAX.into() {
+        let last_id = *ids.last()?;
+        if ids.len() > MAX_ITEMS || last_id > u32::from(u16::MAX) - 2 {
             return None;
         }
-        let (mut data, mut lengths) = (Vec::new(), Vec::new());
+        let (mut data, mut items) = (Vec::new(), Vec::new());
+        let mut add = |id, kind: &[u8], content_type: &[u8], bytes: &[u8]| {
+            items.push(Item {
+                id,
+                description: [kind, &[0], content_type].concat(),
+                length: bytes.len() as u32,
+            });
+            data.extend_from_slice(bytes);
+            data.len()
+        };
         for &id in &ids {
-            let item = self.data(id).filter(|item| data.len() + item.len() <= self.file.len())?;
-            lengths.push(u32::try_from(item.len()).ok()?);
-            data.extend_from_slice(&item);
+            // Items that overlap could otherwise add up to many times the size of the file.
+            if add(id, &self.kind(id), &[], &self.data(id)?) > self.file.len() {
+                return None;
+            }
         }
+        exif.map(|exif| add(last_id + 1, b"Exif", &[], &[&[0; 4], exif].concat()));
+        xmp.map(|xmp| add(last_id + 2, b"mime", XMP_CONTENT_TYPE, xmp));
         let ftyp = make_box(b"ftyp", &[b"avif\0\0\0\0avifmif1miaf"]);
         // The `meta` box holds the offset of the data, and that depends on the box's own length. The length
         // is the same for any offset, so the box is built once with offset 0 to measure it.
-        let start = ftyp.len() + self.meta_box(&ids, &lengths, 0).len() + 8;
-        Some([ftyp, self.meta_box(&ids, &lengths, start as u32), make_box(b"mdat", &[&data])].concat())
+        let start = ftyp.len() + self.meta_box(&ids, &items, 0).len() + 8;
+        Some([ftyp, self.meta_box(&ids, &items, start as u32), make_box(b"mdat", &[&data])].concat())
     }
 
-    fn meta_box(&self, ids: &BTreeSet<u32>, lengths: &[u32], mut offset: u32) -> Vec<u8> {
+    fn meta_box(&self, ids: &BTreeSet<u32>, items: &[Item], mut offset: u32) -> Vec<u8> {
         let [mut kinds, mut locations, mut references, mut associations] = [(); 4].map(|()| Vec::new());
         let mut properties: Vec<Vec<u8>> = Vec::new();
-        for (&id, length) in ids.iter().zip(lengths) {
-            kinds.extend(make_box(b"infe", &[&[2, 0, 0, 0], &u16_bytes(id), &[0, 0], &self.kind(id), &[0]]));
+        for &Item { id, ref description, length } in items {
+            kinds.extend(make_box(b"infe", &[&[2, 0, 0, 0], &u16_bytes(id), &[0, 0], description]));
             locations.extend(
                 [&u16_bytes(id)[..], &[0, 0, 0, 1], &offset.to_be_bytes(), &length.to_be_bytes()].concat(),
             );
-            offset = offset.wrapping_add(*length);
+            offset = offset.wrapping_add(length);
+            if !ids.contains(&id) {
+                references
+                    .extend(make_box(b"cdsc", &[&u16_bytes(id), &u16_bytes(1), &u16_bytes(self.primary)]));
+                continue;
+            }
             for kind in [b"dimg", b"auxl", b"prem"] {
                 let targets = self.referenced_items(id, kind).into_iter().filter(|to| ids.contains(to));
                 let targets: Vec<_> = targets.take(MAX_ITEMS).map(u16_bytes).collect();
@@ -63,8 +93,9 @@ impl Heif<'_> {
                 associations.extend(u16_bytes(u32::from(essential) << 15 | (index as u32 + 1)));
             }
         }
-        let count = ids.len() as u32;
-        let associations = make_box(b"ipma", &[&[0, 0, 0, 1], &count.to_be_bytes(), &associations]);
+        let count = items.len() as u32;
+        let associations =
+            make_box(b"ipma", &[&[0, 0, 0, 1], &(ids.len() as u32).to_be_bytes(), &associations]);
         let tables = [
             make_box(b"hdlr", &[&[0; 8], b"pict", &[0; 13]]),
             make_box(b"pitm", &[&[0; 4], &u16_bytes(self.primary)]),

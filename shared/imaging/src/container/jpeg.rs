@@ -2,13 +2,16 @@
 
 use super::reader::Reader;
 
+const HUFFMAN_TABLES: u8 = 0xC4;
 const START_OF_SCAN: u8 = 0xDA;
 const END_OF_IMAGE: u8 = 0xD9;
 const APP0: u8 = 0xE0;
 const APP1: u8 = 0xE1;
 const APP2: u8 = 0xE2;
+const APP13: u8 = 0xED;
 const APP14: u8 = 0xEE;
 const COMMENT: u8 = 0xFE;
+const XMP_PREFIX: &[u8] = b"http://ns.adobe.com/xap/1.0/\0";
 
 pub struct Jpeg<'a> {
     pub file: &'a [u8],
@@ -39,8 +42,15 @@ impl FrameHeader<'_> {
         self.marker & 3 == 3
     }
 
-    fn is_progressive(&self) -> bool {
+    pub fn is_progressive(&self) -> bool {
         self.marker & 3 == 2
+    }
+
+    /// The samples that are stored for each pixel: 3 without chroma subsampling, and 1.5 with the usual one.
+    pub fn samples_per_pixel(&self) -> f64 {
+        let samples =
+            || self.components.iter().map(|[_, sampling, _]| f64::from((sampling >> 4) * (sampling & 15)));
+        samples().sum::<f64>() / samples().fold(1.0, f64::max)
     }
 }
 
@@ -73,22 +83,25 @@ impl<'a> Jpeg<'a> {
         Some(Self { file, frame: frame?, has_end_marker })
     }
 
-    pub fn exif(&self) -> Option<&'a [u8]> {
-        self.application_data(APP1, b"Exif\0").next()?.get(1..)
+    /// JFIF's unit, and then the resolution across and down. The unit is 1 for inches, 2 for centimetres, and 0 if the
+    /// numbers are only a ratio.
+    pub fn resolution(&self) -> Option<(u8, u16, u16)> {
+        let mut fields = Reader(application_data(self.file, APP0, b"JFIF\0").next()?.get(2..)?);
+        Some((fields.u8()?, fields.u16()?, fields.u16()?))
+    }
+
+    /// A frame from a webcam or a Motion JPEG video leaves them out, and means those of the standard.
+    pub fn has_huffman_tables(&self) -> bool {
+        Segments { rest: self.file, stop_at_scan: true }.any(|segment| segment.marker == HUFFMAN_TABLES)
     }
 
     /// A large profile is split over several numbered segments, which this joins in order.
     pub fn icc_profile(&self) -> Option<Vec<u8>> {
-        let parts = self.application_data(APP2, b"ICC_PROFILE\0").filter_map(<[u8]>::split_first_chunk::<2>);
+        let parts =
+            application_data(self.file, APP2, b"ICC_PROFILE\0").filter_map(<[u8]>::split_first_chunk::<2>);
         let mut parts: Vec<_> = parts.take(255).collect();
         parts.sort_by_key(|([number, _], _)| *number);
         (!parts.is_empty()).then(|| parts.iter().flat_map(|(_, part)| *part).copied().collect())
-    }
-
-    fn application_data(&self, marker: u8, name: &'static [u8]) -> impl Iterator<Item = &'a [u8]> + use<'a> {
-        Segments { rest: self.file, stop_at_scan: true }
-            .filter(move |segment| segment.marker == marker)
-            .filter_map(move |segment| segment.payload.strip_prefix(name))
     }
 
     /// Whether the file has scans for every bit of every coefficient of every component. A progressive JPEG
@@ -141,6 +154,52 @@ impl<'a> Jpeg<'a> {
         jpeg.extend([0xFF, END_OF_IMAGE]);
         jpeg
     }
+}
+
+pub fn exif(file: &[u8]) -> Option<&[u8]> {
+    application_data(file, APP1, b"Exif\0").next()?.get(1..)
+}
+
+pub fn xmp(file: &[u8]) -> Option<&[u8]> {
+    application_data(file, APP1, XMP_PREFIX).next()
+}
+
+/// IPTC's records are in one of Photoshop's resources. Each resource has an id, a name and data, padded to even lengths.
+pub fn iptc(file: &[u8]) -> Option<&[u8]> {
+    const IPTC_RESOURCE: u16 = 0x0404;
+    let mut fields = Reader(application_data(file, APP13, b"Photoshop 3.0\0").next()?);
+    loop {
+        let (_signature, id, name_length) = (fields.take(4)?, fields.u16()?, fields.u8()?);
+        let (_name, length) = (fields.take(usize::from(name_length) | 1)?, fields.u32()? as usize);
+        if id == IPTC_RESOURCE {
+            return fields.take(length);
+        }
+        fields.take(length.next_multiple_of(2))?;
+    }
+}
+
+/// A copy of a file that has no metadata, with these blocks. Each must fit in one segment.
+pub fn with_metadata(file: &[u8], exif: Option<&[u8]>, xmp: Option<&[u8]>) -> Vec<u8> {
+    // A JFIF segment must stay the first.
+    let jfif = segments(file).next().filter(|segment| segment.marker == APP0);
+    let (start, rest) = file.split_at(2 + jfif.map_or(0, |segment| 4 + segment.payload.len()));
+    let mut jpeg = start.to_vec();
+    for (prefix, block) in [(&b"Exif\0\0"[..], exif), (XMP_PREFIX, xmp)] {
+        if let Some(block) = block {
+            jpeg.extend(
+                [&[0xFF, APP1], &((2 + prefix.len() + block.len()) as u16).to_be_bytes(), prefix, block]
+                    .concat(),
+            );
+        }
+    }
+    jpeg.extend_from_slice(rest);
+    jpeg
+}
+
+fn application_data<'a>(file: &'a [u8], marker: u8, name: &'static [u8]) -> impl Iterator<Item = &'a [u8]> {
+    Segments { rest: file, stop_at_scan: true }
+        .filter(move |segment| segment.marker == marker)
+        .filter_map(move |segment| segment.payload.strip_prefix(name))
 }
 
 fn segments(file: &[u8]) -> Segments<'_> {

@@ -18,8 +18,11 @@ pub mod tag {
     pub const SAMPLES_PER_PIXEL: u16 = 277;
     pub const ROWS_PER_STRIP: u16 = 278;
     pub const STRIP_LENGTHS: u16 = 279;
+    pub const X_RESOLUTION: u16 = 282;
+    pub const Y_RESOLUTION: u16 = 283;
     pub const PLANAR: u16 = 284;
     pub const FAX_OPTIONS: u16 = 292;
+    pub const ARTIST: u16 = 315;
     pub const PREDICTOR: u16 = 317;
     pub const COLOUR_MAP: u16 = 320;
     pub const TILE_WIDTH: u16 = 322;
@@ -32,7 +35,17 @@ pub mod tag {
     pub const JPEG_TABLES: u16 = 347;
     pub const JPEG_OFFSET: u16 = 513;
     pub const CHROMA_SUBSAMPLING: u16 = 530;
+    pub const XMP: u16 = 700;
+    pub const COPYRIGHT: u16 = 33432;
+    pub const IPTC: u16 = 33723;
+    pub const EXIF_DIRECTORY: u16 = 34665;
     pub const ICC_PROFILE: u16 = 34675;
+    pub const DATE_TIME_ORIGINAL: u16 = 36867;
+    pub const OFFSET_TIME_ORIGINAL: u16 = 36881;
+    pub const COLOUR_SPACE: u16 = 40961;
+    pub const INTEROPERABILITY_DIRECTORY: u16 = 40965;
+    /// In the interoperability directory.
+    pub const INTEROPERABILITY_INDEX: u16 = 1;
     pub const DNG_VERSION: u16 = 50706;
 }
 
@@ -76,6 +89,17 @@ impl<'a> Directory<'a> {
         iter::successors(Self::header(file), Self::next_directory).skip(1).take(MAX_DIRECTORIES)
     }
 
+    /// The first directory of a block of EXIF data.
+    pub fn of_exif(exif: &'a [u8]) -> Option<Self> {
+        // Only JPEG should have this prefix, but converters copy it into PNG and WebP files too.
+        Self::chain(exif.strip_prefix(b"Exif\0\0").unwrap_or(exif)).next()
+    }
+
+    /// The directory that a tag points to.
+    pub fn child(&self, tag: u16) -> Option<Self> {
+        Self { next_offset: self.numbers(tag).next()?, ..*self }.next_directory()
+    }
+
     /// Reads the file's header. It is returned as an empty directory that points to the first real one.
     fn header(file: &'a [u8]) -> Option<Self> {
         let (big_endian, offset_bytes) = match file.first_chunk()? {
@@ -112,6 +136,18 @@ impl<'a> Directory<'a> {
         bytes.chunks_exact(width).map(move |number| directory.uint(number))
     }
 
+    pub fn fraction(&self, tag: u16) -> Option<f64> {
+        let (numerator, denominator) = self.bytes(tag)?.get(..8)?.split_at(4);
+        Some(self.uint(numerator) as f64 / self.uint(denominator) as f64)
+    }
+
+    /// Without the zeros and spaces around it. `None` if it is blank.
+    pub fn text(&self, tag: u16) -> Option<&'a [u8]> {
+        let bytes = self.bytes(tag)?;
+        let is_visible = |byte: &u8| *byte > b' ';
+        Some(&bytes[bytes.iter().position(is_visible)?..=bytes.iter().rposition(is_visible)?])
+    }
+
     pub fn bytes(&self, tag: u16) -> Option<&'a [u8]> {
         self.value(tag).map(|(_, bytes)| bytes)
     }
@@ -132,7 +168,7 @@ impl<'a> Directory<'a> {
             1 | 2 | 6 | 7 => 1,
             3 | 8 => 2,
             4 | 9 | 13 => 4,
-            16..=18 => 8,
+            5 | 16..=18 => 8,
             _ => return None,
         };
         let (count, value) = entry[4..].split_at(self.offset_bytes);

@@ -4,6 +4,8 @@ use super::reader::Reader;
 
 const STILL_CHUNKS: [&[u8; 4]; 3] = [b"VP8 ", b"VP8L", b"ALPH"];
 const ALPHA_FLAG: u8 = 0x10;
+const EXIF_FLAG: u8 = 0x08;
+const XMP_FLAG: u8 = 0x04;
 const ANIMATION_FLAG: u8 = 0x02;
 /// A frame's flag: its area becomes transparent after it has been shown.
 pub const DISPOSE_TO_BACKGROUND: u8 = 0x01;
@@ -23,6 +25,36 @@ impl<'a> Webp<'a> {
         let [width, height] = *self.chunk(b"VP8 ")?.get(6..10)?.as_chunks().0 else { return None };
         let side = |field| u32::from(u16::from_le_bytes(field) & 0x3FFF);
         Some((side(width), side(height)))
+    }
+
+    /// Whether a still picture has alpha. A lossless one says so in a bit of its own header.
+    pub fn has_alpha(&self) -> bool {
+        self.chunk(b"ALPH").is_some()
+            || matches!(self.chunk(b"VP8L"), Some([_, _, _, _, bits, ..]) if bits & 0x10 != 0)
+    }
+
+    /// Whether the picture, or the first frame, is coded with loss.
+    pub fn is_lossy(&self) -> bool {
+        chunks(self.frames().next().map_or(self.body(), |frame| frame.chunks))
+            .any(|chunk| &chunk.name == b"VP8 ")
+    }
+
+    /// A copy of a file that has no metadata, with these blocks. They need the extended header, which may have to be added.
+    pub fn with_metadata(&self, width: u32, height: u32, exif: Option<&[u8]>, xmp: Option<&[u8]>) -> Vec<u8> {
+        let flag_if = |flag: u8, is_set: bool| if is_set { flag } else { 0 };
+        let flags = self.chunk(b"VP8X").and_then(|header| header.first().copied());
+        let flags = flags.unwrap_or(flag_if(ALPHA_FLAG, self.has_alpha()));
+        let mut body = extended_header(
+            flags | flag_if(EXIF_FLAG, exif.is_some()) | flag_if(XMP_FLAG, xmp.is_some()),
+            width,
+            height,
+        );
+        self.chunks()
+            .filter(|chunk| &chunk.name != b"VP8X")
+            .for_each(|chunk| write_chunk(&mut body, &chunk.name, chunk.data));
+        exif.into_iter().for_each(|exif| write_chunk(&mut body, b"EXIF", exif));
+        xmp.into_iter().for_each(|xmp| write_chunk(&mut body, b"XMP ", xmp));
+        riff_file(&[&body])
     }
 
     pub fn frames(&self) -> impl Iterator<Item = AnimationFrame<'a>> + use<'a> {

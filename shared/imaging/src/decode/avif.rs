@@ -48,11 +48,16 @@ pub fn open(file: &[u8], max_pixels: u64) -> Result<AvifSource<'_>> {
         DisplayTransform::new(heif.as_ref(), Size::new(decoder.image().width, decoder.image().height));
     let (frames, play_count) = decoder.frames_and_plays();
     drop(decoder);
+    let header = display_transform.header();
     Ok(AvifSource {
         repaired,
         heif,
         display_transform,
-        header: display_transform.header().with_frames(frames, play_count),
+        header: header.with_frames(
+            frames,
+            play_count,
+            header.coded_size.pixels().saturating_mul(frames.into()),
+        ),
         max_pixels,
     })
 }
@@ -62,7 +67,7 @@ impl Source for AvifSource<'_> {
         self.header
     }
 
-    fn decode(&self, _needed_scale: f64) -> Result<Decoded<'_>> {
+    fn decode(&self, _scale: f64) -> Result<Decoded<'_>> {
         let mut decoder = Decoder::parse(&self.repaired).map_err(to_failure)?;
         let image = decoder.image();
         let code_points = (image.colorPrimaries as u8, image.transferCharacteristics as u8);
@@ -78,15 +83,21 @@ impl Source for AvifSource<'_> {
             } else {
                 frame_pixels::<u8>(&decoder)?
             };
-            Ok(Frame { pixels: self.display_transform.crop(pixels), duration_ms })
+            Ok(Frame { pixels: self.display_transform.crop(pixels, 1), duration_ms })
         };
         match self.header.animation {
-            Some(animation) => {
-                Decoded::animated(FORMAT_NAME, (0..animation.frames).map(move |_| next_frame()), colour)
-            }
+            Some(animation) => Ok(Decoded::whole_frames(
+                next_frame()?,
+                (1..animation.frames).map(move |_| next_frame()),
+                colour,
+            )),
             // The decoder is dropped here, which frees its planes before the encoder needs the memory.
             None => Ok(Decoded::still(next_frame()?.pixels, colour)),
         }
+    }
+
+    fn is_lossless(&self) -> bool {
+        false
     }
 
     fn stripped(&self) -> Option<Vec<u8>> {

@@ -8,7 +8,9 @@ use super::{
     image_error::to_failure,
     source::{Decoded, Source},
 };
-use crate::{colour::ColourSpace, failure::Result, header::Header, orientation::Orientation};
+use crate::{
+    colour::ColourSpace, failure::Result, header::Header, orientation::Orientation, pixel_aspect::PixelAspect,
+};
 
 const FORMAT_NAME: &str = "BMP";
 
@@ -19,7 +21,21 @@ pub struct BmpSource<'a> {
 
 pub fn open(file: &[u8]) -> Result<BmpSource<'_>> {
     let decoder = BmpDecoder::new(Cursor::new(file)).map_err(to_failure(FORMAT_NAME))?;
-    Ok(BmpSource { file, header: Header::still(decoder.dimensions().into(), Orientation::UPRIGHT) })
+    let header = Header::still(decoder.dimensions().into(), Orientation::UPRIGHT);
+    Ok(BmpSource {
+        file,
+        header: Header { pixel_aspect: pixel_aspect(file).unwrap_or(PixelAspect::SQUARE), ..header },
+    })
+}
+
+/// A header of 40 bytes or more gives the pixels in a metre.
+fn pixel_aspect(file: &[u8]) -> Option<PixelAspect> {
+    let per_inch = |at| Some(f64::from(header_field(file, at)?) * 0.0254);
+    (header_field(file, 0)? >= 40).then_some(PixelAspect::from_fax_resolution(per_inch(24)?, per_inch(28)?))
+}
+
+fn header_field(file: &[u8], at: usize) -> Option<u32> {
+    Some(u32::from_le_bytes(*file.get(14 + at..)?.first_chunk()?))
 }
 
 impl Source for BmpSource<'_> {
@@ -27,7 +43,7 @@ impl Source for BmpSource<'_> {
         self.header
     }
 
-    fn decode(&self, _needed_scale: f64) -> Result<Decoded<'_>> {
+    fn decode(&self, _scale: f64) -> Result<Decoded<'_>> {
         let pixels = BmpDecoder::new(Cursor::new(self.file)).and_then(DynamicImage::from_decoder);
         let mut pixels = pixels.map_err(to_failure(FORMAT_NAME))?;
         // Some screenshot tools declare an alpha channel and fill it with zeros. Browsers then ignore the
@@ -44,7 +60,7 @@ impl BmpSource<'_> {
     /// space is "MBED", which is stored backwards.
     fn icc_profile(&self) -> Option<&[u8]> {
         let info = self.file.get(14..)?;
-        let field = |at: usize| Some(u32::from_le_bytes(*info.get(at..)?.first_chunk()?) as usize);
+        let field = |at: usize| Some(header_field(self.file, at)? as usize);
         let is_embedded = field(0)? == 124 && info.get(56..60)? == b"DEBM";
         info.get(field(112)?..)?.get(..field(116)?).filter(|_| is_embedded)
     }

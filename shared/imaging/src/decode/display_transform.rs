@@ -1,10 +1,12 @@
-//! How a HEIC or AVIF file asks for its stored picture to be cropped, rotated and mirrored.
+//! How a HEIC or AVIF file asks for its stored picture to be cropped, rotated, mirrored and stretched.
 //!
 //! This is read from the container. An EXIF orientation in the same file only repeats it, and is ignored.
 
 use image::{DynamicImage, math::Rect};
 
-use crate::{container::heif::Heif, header::Header, orientation::Orientation, size::Size};
+use crate::{
+    container::heif::Heif, header::Header, orientation::Orientation, pixel_aspect::PixelAspect, size::Size,
+};
 
 #[derive(Clone, Copy)]
 pub struct DisplayTransform {
@@ -12,12 +14,14 @@ pub struct DisplayTransform {
     /// The crop is measured on the stored pixels, before `orientation` is applied.
     crop: Rect,
     orientation: Orientation,
+    pixel_aspect: PixelAspect,
 }
 
 impl DisplayTransform {
     pub fn new(heif: Option<&Heif>, stored: Size) -> Self {
         let crop = Rect { x: 0, y: 0, width: stored.width, height: stored.height };
-        let mut transform = Self { stored, crop, orientation: Orientation::UPRIGHT };
+        let mut transform =
+            Self { stored, crop, orientation: Orientation::UPRIGHT, pixel_aspect: PixelAspect::SQUARE };
         for property in heif.into_iter().flat_map(|heif| heif.properties(heif.primary)) {
             match (&property.name, property.data) {
                 (b"irot", &[turns, ..]) => {
@@ -29,6 +33,12 @@ impl DisplayTransform {
                 (b"clap", aperture) => {
                     transform.crop = transform.crop_for_aperture(aperture).unwrap_or(transform.crop)
                 }
+                (b"pasp", spacing) => {
+                    if let [width, height] = spacing.as_chunks().0 {
+                        let [width, height] = [*width, *height].map(u32::from_be_bytes).map(f64::from);
+                        transform.pixel_aspect = PixelAspect::from_resolution(1.0 / width, 1.0 / height);
+                    }
+                }
                 _ => {}
             }
         }
@@ -37,11 +47,18 @@ impl DisplayTransform {
 
     pub fn header(&self) -> Header {
         let size = Size::new(self.crop.width, self.crop.height);
-        Header { coded_size: self.stored, ..Header::still(size, self.orientation) }
+        Header {
+            coded_size: self.stored,
+            pixel_aspect: self.pixel_aspect,
+            ..Header::still(size, self.orientation)
+        }
     }
 
-    pub fn crop(&self, pixels: DynamicImage) -> DynamicImage {
+    /// `pixels` is the stored picture with its sides divided by `divisor`.
+    pub fn crop(&self, pixels: DynamicImage, divisor: u32) -> DynamicImage {
         let Rect { x, y, width, height } = self.crop;
+        let (x, y, width, height) =
+            (x / divisor, y / divisor, width.div_ceil(divisor), height.div_ceil(divisor));
         if Size::of(&pixels) == Size::new(width, height) {
             pixels
         } else {

@@ -34,7 +34,7 @@ pub fn open(file: &[u8]) -> Result<GifSource<'_>> {
     let mut decoder = options.read_info(file).map_err(to_failure)?;
     let screen = Size::new(decoder.width().into(), decoder.height().into());
     let mut header = Header::still(screen, Orientation::UPRIGHT);
-    let mut frames = 0;
+    let (mut frames, mut stored_pixels) = (0, 0);
     while frames <= MAX_FRAMES
         && let Ok(Some(frame)) = decoder.next_frame_info()
     {
@@ -46,13 +46,14 @@ pub fn open(file: &[u8]) -> Result<GifSource<'_>> {
             header = Header::still(size, Orientation::UPRIGHT);
         }
         header = header.with_coded_part(Size::new(width, height));
+        stored_pixels += Size::new(width, height).pixels();
         frames += 1;
     }
     let play_count = match decoder.repeat() {
         Repeat::Infinite => 0,
         Repeat::Finite(repeats) => u32::from(repeats) + 1,
     };
-    Ok(GifSource { file, header: header.with_frames(frames, play_count) })
+    Ok(GifSource { file, header: header.with_frames(frames, play_count, stored_pixels) })
 }
 
 impl Source for GifSource<'_> {
@@ -60,7 +61,7 @@ impl Source for GifSource<'_> {
         self.header
     }
 
-    fn decode(&self, _needed_scale: f64) -> Result<Decoded<'_>> {
+    fn decode(&self, _scale: f64) -> Result<Decoded<'_>> {
         let mut decoder = options().read_info(self.file).map_err(to_failure)?;
         let patches = (0..self.header.animation.map_or(1, |animation| animation.frames)).map(move |_| {
             let frame = decoder
@@ -84,7 +85,7 @@ impl Source for GifSource<'_> {
             decoder.read_into_buffer(&mut patch.pixels).map_err(to_failure)?;
             Ok(patch)
         });
-        Decoded::animated(FORMAT_NAME, canvas::composite(self.header.size, patches), ColourSpace::Srgb)
+        canvas::composite(FORMAT_NAME, &self.header, patches, ColourSpace::Srgb)
     }
 }
 
@@ -101,6 +102,6 @@ fn options() -> DecodeOptions {
 fn to_failure(error: DecodingError) -> Failure {
     match error {
         DecodingError::UnexpectedEof | DecodingError::Io(_) => failure::truncated(FORMAT_NAME),
-        other => failure::unreadable(FORMAT_NAME, other),
+        other => failure::decoder_error(FORMAT_NAME, other),
     }
 }

@@ -3,13 +3,14 @@
 //! That crate can read the container too, but it fills missing tiles with green instead of failing. So the
 //! container is read here, and the crate is given one tile at a time.
 
+use fast_image_resize::{FilterType, ResizeAlg::Convolution, ResizeOptions};
 use hpvcd::{SampleBuf, VideoDecoder, VideoFrame};
 use image::{DynamicImage, imageops};
 use imgpress_model::output::Failure;
 
 use super::{
     display_transform::DisplayTransform,
-    source::{Decoded, Source},
+    source::{Decoded, Reduction, Source},
 };
 use crate::{
     colour::ColourSpace,
@@ -21,6 +22,7 @@ use crate::{
     header::Header,
     pixels::{
         alpha,
+        resample::resample,
         sample::Sample,
         ycbcr::{Plane, Planes},
     },
@@ -69,13 +71,43 @@ pub fn open(file: &[u8]) -> Result<HeicSource<'_>> {
 
 impl Source for HeicSource<'_> {
     fn header(&self) -> Header {
-        let layers = [&self.picture].into_iter().chain(&self.alpha);
-        layers
+        self.layers()
             .flat_map(|tiles| [tiles.size, tiles.tile_size, tiles.coded_size])
             .fold(self.display_transform.header(), Header::with_coded_part)
     }
 
-    fn decode(&self, _needed_scale: f64) -> Result<Decoded<'_>> {
+    /// Each tile is reduced as soon as it is decoded. That saves no time, so it is done only to stay within the limit.
+    fn reduction_for(&self, needed_scale: f64, max_pixels: u64) -> Reduction {
+        let largest_at = |divisor: u32| {
+            let parts = self
+                .layers()
+                .flat_map(|tiles| [tiles.size.divided_by(divisor), tiles.tile_size, tiles.coded_size]);
+            parts.max_by_key(|size| size.pixels()).unwrap_or(self.picture.size)
+        };
+        let divides_tiles = |divisor: u32| {
+            self.layers().all(|tiles| {
+                tiles.tile_size.width.is_multiple_of(divisor)
+                    && tiles.tile_size.height.is_multiple_of(divisor)
+            })
+        };
+        let fitting = [1, 2, 4, 8]
+            .into_iter()
+            .find(|&divisor| divides_tiles(divisor) && largest_at(divisor).pixels() <= max_pixels);
+        let divisor = fitting.filter(|&divisor| 1.0 / f64::from(divisor) >= needed_scale).unwrap_or(1);
+        Reduction {
+            scale: 1.0 / f64::from(divisor),
+            largest_picture: largest_at(divisor),
+            working_bytes: 0,
+            is_possible: fitting.is_some(),
+        }
+    }
+
+    fn is_lossless(&self) -> bool {
+        false
+    }
+
+    fn decode(&self, scale: f64) -> Result<Decoded<'_>> {
+        let divisor = (1.0 / scale) as u32;
         // Code points in the container take precedence. If it has none, those in the first tile's HEVC data
         // are used.
         let declared = self.heif.colour_property(b"nclx").and_then(|nclx| match *nclx {
@@ -85,12 +117,13 @@ impl Source for HeicSource<'_> {
             _ => None,
         });
         let mut code_points = declared;
-        let mut pixels = self.decode_tiles(&self.picture, |frame| {
+        let mut pixels = self.decode_tiles(&self.picture, divisor, |frame| {
             let code_points = *code_points.get_or_insert_with(|| CodePoints::of(frame));
             to_pixels(frame, Some(code_points))
         })?;
         if let Some(tiles) = &self.alpha {
-            pixels = alpha::attach(pixels, self.decode_tiles(tiles, |frame| to_pixels(frame, None))?)?;
+            pixels =
+                alpha::attach(pixels, self.decode_tiles(tiles, divisor, |frame| to_pixels(frame, None))?)?;
             if !self.heif.referenced_items(self.heif.primary, b"prem").is_empty() {
                 alpha::unpremultiply(&mut pixels);
             }
@@ -99,14 +132,20 @@ impl Source for HeicSource<'_> {
             self.heif.icc_profile(),
             code_points.map(|code_points| (code_points.primaries, code_points.transfer)),
         );
-        Ok(Decoded::still(self.display_transform.crop(pixels), colour))
+        Ok(Decoded::still(self.display_transform.crop(pixels, divisor), colour))
     }
 }
 
 impl HeicSource<'_> {
+    fn layers(&self) -> impl Iterator<Item = &TileGrid> {
+        [&self.picture].into_iter().chain(&self.alpha)
+    }
+
+    /// Gives the picture with its sides divided by `divisor`, which must divide those of a tile.
     fn decode_tiles(
         &self,
         tiles: &TileGrid,
+        divisor: u32,
         mut convert: impl FnMut(&VideoFrame) -> Result<DynamicImage, String>,
     ) -> Result<DynamicImage> {
         let TileGrid { size, columns, tile_size, .. } = *tiles;
@@ -119,15 +158,26 @@ impl HeicSource<'_> {
                     .ok_or_else(|| failure::unreadable(FORMAT_NAME, "its tiles do not cover its picture"))?;
                 let tile = convert(&self.decode_tile(&mut decoder, id)?)
                     .map_err(|cause| failure::unreadable(FORMAT_NAME, cause))?;
-                if Size::of(&tile) == size {
+                if divisor == 1 && Size::of(&tile) == size {
                     return Ok(tile);
                 }
-                let canvas =
-                    canvas.get_or_insert_with(|| DynamicImage::new(size.width, size.height, tile.color()));
-                if tile.color() != canvas.color() || !tile_size.fits(Size::of(&tile)) {
-                    return Err(failure::unreadable(FORMAT_NAME, "a tile is not as its header says"));
+                let not_as_declared = || failure::unreadable(FORMAT_NAME, "a tile is not as its header says");
+                if !tile_size.fits(Size::of(&tile)) {
+                    return Err(not_as_declared());
                 }
-                paste(canvas, &tile, column * tile_size.width, row * tile_size.height);
+                let tile = if divisor == 1 {
+                    tile
+                } else {
+                    let area =
+                        ResizeOptions::new().crop(0.0, 0.0, tile_size.width.into(), tile_size.height.into());
+                    resample(&tile, tile_size.divided_by(divisor), area, Convolution(FilterType::Box))?
+                };
+                let Size { width, height } = size.divided_by(divisor);
+                let canvas = canvas.get_or_insert_with(|| DynamicImage::new(width, height, tile.color()));
+                if tile.color() != canvas.color() {
+                    return Err(not_as_declared());
+                }
+                paste(canvas, &tile, column * tile_size.width / divisor, row * tile_size.height / divisor);
             }
         }
         canvas.ok_or_else(|| failure::unreadable(FORMAT_NAME, "it holds no picture"))
@@ -135,7 +185,7 @@ impl HeicSource<'_> {
 
     fn decode_tile(&self, decoder: &mut VideoDecoder, id: u32) -> Result<VideoFrame> {
         let stream = read_tile(&self.heif, id, |picture| picture.byte_stream())?;
-        let frames = decoder.decode(&stream).map_err(|cause| failure::unreadable(FORMAT_NAME, cause))?;
+        let frames = decoder.decode(&stream).map_err(|cause| failure::decoder_error(FORMAT_NAME, cause))?;
         frames.into_iter().next().ok_or_else(damaged)
     }
 }

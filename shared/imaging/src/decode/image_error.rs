@@ -19,7 +19,7 @@ pub fn to_failure(format: &'static str) -> impl Fn(ImageError) -> Failure + Copy
         if is_cut_short {
             failure::truncated(format)
         } else {
-            failure::unreadable(format, causes().last().unwrap_or(&error))
+            failure::decoder_error(format, causes().last().unwrap_or(&error))
         }
     }
 }

@@ -2,14 +2,18 @@
 
 use image::{DynamicImage, GrayImage, RgbImage};
 
-use super::source::{Decoded, Source};
+use super::source::{Decoded, Reduction, Source};
 use crate::{
     colour::{ColourSpace, cmyk::cmyk_to_srgb},
-    container::jpeg::Jpeg,
+    container::{
+        jpeg::{self, Jpeg},
+        tiff::Directory,
+    },
     failure::{self, Result},
     ffi::turbojpeg::{self, Decompressed, Layout},
     header::Header,
     orientation::Orientation,
+    pixel_aspect::PixelAspect,
     size::Size,
 };
 
@@ -34,14 +38,44 @@ pub fn open(file: &[u8]) -> Result<JpegSource<'_>> {
 
 impl Source for JpegSource<'_> {
     fn header(&self) -> Header {
-        Header::still(size(&self.jpeg), Orientation::from_exif(self.jpeg.exif()))
+        let pixel_aspect =
+            match self.jpeg.resolution().map(|(unit, across, down)| (unit, across.into(), down.into())) {
+                Some((0, across, down)) => PixelAspect::from_resolution(across, down),
+                Some((1, across, down)) => PixelAspect::from_fax_resolution(across, down),
+                Some((2, across, down)) => PixelAspect::from_fax_resolution(across * 2.54, down * 2.54),
+                _ => PixelAspect::SQUARE,
+            };
+        Header {
+            pixel_aspect,
+            ..Header::still(size(&self.jpeg), Orientation::from_exif(jpeg::exif(self.jpeg.file)))
+        }
     }
 
-    fn decode(&self, needed_scale: f64) -> Result<Decoded<'_>> {
-        let is_enough = |eighths: &u32| {
-            !self.jpeg.frame.is_lossless() && f64::from(*eighths) / 8.0 >= needed_scale * MIN_OVERSAMPLING
+    fn reduction_for(&self, needed_scale: f64, max_pixels: u64) -> Reduction {
+        let (frame, size) = (self.jpeg.frame, size(&self.jpeg));
+        let scale = |eighths: u32| f64::from(eighths) / 8.0;
+        let size_at =
+            |eighths: u32| Size::new((size.width * eighths).div_ceil(8), (size.height * eighths).div_ceil(8));
+        // Above a half, the decoder's scaling is slower than none.
+        let quickest =
+            (1..=4).find(|&eighths| scale(eighths) >= needed_scale * MIN_OVERSAMPLING).unwrap_or(8);
+        let fitting = (1..=quickest).rfind(|&eighths| size_at(eighths).pixels() <= max_pixels);
+        let eighths = match fitting.filter(|&eighths| scale(eighths) >= needed_scale) {
+            _ if frame.is_lossless() => 8,
+            fitting => fitting.unwrap_or(quickest),
         };
-        let eighths = [1, 2, 3, 4].into_iter().find(is_enough).unwrap_or(8);
+        // A progressive JPEG is held whole, at two bytes for each coefficient, until its last scan has been read.
+        let coefficient_bytes = 2.0 * frame.samples_per_pixel() * size.pixels() as f64;
+        Reduction {
+            scale: scale(eighths),
+            largest_picture: size_at(eighths),
+            working_bytes: if frame.is_progressive() { coefficient_bytes as u64 } else { 0 },
+            is_possible: !frame.is_lossless(),
+        }
+    }
+
+    fn decode(&self, scale: f64) -> Result<Decoded<'_>> {
+        let eighths = (scale * 8.0) as u32;
         let Decompressed { size, mut samples, .. } = decompress(&self.jpeg, eighths, FORMAT_NAME)?;
         let layout = layout(&self.jpeg);
         let icc = self.jpeg.icc_profile();
@@ -55,15 +89,25 @@ impl Source for JpegSource<'_> {
             }
         };
         let pixels = pixels.ok_or_else(|| failure::truncated(FORMAT_NAME))?;
-        let colour =
-            if layout == Layout::Cmyk { ColourSpace::Srgb } else { ColourSpace::from_icc(icc.as_deref()) };
-        Ok(Decoded { scale: f64::from(eighths) / 8.0, ..Decoded::still(pixels, colour) })
+        let colour = match layout {
+            Layout::Cmyk => ColourSpace::Srgb,
+            _ => ColourSpace::from_icc_or_exif(
+                icc.as_deref(),
+                jpeg::exif(self.jpeg.file).and_then(Directory::of_exif),
+            ),
+        };
+        Ok(Decoded::still(pixels, colour))
+    }
+
+    fn is_lossless(&self) -> bool {
+        false
     }
 
     fn stripped(&self) -> Option<Vec<u8>> {
         let stripped = self.jpeg.frame.is_supported_by_browsers().then(|| self.jpeg.stripped())?;
         match self.header().orientation {
-            Orientation::UPRIGHT => Some(stripped),
+            Orientation::UPRIGHT if self.jpeg.has_huffman_tables() => Some(stripped),
+            // This also writes the tables, which many programs need.
             orientation => turbojpeg::turn_upright(&stripped, orientation),
         }
     }

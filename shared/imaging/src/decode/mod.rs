@@ -18,9 +18,10 @@ mod webp;
 use imgpress_model::media::ImageType;
 
 use self::source::{Decoded, Source};
-pub use self::source::{Frame, Frames};
+pub use self::source::{Frame, LaterFrames, Reduction};
 use crate::{
     colour::ColourSpace,
+    content::Content,
     failure::{self, Result},
     header::Header,
 };
@@ -37,6 +38,7 @@ pub struct ImageFile<'a> {
 pub struct Input<'a> {
     pub file: &'a ImageFile<'a>,
     pub colour_space: ColourSpace,
+    pub content: Content,
     /// The frames' size as a fraction of the header's. It is below 1 if the decoder reduced the picture.
     pub decoded_scale: f64,
 }
@@ -69,11 +71,21 @@ pub fn open(file: &[u8], max_pixels: u64) -> Result<ImageFile<'_>> {
 }
 
 impl ImageFile<'_> {
+    /// See [`Source::reduction_for`].
+    pub fn reduction_for(&self, needed_scale: f64, max_pixels: u64) -> Reduction {
+        self.source.reduction_for(needed_scale, max_pixels)
+    }
+
     /// Decodes the first frame now, and returns it with the later ones, which are decoded as they are asked for.
-    /// [`Source::decode`] explains `needed_scale`.
-    pub fn decode(&self, needed_scale: f64) -> Result<(Input<'_>, Frame, Frames<'_>)> {
-        let Decoded { first_frame, later_frames, colour_space, scale } = self.source.decode(needed_scale)?;
-        Ok((Input { file: self, colour_space, decoded_scale: scale }, first_frame, later_frames))
+    /// `scale` is 1, or the one that [`Self::reduction_for`] chose.
+    pub fn decode(&self, scale: f64) -> Result<(Input<'_>, Frame, Box<dyn LaterFrames + '_>)> {
+        let Decoded { first_frame, later_frames, colour_space } = self.source.decode(scale)?;
+        let content = Content::of(&first_frame.pixels, self.is_lossless().then_some(self.byte_count));
+        Ok((Input { file: self, colour_space, content, decoded_scale: scale }, first_frame, later_frames))
+    }
+
+    pub fn is_lossless(&self) -> bool {
+        self.source.is_lossless()
     }
 
     /// See [`Source::stripped`].

@@ -4,7 +4,7 @@ use std::{borrow::Cow, io::Cursor};
 
 use image::DynamicImage;
 use imgpress_model::output::Failure;
-use png::{BitDepth, BlendOp, DecodingError, DisposeOp, Transformations};
+use png::{BitDepth, BlendOp, DecodeOptions, DecodingError, DisposeOp, Transformations};
 
 use super::{
     canvas::{self, Disposal, Patch},
@@ -16,6 +16,7 @@ use crate::{
     failure::{self, Result},
     header::Header,
     orientation::Orientation,
+    pixel_aspect::PixelAspect,
     pixels::sample::Sample,
     size::Size,
 };
@@ -33,14 +34,19 @@ pub struct PngSource<'a> {
 
 pub fn open(file: &[u8]) -> Result<PngSource<'_>> {
     let png = Png(file);
-    let two_numbers = |name| {
-        let [first, second] = *png.chunk(name)?.as_chunks().0.first_chunk()?;
-        Some((u32::from_be_bytes(first), u32::from_be_bytes(second)))
+    let size: Size = png
+        .chunk(b"IHDR")
+        .and_then(numbers)
+        .map(|[width, height]| Size::new(width, height))
+        .ok_or_else(|| failure::truncated(FORMAT_NAME))?;
+    let [frames, play_count] = png.chunk(b"acTL").and_then(numbers).unwrap_or_default();
+    let frame_pixels =
+        png.all(*b"fcTL").filter_map(numbers).map(|[_, width, height]| Size::new(width, height).pixels());
+    let header = Header {
+        pixel_aspect: pixel_aspect(&png),
+        ..Header::still(size, Orientation::from_exif(png.chunk(b"eXIf")))
     };
-    let size: Size = two_numbers(b"IHDR").ok_or_else(|| failure::truncated(FORMAT_NAME))?.into();
-    let (frames, play_count) = two_numbers(b"acTL").unwrap_or_default();
-    let header =
-        Header::still(size, Orientation::from_exif(png.chunk(b"eXIf"))).with_frames(frames, play_count);
+    let header = header.with_frames(frames, play_count, frame_pixels.fold(0, u64::saturating_add));
     let repaired = if png.chunk(b"IEND").is_some() {
         Cow::Borrowed(file)
     } else {
@@ -49,20 +55,43 @@ pub fn open(file: &[u8]) -> Result<PngSource<'_>> {
     Ok(PngSource { png, repaired, header })
 }
 
+/// The first numbers of a chunk.
+fn numbers<const N: usize>(chunk: &[u8]) -> Option<[u32; N]> {
+    Some(chunk.as_chunks().0.first_chunk()?.map(u32::from_be_bytes))
+}
+
+fn pixel_aspect(png: &Png) -> PixelAspect {
+    const METRES_PER_INCH: f64 = 0.0254;
+    match png.chunk(b"pHYs").and_then(|chunk| Some((numbers(chunk)?.map(f64::from), chunk.get(8)?))) {
+        // Without a unit, the numbers are only a ratio.
+        Some(([across, down], 0)) => PixelAspect::from_resolution(across, down),
+        Some(([across, down], _)) => {
+            PixelAspect::from_fax_resolution(across * METRES_PER_INCH, down * METRES_PER_INCH)
+        }
+        None => PixelAspect::SQUARE,
+    }
+}
+
 impl Source for PngSource<'_> {
     fn header(&self) -> Header {
         self.header
     }
 
-    fn decode(&self, _needed_scale: f64) -> Result<Decoded<'_>> {
-        let mut decoder = png::Decoder::new(Cursor::new(&*self.repaired));
+    fn decode(&self, _scale: f64) -> Result<Decoded<'_>> {
+        if self.png.has_wrong_crc(&[b"IHDR", b"PLTE"]) {
+            return Err(failure::unreadable(FORMAT_NAME, "its header or its palette is damaged"));
+        }
+        // Some programs write a wrong CRC over good pixels, and browsers show those files. The compressed data has a
+        // checksum of its own, which then decides.
+        let has_wrong_crc = self.png.has_wrong_crc(&[b"IDAT", b"fdAT", b"IEND"]);
+        let mut options = DecodeOptions::default();
+        options.set_ignore_crc(has_wrong_crc);
+        options.set_ignore_adler32(!has_wrong_crc);
+        let mut decoder = png::Decoder::new_with_options(Cursor::new(&*self.repaired), options);
         decoder.set_transformations(Transformations::EXPAND);
         decoder.set_ignore_text_chunk(true);
         let mut reader = decoder.read_info().map_err(|error| self.to_failure(error))?;
-        let colour = match self.png.chunk(b"cICP") {
-            Some(&[primaries, transfer, ..]) => ColourSpace::from_cicp(primaries, transfer),
-            _ => ColourSpace::from_icc(reader.info().icc_profile.as_deref()),
-        };
+        let colour = self.colour_space(reader.info().icc_profile.as_deref());
         let Some(animation) = self.header.animation else {
             return Ok(Decoded::still(self.read_pixels(&mut reader)?, colour));
         };
@@ -72,7 +101,7 @@ impl Source for PngSource<'_> {
             self.read_pixels(&mut reader)?;
         }
         let patches = (0..animation.frames).map(move |_| self.read_patch(&mut reader));
-        Decoded::animated(FORMAT_NAME, canvas::composite(self.header.size, patches), colour)
+        canvas::composite(FORMAT_NAME, &self.header, patches, colour)
     }
 
     fn stripped(&self) -> Option<Vec<u8>> {
@@ -86,6 +115,23 @@ impl Source for PngSource<'_> {
 }
 
 impl PngSource<'_> {
+    /// The first of these that the file has decides: `cICP`, a profile, `sRGB`, and `gAMA` with or without `cHRM`.
+    fn colour_space(&self, icc: Option<&[u8]>) -> ColourSpace {
+        let fraction = |number: u32| number as f32 / 100_000.0;
+        match (self.png.chunk(b"cICP"), self.png.chunk(b"gAMA").and_then(numbers)) {
+            (Some(&[primaries, transfer, ..]), _) => ColourSpace::from_cicp(primaries, transfer),
+            (_, Some([gamma])) if icc.is_none() && self.png.chunk(b"sRGB").is_none() => {
+                let points = self
+                    .png
+                    .chunk(b"cHRM")
+                    .and_then(numbers::<8>)
+                    .map(|numbers| bytemuck::cast(numbers.map(fraction)));
+                ColourSpace::from_gamma(fraction(gamma), points)
+            }
+            _ => ColourSpace::from_icc(icc),
+        }
+    }
+
     fn read_pixels(&self, reader: &mut Reader) -> Result<DynamicImage> {
         match reader.output_color_type().1 {
             BitDepth::Sixteen => self.read_samples(reader, u16::from_be),
@@ -131,7 +177,7 @@ impl PngSource<'_> {
         // A file that needed repair had lost its end, which is then the likely cause of any error.
         match self.repaired {
             Cow::Owned(_) => failure::truncated(FORMAT_NAME),
-            Cow::Borrowed(_) => failure::unreadable(FORMAT_NAME, error),
+            Cow::Borrowed(_) => failure::decoder_error(FORMAT_NAME, error),
         }
     }
 }

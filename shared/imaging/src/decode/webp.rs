@@ -1,5 +1,5 @@
-//! Decodes WebP with the `image` crate. libwebp, which is written in C, is used only to encode and never
-//! parses an upload.
+//! Decodes WebP. An opaque lossy picture goes to libwebp, which is twice as fast. Everything else goes to the `image`
+//! crate, so that the more intricate parsers are not C.
 
 use std::io::Cursor;
 
@@ -14,6 +14,7 @@ use crate::{
     colour::ColourSpace,
     container::webp::{AnimationFrame, DISPOSE_TO_BACKGROUND, DO_NOT_BLEND, Webp},
     failure::{self, Result},
+    ffi::libwebp,
     header::Header,
     orientation::Orientation,
     size::Size,
@@ -38,7 +39,9 @@ pub fn open(file: &[u8]) -> Result<WebpSource<'_>> {
         _ => 0,
     };
     let header = Header::still(size, Orientation::from_exif(webp.chunk(b"EXIF")));
-    let header = header.with_frames(webp.frames().count() as u32, play_count.into());
+    let stored_pixels =
+        webp.frames().map(|frame| Size::new(frame.width, frame.height).pixels()).fold(0, u64::saturating_add);
+    let header = header.with_frames(webp.frames().count() as u32, play_count.into(), stored_pixels);
     Ok(WebpSource { webp, stripped, header })
 }
 
@@ -47,13 +50,17 @@ impl Source for WebpSource<'_> {
         self.header
     }
 
-    fn decode(&self, _needed_scale: f64) -> Result<Decoded<'_>> {
+    fn decode(&self, _scale: f64) -> Result<Decoded<'_>> {
         let colour = ColourSpace::from_icc(self.webp.chunk(b"ICCP"));
         if self.webp.frames().next().is_none() {
             return Ok(Decoded::still(decode_still(&self.stripped)?, colour));
         }
         let patches = self.webp.frames().map(|frame| self.decode_patch(&frame));
-        Decoded::animated(FORMAT_NAME, canvas::composite(self.header.size, patches), colour)
+        canvas::composite(FORMAT_NAME, &self.header, patches, colour)
+    }
+
+    fn is_lossless(&self) -> bool {
+        !self.webp.is_lossy()
     }
 
     fn stripped(&self) -> Option<Vec<u8>> {
@@ -83,6 +90,13 @@ fn decode_still(file: &[u8]) -> Result<DynamicImage> {
     // it has decoded the whole frame, however large, so it is checked here first.
     if Webp(file).lossy_frame_size().is_some_and(|size| size != decoder.dimensions()) {
         return Err(failure::unreadable(FORMAT_NAME, "its picture is not the size that its header says"));
+    }
+    let opaque_lossy = Webp(file).chunk(b"VP8 ").filter(|_| !Webp(file).has_alpha());
+    // If libwebp refuses it, the other decoder says why.
+    if let Some(pixels) =
+        opaque_lossy.and_then(|chunk| libwebp::decode_lossy(chunk, decoder.dimensions().into()))
+    {
+        return Ok(pixels.into());
     }
     DynamicImage::from_decoder(decoder).map_err(to_failure(FORMAT_NAME))
 }

@@ -2,17 +2,22 @@
 
 use image::DynamicImage;
 
+use super::method::Method;
 use crate::{
+    effort::Effort,
     failure::{self, Result},
-    ffi::libavif::{self, Settings},
+    ffi::libavif::{self, EncodeError, Settings},
 };
 
-pub fn encode(picture: &DynamicImage, quality: u8, total_pixels: u64) -> Result<Vec<u8>> {
-    let (speed, full_chroma) = match total_pixels {
-        0..=5_000_000 => (6, true),
-        5_000_001..=21_000_000 => (8, false),
-        _ => (9, false),
+pub fn encode(picture: &DynamicImage, quality: u8, method: Method) -> Result<Vec<u8>> {
+    let speed = match method.effort {
+        Effort::Full => 6,
+        Effort::Reduced => 8,
+        Effort::Least => 9,
     };
-    libavif::encode(picture, &Settings { quality, speed, full_chroma })
-        .map_err(|cause| failure::unencodable("AVIF", cause))
+    let full_chroma = method.effort == Effort::Full || method.has_thin_colour;
+    libavif::encode(picture, &Settings { quality, speed, full_chroma }).map_err(|error| match error {
+        EncodeError::OutOfMemory => failure::encoder_out_of_memory("AVIF"),
+        EncodeError::Other(cause) => failure::unencodable("AVIF", cause),
+    })
 }

@@ -4,35 +4,36 @@ pub mod animation;
 mod avif;
 mod encoded;
 mod jpeg;
+mod method;
 mod palette;
 pub mod png;
-mod webp;
+pub mod reduce_colours;
+pub mod webp;
+mod ycbcr;
 
 use image::DynamicImage;
 use imgpress_model::output::Format;
 
-pub use self::encoded::Encoded;
-use crate::{failure::Result, size::Size};
+pub use self::{
+    encoded::Encoded,
+    method::{MAX_LOSSLESS_GROWTH, Method},
+};
+use crate::failure::{self, Result};
 
-pub fn still(picture: &DynamicImage, format: Format, quality: u8) -> Result<Encoded> {
-    with_effort_for(picture, format, quality, Size::of(picture).pixels())
-}
+/// At this quality and above, halving a JPEG's chroma would be its most visible loss.
+const MIN_FULL_CHROMA_QUALITY: u8 = 90;
 
-/// Encodes `picture` with the effort that a picture of `total_pixels` would get. The encoders spend less time
-/// on each pixel of a larger picture, so a sample of one must be encoded with its settings to predict its
-/// quality.
-pub fn with_effort_for(
-    picture: &DynamicImage,
-    format: Format,
-    quality: u8,
-    total_pixels: u64,
-) -> Result<Encoded> {
+/// Every format but PNG is encoded with loss here.
+pub fn still(picture: &DynamicImage, method: Method, quality: u8) -> Result<Encoded> {
     let quality = quality.clamp(1, 100);
-    let bytes = match format {
-        Format::Webp => webp::lossy(picture, quality, total_pixels)?,
-        Format::Jpeg => jpeg::encode(picture, quality, total_pixels)?,
-        Format::Png => png::encode(picture)?,
-        Format::Avif => avif::encode(picture, quality, total_pixels)?,
+    let bytes = match method.format {
+        Format::Webp => webp::lossy(picture, quality, method.effort)?,
+        Format::Jpeg => {
+            let rgb = picture.as_rgb8().ok_or_else(|| failure::unencodable("JPEG", "it is not 8-bit RGB"))?;
+            jpeg::encode(rgb, quality, method.has_thin_colour || quality >= MIN_FULL_CHROMA_QUALITY)
+        }
+        Format::Png => png::encode(picture, method.effort)?,
+        Format::Avif => avif::encode(picture, quality, method)?,
     };
-    Ok(Encoded { bytes, format, frames: 1, quality, score: None })
+    Ok(Encoded { bytes, format: method.format, frames: 1, quality, score: None })
 }

@@ -7,24 +7,29 @@ use png::{BitDepth, ColorType, DeflateCompression, Filter};
 
 use super::palette::{IndexedPicture, rgba_pixels};
 use crate::{
+    effort::Effort,
     failure::{self, Result},
     size::Size,
 };
 
-pub fn encode(picture: &DynamicImage) -> Result<Vec<u8>> {
-    let level = if Size::of(picture).pixels() <= 16_000_000 { 4 } else { 2 };
-    write(picture, level)
+pub fn encode(picture: &DynamicImage, effort: Effort) -> Result<Vec<u8>> {
+    let compression = match effort {
+        Effort::Full => DeflateCompression::Level(4),
+        Effort::Reduced => DeflateCompression::Level(2),
+        Effort::Least => DeflateCompression::FdeflateUltraFast,
+    };
+    write(picture, compression)
 }
 
 /// Takes several times as long as [`encode`], for a file that is a few percent smaller.
 pub fn encode_with_more_effort(picture: &DynamicImage) -> Result<Vec<u8>> {
-    write(picture, if Size::of(picture).pixels() <= 2_000_000 { 9 } else { 5 })
+    write(picture, DeflateCompression::Level(if Size::of(picture).pixels() <= 2_000_000 { 9 } else { 5 }))
 }
 
-fn write(picture: &DynamicImage, level: u8) -> Result<Vec<u8>> {
+fn write(picture: &DynamicImage, compression: DeflateCompression) -> Result<Vec<u8>> {
     let mut png = Vec::new();
     let mut encoder = png::Encoder::new(&mut png, picture.width(), picture.height());
-    encoder.set_deflate_compression(DeflateCompression::Level(level));
+    encoder.set_deflate_compression(compression);
     encoder.set_filter(Filter::Adaptive);
     let grey = rgba_pixels(picture).all(|[red, green, blue, _]| red == green && green == blue);
     // PNG's filters predict shades of grey well, but palette indices badly. So an opaque grey picture gets a

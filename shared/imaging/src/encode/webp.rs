@@ -1,36 +1,68 @@
 //! Encodes a still WebP, with libwebp.
 
 use image::DynamicImage;
-use webp::{Encoder, PixelLayout, WebPConfig};
+use imgpress_model::output::Failure;
 
-use crate::failure::{self, Result};
+use super::ycbcr::{self, Range, YCbCr};
+use crate::{
+    effort::Effort,
+    failure::{self, Result},
+    ffi::libwebp::{self, Config, EncodeError, Pixels},
+};
 
-pub fn lossy(picture: &DynamicImage, quality: u8, total_pixels: u64) -> Result<Vec<u8>> {
-    encode(picture, |config| {
-        config.quality = quality.into();
-        config.method = match total_pixels {
-            0..=25_000_000 => 4,
-            25_000_001..=120_000_000 => 2,
-            _ => 0,
+/// Our conversion to YCbCr keeps more detail than libwebp's, which costs a few bytes. Taking this off the quality makes
+/// a photo as small as libwebp alone would, and still leaves it looking better.
+const QUALITY_OFFSET: f32 = 0.4;
+
+pub fn lossy(picture: &DynamicImage, quality: u8, effort: Effort) -> Result<Vec<u8>> {
+    let configure = |config: &mut Config| {
+        config.quality = f32::from(quality) - if quality < 100 { QUALITY_OFFSET } else { 0.0 };
+        config.method = match effort {
+            Effort::Full => 4,
+            Effort::Reduced => 2,
+            Effort::Least => 0,
         };
-    })
+        // Compared with the defaults, these give smooth areas more of the bytes, and hide more of the blocks' edges.
+        (config.sns_strength, config.filter_strength, config.filter_sharpness) = (60, 75, 4);
+    };
+    // libwebp converts a picture with alpha itself, since it also smooths what lies under the transparent pixels.
+    let encode = |configure: &dyn Fn(&mut Config)| match picture.as_rgb8() {
+        Some(rgb) => {
+            let YCbCr { size, mut luma, mut cb, mut cr, .. } = ycbcr::with_half_chroma(rgb, Range::Limited);
+            libwebp::encode(Pixels::Planes { size, planes: [&mut luma, &mut cb, &mut cr] }, configure)
+        }
+        None => libwebp::encode(Pixels::Picture(picture), configure),
+    };
+    let encoded = match encode(&configure) {
+        // A very large and noisy picture has too many small blocks. These settings allow only large ones.
+        Err(EncodeError::HeadersTooLarge) => encode(&|config| {
+            configure(config);
+            (config.partition_limit, config.segments) = (100, 1);
+        }),
+        encoded => encoded,
+    };
+    encoded.map_err(to_failure)
 }
 
-pub fn lossless(picture: &DynamicImage) -> Result<Vec<u8>> {
-    encode(picture, |config| {
+pub fn lossless(picture: &DynamicImage, effort: Effort) -> Result<Vec<u8>> {
+    let configure = |config: &mut Config| {
         config.lossless = 1;
         // In lossless mode, `quality` and `method` both set the effort and have no effect on the pixels.
-        config.quality = 25.0;
-        config.method = 2;
-    })
+        (config.quality, config.method) = match effort {
+            Effort::Full => (70.0, 3),
+            Effort::Reduced => (25.0, 1),
+            Effort::Least => (10.0, 0),
+        };
+    };
+    libwebp::encode(Pixels::Picture(picture), configure).map_err(to_failure)
 }
 
-fn encode(picture: &DynamicImage, configure: impl FnOnce(&mut WebPConfig)) -> Result<Vec<u8>> {
-    let mut config = WebPConfig::new().map_err(|()| failure::unencodable("WebP", "libwebp did not start"))?;
-    configure(&mut config);
-    let layout = if picture.has_alpha() { PixelLayout::Rgba } else { PixelLayout::Rgb };
-    Encoder::new(picture.as_bytes(), layout, picture.width(), picture.height())
-        .encode_advanced(&config)
-        .map(|webp| webp.to_vec())
-        .map_err(|error| failure::unencodable("WebP", format!("{error:?}")))
+fn to_failure(error: EncodeError) -> Failure {
+    match error {
+        EncodeError::OutOfMemory => failure::encoder_out_of_memory("WebP"),
+        EncodeError::HeadersTooLarge => {
+            failure::unencodable("WebP", "it has more detail than a WebP of its size can hold")
+        }
+        EncodeError::Other(cause) => failure::unencodable("WebP", cause),
+    }
 }

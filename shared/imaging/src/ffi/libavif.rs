@@ -130,19 +130,40 @@ pub struct Settings {
     pub full_chroma: bool,
 }
 
+pub enum EncodeError {
+    OutOfMemory,
+    Other(String),
+}
+
+impl From<String> for EncodeError {
+    /// Neither library always gives the code for a lack of memory, so it is recognised by the message.
+    fn from(message: String) -> Self {
+        let lower = message.to_lowercase();
+        if lower.contains("memory") || lower.contains("alloc") {
+            Self::OutOfMemory
+        } else {
+            Self::Other(message)
+        }
+    }
+}
+
 /// Encodes 8-bit sRGB, with or without alpha.
-pub fn encode(picture: &DynamicImage, settings: &Settings) -> Result<Vec<u8>, String> {
+pub fn encode(picture: &DynamicImage, settings: &Settings) -> Result<Vec<u8>, EncodeError> {
     let format =
         if settings.full_chroma { sys::AVIF_PIXEL_FORMAT_YUV444 } else { sys::AVIF_PIXEL_FORMAT_YUV420 };
     let (layout, channels) = match picture {
         DynamicImage::ImageRgb8(_) => (sys::AVIF_RGB_FORMAT_RGB, 3),
         DynamicImage::ImageRgba8(_) => (sys::AVIF_RGB_FORMAT_RGBA, 4),
-        _ => return Err("the picture is not 8-bit RGB".into()),
+        _ => return Err(EncodeError::Other("the picture is not 8-bit RGB".into())),
     };
-    let row_bytes = picture.width().checked_mul(channels).ok_or("the picture is too wide")?;
+    let row_bytes = picture
+        .width()
+        .checked_mul(channels)
+        .ok_or_else(|| EncodeError::Other("the picture is too wide".into()))?;
     // SAFETY: `rgb` takes the image's width, height and depth of 8, so libavif reads `height` rows of `row_bytes`, which
     // an ImageBuffer always holds, and writes none. All zeroes are a valid value of both C structs. The image and the
     // encoder are live to the end of the block. On success `output` holds `size` bytes, copied before they are freed.
+    // The encoder's `diag.error` always holds a NUL.
     unsafe {
         let image = sys::avifImageCreate(picture.width(), picture.height(), 8, format);
         let owned_image = Owned::new(image, sys::avifImageDestroy)?;
@@ -165,7 +186,11 @@ pub fn encode(picture: &DynamicImage, settings: &Settings) -> Result<Vec<u8>, St
         let written = check(sys::avifEncoderWrite(encoder, owned_image.as_ptr(), &mut output));
         let bytes = written.map(|()| slice::from_raw_parts(output.data, output.size).to_vec());
         sys::avifRWDataFree(&mut output);
-        bytes
+        let diagnosis = CStr::from_ptr((*encoder).diag.error.as_ptr()).to_string_lossy();
+        bytes.map_err(|cause| match format!("{cause} {diagnosis}").into() {
+            EncodeError::Other(_) => EncodeError::Other(cause),
+            out_of_memory => out_of_memory,
+        })
     }
 }
 

@@ -10,17 +10,12 @@ use crate::failure::Result;
 ///
 /// A decoded frame can take hundreds of megabytes, and so can an encoder. Because the last call owns the frame,
 /// the first step that replaces it also frees it, before the encoder starts. Most jobs have only that one output.
-pub fn lend_then_give_to_last<'a, O, T>(
+pub fn lend_then_give_to_last<'a, O>(
     pixels: DynamicImage,
     outputs: &'a [O],
-    mut make: impl FnMut(Cow<'_, DynamicImage>, &'a O) -> Result<T>,
-) -> Result<Vec<T>> {
-    let mut results = Vec::new();
-    if let Some((last, earlier)) = outputs.split_last() {
-        for output in earlier {
-            results.push(make(Cow::Borrowed(&pixels), output)?);
-        }
-        results.push(make(Cow::Owned(pixels), last)?);
-    }
-    Ok(results)
+    mut make: impl FnMut(Cow<'_, DynamicImage>, &'a O) -> Result<()>,
+) -> Result<()> {
+    let Some((last, earlier)) = outputs.split_last() else { return Ok(()) };
+    earlier.iter().try_for_each(|output| make(Cow::Borrowed(&pixels), output))?;
+    make(Cow::Owned(pixels), last)
 }

@@ -1,4 +1,7 @@
-//! Keeps an output from being larger than its input, when both have the same format, width and height.
+//! Keeps an output from being larger than its input. That holds if both have the same format, width and height, and for
+//! a graphic also if it is scaled down in its own format or converted to WebP.
+
+use std::iter;
 
 use image::{DynamicImage, Pixel};
 use imgpress_model::output::Format;
@@ -6,10 +9,13 @@ use imgpress_model::output::Format;
 use crate::{
     auto_quality,
     colour::ColourSpace,
+    content::Content,
     decode::Input,
-    encode::{self, Encoded},
+    effort::Effort,
+    encode::{self, Encoded, Method, reduce_colours},
     failure::Result,
     geometry::Geometry,
+    pixel_aspect::PixelAspect,
     size::Size,
 };
 
@@ -17,28 +23,47 @@ use crate::{
 /// pixels have been encoded in all. A PNG with more pixels than this gets one try instead of three.
 const SEARCH_BUDGET_PIXELS: u64 = 20_000_000;
 
-/// Returns `encoded`, or a smaller file in its place. `picture` is what `encoded` was made from.
+/// A graphic that is converted or scaled stays larger than its input if it would need a lower quality than this.
+const MIN_GRAPHIC_QUALITY: u8 = 20;
+
+/// Nor does it give up any quality for a file that is already this small.
+const NEGLIGIBLE_BYTES: usize = 500;
+
+/// Returns `encoded`, or a smaller file in its place. `picture` is what `encoded` was made from, and `unsmoothed`
+/// makes the same picture from the input's own colours.
 pub fn limit_still(
     encoded: Encoded,
     picture: &DynamicImage,
+    unsmoothed: impl FnOnce() -> Result<DynamicImage>,
+    method: Method,
     geometry: &Geometry,
     input: &Input,
 ) -> Result<Encoded> {
-    if !has_same_format_and_size(&encoded, geometry, input) {
-        return Ok(encoded);
-    }
-    let max_bytes = input.file.byte_count;
-    let best = use_stripped_input_if_smaller(encoded, input);
-    if best.bytes.len() <= max_bytes {
+    let is_same = has_same_format_and_size(&encoded, geometry, input);
+    let is_graphic = input.content == Content::Graphic;
+    let is_limited =
+        is_same || is_graphic && (encoded.format == Format::Webp || has_same_format(&encoded, input));
+    let best = if is_same { use_stripped_input_if_smaller(encoded, input) } else { encoded };
+    let max_bytes = input.file.byte_count.max(if is_same { 0 } else { NEGLIGIBLE_BYTES });
+    if !is_limited || best.bytes.len() <= max_bytes {
         return Ok(best);
     }
-    // The input's own data could not be used, because it needs rotating or colour conversion. The only way left
-    // to fit is to give up some quality.
-    let fitting = if best.format == Format::Png {
-        shrink_png_to_fit(&best, picture, max_bytes)?
-    } else {
-        lower_quality_to_fit(&best, picture, max_bytes)?
-    };
+    // The input's own data could not be used. What is left is to give up some quality, in the way that shows least.
+    let mut fitting = None;
+    if best.format == Format::Png {
+        fitting = shrink_png_to_fit(&best, picture, max_bytes, is_same)?;
+    }
+    // A lossy input has noise that no palette suits, and a PNG of the same size is expected to look just the same.
+    let may_use_palette = is_graphic
+        && input.file.is_lossless()
+        && (best.format == Format::Webp || best.format == Format::Png && !is_same);
+    if fitting.is_none() && may_use_palette {
+        fitting = reduce_colours_to_fit(&best, picture, unsmoothed, method, max_bytes)?;
+    }
+    if fitting.is_none() && best.format != Format::Png {
+        let lowest = if is_same { 1 } else { MIN_GRAPHIC_QUALITY };
+        fitting = lower_quality_to_fit(&best, picture, method, max_bytes, lowest)?;
+    }
     let Some(mut fitting) = fitting else { return Ok(best) };
     if best.score.is_some() {
         fitting.score = Some(auto_quality::score(picture, &fitting)?);
@@ -56,7 +81,13 @@ pub fn limit_animation(encoded: Encoded, geometry: &Geometry, input: &Input) -> 
 }
 
 fn has_same_format_and_size(encoded: &Encoded, geometry: &Geometry, input: &Input) -> bool {
-    geometry.is_unchanged() && encoded.format.mime_type() == input.file.image_type.mime_type()
+    geometry.is_unchanged()
+        && input.file.header.pixel_aspect == PixelAspect::SQUARE
+        && has_same_format(encoded, input)
+}
+
+fn has_same_format(encoded: &Encoded, input: &Input) -> bool {
+    encoded.format.mime_type() == input.file.image_type.mime_type()
 }
 
 fn use_stripped_input_if_smaller(encoded: Encoded, input: &Input) -> Encoded {
@@ -70,18 +101,47 @@ fn use_stripped_input_if_smaller(encoded: Encoded, input: &Input) -> Encoded {
     }
 }
 
-/// Searches for the highest quality whose file has at most `max_bytes`. `None` if even quality 1 is too big.
+/// Tries ever smaller palettes, each coded without loss, and last the picture that scaling has not smoothed. If none
+/// fits, that last one is still used if it comes close, as a black-and-white code does.
+fn reduce_colours_to_fit(
+    too_big: &Encoded,
+    picture: &DynamicImage,
+    unsmoothed: impl FnOnce() -> Result<DynamicImage>,
+    method: Method,
+    max_bytes: usize,
+) -> Result<Option<Encoded>> {
+    let has_time = method.effort == Effort::Full && 6 * Size::of(picture).pixels() <= SEARCH_BUDGET_PIXELS;
+    let tolerances: &[f64] = if has_time { &[4.0, 10.0, 20.0, 36.0, 64.0, 100.0] } else { &[16.0, 64.0] };
+    let reduced =
+        tolerances.iter().filter_map(|&tolerance| reduce_colours::within(picture, tolerance)).map(Ok);
+    let mut last = None;
+    for candidate in reduced.chain(iter::once_with(unsmoothed).take(method.is_scaled.into())) {
+        let bytes = match too_big.format {
+            Format::Png => encode::png::encode_with_more_effort(&candidate?)?,
+            _ => encode::webp::lossless(&candidate?, method.effort)?,
+        };
+        if last.insert(Encoded { bytes, ..*too_big }).bytes.len() <= max_bytes {
+            return Ok(last);
+        }
+    }
+    let comes_close = |length: usize| 2 * length <= 3 * max_bytes && 2 * length <= too_big.bytes.len();
+    Ok(last.filter(|last| method.is_scaled && comes_close(last.bytes.len())))
+}
+
+/// Searches for the highest quality whose file has at most `max_bytes`. `None` if even `lowest` is too big.
 fn lower_quality_to_fit(
     too_big: &Encoded,
     picture: &DynamicImage,
+    method: Method,
     max_bytes: usize,
+    lowest: u8,
 ) -> Result<Option<Encoded>> {
     let max_probes = (SEARCH_BUDGET_PIXELS / Size::of(picture).pixels()).min(6);
-    // `low` is the highest quality known to fit, or 0. `high` is the lowest known to be too big.
-    let (mut fitting, mut low, mut high) = (None, 0, too_big.quality);
+    // `low` is the highest quality known to fit, or else just below `lowest`. `high` is the lowest known to be too big.
+    let (mut fitting, mut low, mut high) = (None, lowest - 1, too_big.quality);
     let (mut quality, mut length) = (too_big.quality, too_big.bytes.len());
     for probe in 0.. {
-        if high - low <= 1 || (probe >= max_probes && fitting.is_some()) {
+        if high <= low + 1 || (probe >= max_probes && fitting.is_some()) {
             break;
         }
         // In JPEG, WebP and AVIF, the file size is roughly proportional to (105 - quality) to the power of -0.7,
@@ -90,18 +150,23 @@ fn lower_quality_to_fit(
         let excess = margin * length as f64 / max_bytes as f64;
         quality =
             ((105.0 - f64::from(105 - quality) * excess.powf(1.0 / 0.7)) as u8).clamp(low + 1, high - 1);
-        let trial = encode::still(picture, too_big.format, quality)?;
+        let trial = encode::still(picture, method, quality)?;
         length = trial.bytes.len();
         if length <= max_bytes { (low, fitting) = (quality, Some(trial)) } else { high = quality }
     }
     Ok(fitting)
 }
 
-/// PNG has no quality to lower. This tries stronger compression alone, and then with colours rounded to
-/// multiples of 2 and of 4, which changes a sample by at most two levels of 255. `None` if nothing fits.
-fn shrink_png_to_fit(too_big: &Encoded, picture: &DynamicImage, max_bytes: usize) -> Result<Option<Encoded>> {
+/// PNG has no quality to lower. This tries stronger compression alone and then, if `may_round`, with colours
+/// rounded to multiples of 2 and of 4, which changes a sample by at most two levels of 255. `None` if nothing fits.
+fn shrink_png_to_fit(
+    too_big: &Encoded,
+    picture: &DynamicImage,
+    max_bytes: usize,
+    may_round: bool,
+) -> Result<Option<Encoded>> {
     let is_small = Size::of(picture).pixels() <= SEARCH_BUDGET_PIXELS;
-    for step in [1, 2, 4].into_iter().filter(|&step| is_small || step == 2) {
+    for step in [1, 2, 4].into_iter().filter(|&step| (is_small || step == 2) && (may_round || step == 1)) {
         let bytes = encode::png::encode_with_more_effort(&round_colours(picture, step))?;
         if bytes.len() <= max_bytes {
             return Ok(Some(Encoded { bytes, ..*too_big }));

@@ -1,30 +1,20 @@
-//! Animations stay animated in WebP. The outputs are checked with libwebp's player, which the pipeline does
-//! not use.
+//! Animations stay animated in WebP.
 
 use gif::DisposalMethod;
-use image::RgbaImage;
+use image::{Rgba, RgbaImage, imageops};
 use png::{BlendOp, DisposeOp};
 
-use crate::{card, support::*};
-
-struct Played {
-    frames: Vec<RgbaImage>,
-    durations_ms: Vec<i32>,
-    play_count: u32,
-}
+use crate::{
+    card,
+    graphics::screenshot,
+    player::{self, Played},
+    support::*,
+    write::{Value, tiff, with_chunk},
+};
 
 fn play(file: &[u8], fields: &str) -> Played {
     let output = convert(file, fields);
-    let animation = webp::AnimDecoder::new(&output.bytes).decode().unwrap();
-    let (mut played, mut clock) =
-        (Played { frames: Vec::new(), durations_ms: Vec::new(), play_count: animation.loop_count }, 0);
-    for frame in &animation {
-        played
-            .frames
-            .push(RgbaImage::from_raw(frame.width(), frame.height(), frame.get_image().to_vec()).unwrap());
-        played.durations_ms.push(frame.get_time_ms() - clock);
-        clock = frame.get_time_ms();
-    }
+    let played = player::play(&output.bytes);
     assert_eq!(output.info.frames as usize, played.frames.len());
     played
 }
@@ -71,7 +61,7 @@ const EXPECTED_DISPOSAL_REDS: [[u8; 4]; 4] =
     [[200; 4], [90, 200, 200, 200], [0, 90, 200, 200], [0, 200, 90, 200]];
 
 fn reds(played: &Played) -> Vec<Vec<u8>> {
-    let visible = |pixel: &image::Rgba<u8>| if pixel[3] == 0 { 0 } else { pixel[0] };
+    let visible = |pixel: &Rgba<u8>| if pixel[3] == 0 { 0 } else { pixel[0] };
     played.frames.iter().map(|frame| frame.pixels().map(visible).collect()).collect()
 }
 
@@ -138,6 +128,80 @@ fn the_header_declares_alpha_when_only_the_stored_patches_have_it() {
         encoder.write_frame(&gif::Frame::from_indexed_pixels(64, 1, pixels, None)).unwrap();
     }
     let file = encoder.into_inner().unwrap();
-    assert!(webp::BitstreamFeatures::new(&convert(&file, "").bytes).unwrap().has_alpha());
+    let (flags_offset, alpha_flag) = (20, 0x10);
+    assert_ne!(convert(&file, "").bytes[flags_offset] & alpha_flag, 0);
     assert_eq!(reds(&play(&file, ""))[1], [&[90][..], &[200; 62], &[90]].concat());
+}
+
+/// A screen on which a word is typed in each frame. As a recorder does, it stores only that word.
+fn recording(width: u16, height: u16, frames: u16) -> Vec<u8> {
+    let screen = screenshot(width.into(), height.into(), &[[255; 3]]);
+    let indices =
+        |picture: &RgbaImage| picture.pixels().map(|pixel| pixel[0].div_ceil(128)).collect::<Vec<_>>();
+    let mut encoder =
+        gif::Encoder::new(Vec::new(), width, height, &[0, 0, 0, 70, 70, 70, 255, 255, 255]).unwrap();
+    encoder
+        .write_frame(&gif::Frame {
+            delay: 7,
+            ..gif::Frame::from_indexed_pixels(width, height, indices(&screen), None)
+        })
+        .unwrap();
+    for nth in 1..frames {
+        let word = indices(&imageops::crop_imm(&screen, 9 * u32::from(nth % 50), 0, 45, 20).to_image());
+        let (left, top) = (nth % 10 * 45, nth / 10 * 20);
+        encoder
+            .write_frame(&gif::Frame {
+                left,
+                top,
+                delay: 7,
+                ..gif::Frame::from_indexed_pixels(45, 20, word, None)
+            })
+            .unwrap();
+    }
+    encoder.into_inner().unwrap()
+}
+
+#[test]
+fn twenty_seconds_of_a_full_hd_screen_are_scaled_down_without_growing() {
+    let file = recording(1920, 1080, 300);
+    let output = convert(&file, "preset=medium");
+    let played = player::play(&output.bytes);
+    assert_eq!((played.frames[299].dimensions(), played.durations_ms), ((800, 450), vec![70; 300]));
+    assert!(output.bytes.len() * 4 <= file.len() * 5, "{} became {}", file.len(), output.bytes.len());
+}
+
+#[test]
+fn scaling_only_what_changed_gives_what_scaling_each_whole_frame_would() {
+    let mut rng = fastrand::Rng::with_seed(8);
+    for orientation in (1..=8).cycle().take(24) {
+        let mut frames = vec![RgbaImage::from_pixel(90, 70, Rgba([30, 30, 30, 255]))];
+        for _ in 0..4 {
+            let mut frame = frames[frames.len() - 1].clone();
+            let patch = RgbaImage::from_pixel(
+                rng.u32(1..30),
+                rng.u32(1..30),
+                Rgba([rng.u8(..), rng.u8(..), 200, 255]),
+            );
+            imageops::replace(&mut frame, &patch, rng.i64(-9..90), rng.i64(-9..70));
+            frames.push(frame);
+        }
+        let mut apng = Vec::new();
+        let mut encoder = png::Encoder::new(&mut apng, 90, 70);
+        encoder.set_color(png::ColorType::Rgba);
+        encoder.set_animated(5, 0).unwrap();
+        let mut writer = encoder.write_header().unwrap();
+        frames.iter().for_each(|frame| writer.write_image_data(frame).unwrap());
+        writer.finish().unwrap();
+        let turned = |png: &[u8]| with_chunk(png, b"eXIf", &tiff(&[], &[(274, Value::Number(orientation))]));
+        let fit = if rng.bool() { "cover" } else { "inside" };
+        let size = format!("width={} height={} fit={fit}", rng.u32(20..100), rng.u32(20..100));
+
+        let played = play(&turned(&apng), &format!("{size} quality=100"));
+
+        for (frame, shown) in frames.iter().zip(&played.frames) {
+            let whole = read_png(&convert(&turned(&write_png(frame)), &format!("{size} format=png")).bytes);
+            let worst = whole.iter().zip(shown.iter()).map(|(a, b)| a.abs_diff(*b)).max().unwrap();
+            assert!(worst <= 2, "orientation {orientation}, {size}: off by {worst}");
+        }
+    }
 }

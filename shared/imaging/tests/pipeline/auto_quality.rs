@@ -40,16 +40,21 @@ fn a_large_picture_scores_about_the_same_on_its_tiles_as_in_whole() {
 }
 
 #[test]
-fn a_target_out_of_reach_reports_the_score_measured() {
+fn lossless_webp_is_used_where_no_lossy_one_reaches_the_target() {
     // Lossy WebP stores colour at half the resolution, which blends these one-pixel stripes at any quality.
-    let stripes =
-        RgbaImage::from_fn(64, 64, |x, _| [[255, 0, 0, 255], [0, 0, 255, 255]][x as usize % 2].into());
-    let info = convert(&write_png(&stripes), "quality=auto").info;
-    assert!(info.quality == Some(100) && info.quality_score.unwrap() < 75.0, "{info:?}");
+    let mut stripes = photo(64, 64, 20);
+    stripes.enumerate_pixels_mut().for_each(|(x, _, pixel)| pixel[x as usize % 2 * 2] = 255);
+    let output = convert(&write_png(&stripes), "quality=auto");
+    assert!(
+        contains(&output.bytes, b"VP8L") && output.info.quality_score.unwrap() >= 75.0,
+        "{:?}",
+        output.info
+    );
+    assert!(score(&stripes, &convert(&write_png(&stripes), "quality=100").bytes) < 75.0);
 }
 
 #[test]
-fn alpha_animation_png_and_tiny_pictures_reach_the_target_or_quality_100() {
+fn alpha_animation_png_and_tiny_pictures_reach_the_target() {
     for (file, fields, frames) in [
         (fixture("alpha/8-bit.png"), "", 1),
         (fixture("animated/holes.gif"), "", 4),
@@ -58,9 +63,7 @@ fn alpha_animation_png_and_tiny_pictures_reach_the_target_or_quality_100() {
         (write_png(&photo(300, 3, 9)), "format=jpeg", 1),
     ] {
         let info = convert(&file, &format!("quality=auto {fields}")).info;
-        let (quality, score) = (info.quality.unwrap(), info.quality_score.unwrap());
-        // The card's sharp edges between saturated colours keep WebP below the target at any quality.
-        assert!(score >= 75.0 || (quality == 100 && score > 50.0), "{info:?}");
+        assert!(info.quality.is_some() && info.quality_score.unwrap() >= 75.0, "{info:?}");
         assert_eq!(info.frames, frames);
     }
 }

@@ -96,7 +96,9 @@ fn an_altered_file_gives_a_valid_output_or_a_message() {
                 }
                 Err(failure) => {
                     refused += 1;
-                    assert!(failure.message.ends_with('.'), "{name} {round}: {failure}");
+                    let has_debug_dump =
+                        failure.message.contains(['{', '[', '_']) || failure.message.contains("::");
+                    assert!(failure.message.ends_with('.') && !has_debug_dump, "{name} {round}: {failure}");
                     assert!(!failure.message.contains("stopped its decoder"), "{name} {round} panicked");
                 }
             }
@@ -115,6 +117,36 @@ fn stray_bytes_in_a_jpeg_are_harmless_and_do_not_hide_a_missing_picture() {
     assert!(
         try_convert(&with_data_missing, "").unwrap_err().message.contains("ends before its picture does")
     );
+}
+
+#[test]
+fn a_wrong_crc_is_harmless_unless_the_pixels_are_wrong_too() {
+    let picture = photo(40, 30, 200);
+    let mut file = Vec::new();
+    let mut encoder = png::Encoder::new(&mut file, 40, 30);
+    encoder.set_color(png::ColorType::Rgba);
+    // Without compression, nothing but a checksum can show that a byte has changed.
+    encoder.set_compression(png::Compression::NoCompression);
+    encoder.write_header().unwrap().write_image_data(&picture).unwrap();
+    let with_flipped_bit = |at: usize| {
+        let mut file = file.clone();
+        file[at] ^= 1;
+        try_convert(&file, "format=png").map(|done| read_png(&done.outputs[0].bytes))
+    };
+    let (in_crc_of_pixels, in_pixels, in_header) = (file.len() - 13, file.len() - 30, 23);
+    assert!(with_flipped_bit(in_crc_of_pixels).unwrap() == picture);
+    assert!(with_flipped_bit(in_pixels).unwrap_err().message.contains("(its data is damaged)"));
+    assert!(
+        with_flipped_bit(in_header).unwrap_err().message.contains("its header or its palette is damaged")
+    );
+}
+
+#[test]
+fn a_webcam_frame_gains_the_huffman_tables_that_it_left_out() {
+    let whole = fixture("colour/baseline.jpg");
+    let [tables, scan] = [0xC4, 0xDA].map(|marker| memchr::memmem::find(&whole, &[0xFF, marker]).unwrap());
+    let output = convert(&[&whole[..tables], &whole[scan..]].concat(), "format=jpeg quality=100").bytes;
+    assert!(contains(&output, &[0xFF, 0xC4]) && mean_error(&decode(&output), &decode(&whole)) < 2.0);
 }
 
 #[test]

@@ -1,6 +1,9 @@
 //! Files that would cost too much are refused from their headers.
 
-use imgpress_imaging::{compress, limits::MAX_FRAMES};
+use imgpress_imaging::{
+    compress,
+    limits::{DEFAULT_MAX_PIXELS, MAX_FRAMES},
+};
 use imgpress_model::output::FailureCode;
 
 use crate::support::*;
@@ -11,6 +14,14 @@ fn gif_of_dots(side: u16, frames: u32) -> Vec<u8> {
     dot.make_lzw_pre_encoded();
     (0..frames).for_each(|_| encoder.write_lzw_pre_encoded_frame(&dot).unwrap());
     encoder.into_inner().unwrap()
+}
+
+/// Its frames claim to fill the screen, which is all that is read of them before they are refused.
+fn gif_of_whole_frames(side: u16, frames: u32) -> Vec<u8> {
+    let mut file = gif_of_dots(side, frames);
+    let descriptors: Vec<usize> = memchr::memmem::find_iter(&file, b",\0\0\0\0\x01\0\x01\0").collect();
+    descriptors.into_iter().for_each(|at| file[at + 5..][..4].copy_from_slice(&side.to_le_bytes().repeat(2)));
+    file
 }
 
 fn assert_too_many(file: &[u8], cause: &str) {
@@ -24,6 +35,50 @@ fn the_pixel_limit_is_exact_in_every_format() {
         assert!(compress(&file, &[], 96 * 64).is_ok(), "{name}");
         assert_eq!(compress(&file, &[], 96 * 64 - 1).unwrap_err().code, FailureCode::TooManyPixels, "{name}");
     }
+}
+
+/// `file` has 768 × 512 pixels. Outputs from a reduced decode must look like those from a whole one.
+fn assert_reduces(file: &[u8]) {
+    let limit = 768 * 512 / 4;
+    for fields in ["format=png width=380", "format=png width=100", "format=png width=90 height=200 fit=cover"]
+    {
+        let reduced = read_png(&compress(file, &[spec(fields)], limit).unwrap().outputs[0].bytes);
+        let whole = read_png(&convert(&convert(file, "format=png").bytes, fields).bytes);
+        assert!(mean_error(&reduced, &whole) < 2.5, "{fields}: off by {}", mean_error(&reduced, &whole));
+    }
+    for fields in ["", "width=400"] {
+        let failure = compress(file, &[spec("width=100"), spec(fields)], limit).unwrap_err();
+        assert!(
+            failure.code == FailureCode::TooManyPixels && failure.message.contains("smaller outputs"),
+            "{failure}"
+        );
+    }
+}
+
+#[test]
+fn a_jpeg_over_the_limit_still_gives_small_outputs() {
+    assert_reduces(&convert(&write_png(&photo(768, 512, 0)), "format=jpeg quality=95").bytes);
+}
+
+#[cfg(feature = "heic")]
+#[test]
+fn a_heic_over_the_limit_still_gives_small_outputs() {
+    assert_reduces(&crate::write::derived_heic(b"grid", &[0, 0, 7, 7, 3, 0, 2, 0], &[], 64));
+}
+
+#[test]
+fn the_default_limits_cover_the_largest_phones_and_no_more() {
+    // The file holds too little data for its new size, so being called cut short shows that it passed the limits.
+    let outcome = |width: u16, height: u16, fields| {
+        let mut file = fixture("colour/baseline.jpg");
+        let frame = memchr::memmem::find(&file, b"\xFF\xC0\0\x11\x08").unwrap();
+        file[frame + 5..][..4].copy_from_slice(&[height, width].map(u16::to_be_bytes).concat());
+        try_convert(&file, fields).unwrap_err().code
+    };
+    const { assert!(8192 * 6144 <= DEFAULT_MAX_PIXELS) };
+    assert_eq!(outcome(16_320, 12_240, "preset=medium"), FailureCode::Undecodable);
+    assert_eq!(outcome(16_320, 12_240, ""), FailureCode::TooManyPixels);
+    assert_eq!(outcome(16_000, 16_000, "preset=medium"), FailureCode::TooManyPixels);
 }
 
 #[test]
@@ -46,7 +101,12 @@ fn frames_and_their_pixels_are_limited_where_they_would_be_decoded() {
     assert_eq!(convert(&gif_of_dots(1, MAX_FRAMES), "").info.frames, MAX_FRAMES);
     let endless = gif_of_dots(1, 100_000);
     assert_too_many(&endless, "limit of 5000 frames");
-    assert_too_many(&gif_of_dots(2000, 200), "200 frames of 2000 × 2000");
+    assert_eq!(convert(&gif_of_dots(2000, 200), "width=200").info.frames, 200);
+    assert_too_many(&gif_of_whole_frames(2000, 200), "200 frames of 2000 × 2000");
+    assert_eq!(
+        try_convert(&gif_of_whole_frames(2000, 400), "width=20").unwrap_err().code,
+        FailureCode::TooManyPixels
+    );
     assert_eq!(convert(&endless, "format=png").info.frames, 1);
 }
 

@@ -4,8 +4,13 @@
 mod animation;
 mod auto_quality;
 mod card;
+mod colour_and_shape;
 mod damage;
+mod graphics;
 mod inputs;
 mod limits;
+mod metadata;
 mod outputs;
+mod player;
 mod support;
+mod write;

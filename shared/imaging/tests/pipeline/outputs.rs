@@ -65,6 +65,32 @@ fn png_loses_nothing_whatever_colour_type_it_chooses() {
     }
 }
 
+/// libjpeg-turbo reads the result, and shares no code with the encoder.
+#[test]
+fn a_jpeg_of_any_size_and_quality_shows_its_picture() {
+    let mut rng = fastrand::Rng::with_seed(9);
+    for round in 0..300 {
+        let (width, height, quality) =
+            (rng.u32(1..70), rng.u32(1..70), if round % 4 == 0 { 100 } else { rng.u8(1..100) });
+        let mut picture = photo(width, height, 9);
+        if quality == 100 {
+            // Noise between black and white has the largest coefficients that there can be.
+            picture.pixels_mut().for_each(|pixel| pixel.0[..3].fill_with(|| rng.u8(..2) * 255));
+        }
+        let shown = decode(&convert(&write_png(&picture), &format!("format=jpeg quality={quality}")).bytes);
+        let allowed = match quality {
+            100 => 1.0,
+            50.. => 4.0,
+            _ => 4.0 + 40.0 / f64::from(quality).sqrt(),
+        };
+        assert!(
+            mean_error(&shown, &picture) < allowed,
+            "{width} × {height} at {quality}: {}",
+            mean_error(&shown, &picture)
+        );
+    }
+}
+
 #[test]
 fn no_metadata_survives() {
     let marked = fixtures(&["colour", "alpha", "animated"])

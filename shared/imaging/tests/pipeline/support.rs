@@ -83,6 +83,12 @@ pub fn photo(width: u32, height: u32, grain: u8) -> RgbaImage {
     })
 }
 
+/// In levels of 255, for each sample.
+pub fn mean_error(a: &RgbaImage, b: &RgbaImage) -> f64 {
+    assert_eq!(a.dimensions(), b.dimensions());
+    a.iter().zip(b.iter()).map(|(a, b)| f64::from(a.abs_diff(*b))).sum::<f64>() / a.len() as f64
+}
+
 pub fn contains(file: &[u8], part: &[u8]) -> bool {
     memchr::memmem::find(file, part).is_some()
 }

@@ -13,15 +13,22 @@ mod samples;
 use self::page::Page;
 pub use self::page::open;
 use super::source::{Decoded, Source};
-use crate::{container::tiff::tag, failure::Result, header::Header, orientation::Orientation};
+use crate::{
+    container::tiff::tag, failure::Result, header::Header, orientation::Orientation,
+    pixel_aspect::PixelAspect,
+};
 
 impl Source for Page<'_> {
     fn header(&self) -> Header {
         let orientation = Orientation::from_tag(self.directory.number(tag::ORIENTATION).unwrap_or(1));
-        Header::still(self.size, orientation).with_coded_part(self.chunk_size)
+        let [across, down] = [tag::X_RESOLUTION, tag::Y_RESOLUTION].map(|tag| self.directory.fraction(tag));
+        let pixel_aspect = across
+            .zip(down)
+            .map_or(PixelAspect::SQUARE, |(across, down)| PixelAspect::from_resolution(across, down));
+        Header { pixel_aspect, ..Header::still(self.size, orientation) }.with_coded_part(self.chunk_size)
     }
 
-    fn decode(&self, _needed_scale: f64) -> Result<Decoded<'_>> {
+    fn decode(&self, _scale: f64) -> Result<Decoded<'_>> {
         let (pixels, colour) = picture::decode(self)?;
         Ok(Decoded::still(pixels, colour))
     }

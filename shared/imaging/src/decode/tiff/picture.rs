@@ -26,7 +26,7 @@ const STRAIGHT_ALPHA: u32 = 2;
 pub fn decode(page: &Page) -> Result<(DynamicImage, ColourSpace)> {
     let icc = page.directory.bytes(tag::ICC_PROFILE);
     if page.directory.number(tag::COMPRESSION) == Some(compression::OLD_JPEG) {
-        return Ok((decode_old_jpeg(page)?, ColourSpace::from_icc(icc)));
+        return Ok((decode_old_jpeg(page)?, ColourSpace::from_icc_or_exif(icc, Some(page.directory))));
     }
     // A channel beyond the colours is alpha if the tag says so, or if there is no tag. If the tag calls it
     // "unspecified", it is usually a selection that an image editor saved, and is ignored.
@@ -51,9 +51,9 @@ pub fn decode(page: &Page) -> Result<(DynamicImage, ColourSpace)> {
     if has_alpha && extra == PREMULTIPLIED_ALPHA && page.photometric != Photometric::Cmyk {
         alpha::unpremultiply(&mut pixels);
     }
-    // CMYK and Lab pixels are sRGB by now. `from_icc` ignores a profile for either, so they are not converted
+    // CMYK and Lab pixels are sRGB by now. A profile for either is ignored, so they are not converted
     // twice.
-    Ok((pixels, ColourSpace::from_icc(icc)))
+    Ok((pixels, ColourSpace::from_icc_or_exif(icc, Some(page.directory))))
 }
 
 fn read_grey_or_rgb<T: Sample>(page: &Page, channels: usize) -> Result<DynamicImage> {

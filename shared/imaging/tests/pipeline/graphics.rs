@@ -1,0 +1,116 @@
+//! Screenshots, codes and maps stay sharp, keep their colours, and do not grow.
+
+use std::collections::HashSet;
+
+use image::{Rgba, RgbaImage, imageops};
+
+use crate::support::*;
+
+const RED: [u8; 3] = [255, 0, 0];
+
+/// Lines of letters from an invented alphabet, whose thin strokes have smoothed edges.
+pub fn screenshot(width: u32, height: u32, inks: &[[u8; 3]]) -> RgbaImage {
+    let mut rng = fastrand::Rng::with_seed(1);
+    let alphabet: Vec<[u32; 3]> = (0..20).map(|_| [rng.u32(0..3), rng.u32(3..6), rng.u32(0..9)]).collect();
+    let text: Vec<_> = (0..width * height / 100).map(|_| *rng.choice(&alphabet).unwrap()).collect();
+    RgbaImage::from_fn(width, height, |x, y| {
+        let (line, column, row) = (y / 20, x % 9, y % 20);
+        let [left, right, bar] = text[(line * width / 9 + x / 9) as usize];
+        let coverage = match (x / 9 + line) % 7 > 0 && row < 10 {
+            true if column == left || (column == right && row >= bar) || (row == bar && column < right) => {
+                255
+            }
+            true if column == left + 1 => 70,
+            _ => 0,
+        };
+        let [red, green, blue] =
+            inks[line as usize % inks.len()].map(|ink| (u32::from(ink) * coverage / 255) as u8);
+        Rgba([red, green, blue, 255])
+    })
+}
+
+fn square_code() -> RgbaImage {
+    let mut rng = fastrand::Rng::with_seed(2);
+    let modules = RgbaImage::from_fn(57, 57, |_, _| Rgba(if rng.bool() { [255; 4] } else { [0, 0, 0, 255] }));
+    imageops::resize(&modules, 570, 570, imageops::FilterType::Nearest)
+}
+
+fn map() -> RgbaImage {
+    RgbaImage::from_fn(700, 450, |x, y| {
+        let height = (x as f32 / 41.0).sin() + (y as f32 / 33.0 + (x as f32 / 57.0).cos()).sin() + 2.0;
+        let band = (height * 8.0) as u8;
+        Rgba([band.wrapping_mul(67), band.wrapping_mul(151), band.wrapping_mul(29), 255])
+    })
+}
+
+/// Each is saved as compactly as an ordinary program would.
+fn graphics() -> [(&'static str, RgbaImage, Vec<u8>); 3] {
+    let terminal = screenshot(640, 400, &[[220; 3], RED, [60, 200, 90]]);
+    [("screenshot", terminal), ("code", square_code()), ("map", map())]
+        .map(|(name, picture)| (name, picture.clone(), convert(&write_png(&picture), "format=png").bytes))
+}
+
+#[test]
+fn a_graphic_becomes_a_webp_that_is_no_larger_and_loses_nothing() {
+    for (name, picture, file) in graphics() {
+        for fields in ["", "quality=auto"] {
+            let output = convert(&file, fields);
+            assert!(
+                output.bytes.len() <= file.len(),
+                "{name} {fields}: {} to {}",
+                file.len(),
+                output.bytes.len()
+            );
+            assert!(mean_error(&decode(&output.bytes), &picture) < 0.5, "{name} {fields}");
+            assert!(output.info.quality_score.is_none_or(|score| score >= 75.0), "{name}: {:?}", output.info);
+        }
+    }
+}
+
+#[test]
+fn a_graphic_that_is_scaled_down_is_no_larger_and_looks_the_same() {
+    for (name, picture, file) in graphics() {
+        for (format, width) in [("png", 560), ("png", 400), ("png", 150), ("webp", 500), ("webp", 300)] {
+            let output = convert(&file, &format!("format={format} width={width}")).bytes;
+            // Squares of uneven sizes take more bytes than even ones, however they are coded.
+            let limit = file.len() + if name == "code" { file.len() / 5 } else { 0 };
+            assert!(
+                output.len() <= limit,
+                "{name} as {format} at {width}: {} to {}",
+                file.len(),
+                output.len()
+            );
+            let [found, expected] =
+                [&decode(&output), &picture].map(|picture| imageops::thumbnail(picture, 30, 30));
+            let error = mean_error(&found, &expected);
+            assert!(error < 10.0, "{name} as {format} at {width} is off by {error}");
+        }
+    }
+}
+
+#[test]
+fn thin_red_text_stays_red() {
+    let picture = screenshot(200, 120, &[RED]);
+    for format in FORMATS {
+        let shown = decode(&convert(&write_png(&picture), &format!("format={format}")).bytes);
+        let strokes = || picture.pixels().zip(shown.pixels()).filter(|(source, _)| source[0] == 255);
+        let mean_red = strokes().map(|(_, shown)| usize::from(shown[0])).sum::<usize>() / strokes().count();
+        assert!(mean_red >= 200, "{format}: {mean_red}");
+    }
+}
+
+#[test]
+fn a_photo_stays_lossy_even_inside_a_screenshot() {
+    let mut page = screenshot(400, 400, &[RED]);
+    imageops::replace(&mut page, &photo(400, 340, 20), 0, 60);
+    for picture in [photo(300, 200, 20), page] {
+        assert!(contains(&convert(&write_png(&picture), "").bytes[..40], b"VP8 "));
+    }
+}
+
+#[test]
+fn a_gradient_is_not_cut_into_bands() {
+    let gradient = RgbaImage::from_fn(512, 256, |x, y| Rgba([(x / 2) as u8, y as u8, 128, 255]));
+    let shown = decode(&convert(&write_png(&gradient), "width=400").bytes);
+    assert!(shown.pixels().collect::<HashSet<_>>().len() > 5000);
+}
