@@ -54,9 +54,9 @@ pub fn choose(decoding: &Decoding, loads: &[Load]) -> (Vec<Effort>, f64) {
     loop {
         let seconds =
             shared + loads.iter().zip(&efforts).map(|(load, effort)| load.seconds(*effort)).sum::<f64>();
-        // The output that saves most goes first, so that small ones keep their full effort.
+        // The output that can save most goes first, so that small ones keep their full effort.
         let saving =
-            |(load, effort): &(&Load, &mut Effort)| load.seconds(**effort) - load.seconds(effort.lower());
+            |(load, effort): &(&Load, &mut Effort)| load.seconds(**effort) - load.seconds(Effort::Least);
         let costliest = (loads.iter().zip(&mut efforts))
             .filter(|output| saving(output) > 0.0)
             .max_by(|a, b| saving(a).total_cmp(&saving(b)));

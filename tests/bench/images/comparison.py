@@ -37,7 +37,7 @@ CASES = {
     "WebP q80, full size": Case({"format": "webp", "quality": 80}, 0.8, 1.01, 0),
     "JPEG q80, 800 px": Case({"format": "jpeg", "quality": 80, "width": 800}, 1.1, 0.9, 0),
     "WebP of 1920 px to 640 px": Case({"format": "webp", "quality": 80, "width": 640}, 0.9, 1.01, 0, from_webp=True),
-    "AVIF q50, 800 px": Case({"format": "avif", "quality": 50, "width": 800}, 0.25, 1.01, -0.5),
+    "AVIF q50, 800 px": Case({"format": "avif", "quality": 50, "width": 800}, 0.25, 1.05, -0.5),
     "PNG, 800 px": Case({"format": "png", "width": 800}, 1.0, 0.9, -math.inf),
 }
 

@@ -8,15 +8,12 @@ use crate::{
     effort::Effort,
     failure::{self, Result},
     ffi::libwebp::{self, Config, EncodeError, Pixels},
+    size::Size,
 };
-
-/// Our conversion to YCbCr keeps more detail than libwebp's, which costs a few bytes. Taking this off the quality makes
-/// a photo as small as libwebp alone would, and still leaves it looking better.
-const QUALITY_OFFSET: f32 = 0.4;
 
 pub fn lossy(picture: &DynamicImage, quality: u8, effort: Effort) -> Result<Vec<u8>> {
     let configure = |config: &mut Config| {
-        config.quality = f32::from(quality) - if quality < 100 { QUALITY_OFFSET } else { 0.0 };
+        config.quality = libwebp_quality(quality, Size::of(picture));
         config.method = match effort {
             Effort::Full => 4,
             Effort::Reduced => 2,
@@ -34,14 +31,28 @@ pub fn lossy(picture: &DynamicImage, quality: u8, effort: Effort) -> Result<Vec<
         None => libwebp::encode(Pixels::Picture(picture), configure),
     };
     let encoded = match encode(&configure) {
-        // A very large and noisy picture has too many small blocks. These settings allow only large ones.
+        // A very large and noisy picture has too many small blocks. These settings allow only large ones,
+        // and methods below 3 ignore them.
         Err(EncodeError::HeadersTooLarge) => encode(&|config| {
             configure(config);
-            (config.partition_limit, config.segments) = (100, 1);
+            (config.method, config.partition_limit, config.segments, config.low_memory) = (3, 100, 1, 1);
         }),
         encoded => encoded,
     };
     encoded.map_err(to_failure)
+}
+
+/// Our conversion to YCbCr keeps more detail than libwebp's, which costs bytes, and the more so the more a picture has been
+/// scaled down. Lowering the quality a little makes a photo as small as libwebp alone would, and it still looks better.
+fn libwebp_quality(quality: u8, size: Size) -> f32 {
+    let offset = match size.pixels() {
+        _ if quality == 100 => 0.0,
+        ..100_000 => 0.9,
+        100_000..4_000_000 => 0.3,
+        _ => 0.0,
+    };
+    // Up to 75, a point of libwebp's scale counts a third as much.
+    (f32::from(quality) - if quality <= 75 { 3.0 * offset } else { offset }).max(0.0)
 }
 
 pub fn lossless(picture: &DynamicImage, effort: Effort) -> Result<Vec<u8>> {

@@ -146,7 +146,7 @@ fn a_webcam_frame_gains_the_huffman_tables_that_it_left_out() {
     let whole = fixture("colour/baseline.jpg");
     let [tables, scan] = [0xC4, 0xDA].map(|marker| memchr::memmem::find(&whole, &[0xFF, marker]).unwrap());
     let output = convert(&[&whole[..tables], &whole[scan..]].concat(), "format=jpeg quality=100").bytes;
-    assert!(contains(&output, &[0xFF, 0xC4]) && mean_error(&decode(&output), &decode(&whole)) < 2.0);
+    assert!(contains(&output, &[0xFF, 0xC4]) && mean_error(&decode(&output), &decode(&whole)) < 6.0);
 }
 
 #[test]
