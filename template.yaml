@@ -150,7 +150,7 @@ Parameters:
     MaxValue: 10000
     Default: 2
   MaxInputPixels:
-    Description: The most pixels that an uploaded picture may have.
+    Description: The most pixels that an output, or a picture as it is decoded, may have.
     Type: Number
     MinValue: 1
     MaxValue: 1000000000

@@ -7,6 +7,8 @@ const LINES: u32 = 128;
 const LINE_LENGTH: u32 = 96;
 /// Neighbours that differ by this much in some channel form an edge.
 pub const EDGE_STEP: u8 = 48;
+/// A word is at most this many blocks of 2 × 2 pixels long. A longer stretch without background is a photo on the page.
+const MAX_WORD_BLOCKS: u32 = 32;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Content {
@@ -84,18 +86,22 @@ pub fn has_thin_colour(picture: &DynamicImage) -> bool {
     for rows in picture.as_bytes().chunks_exact(2 * row_bytes) {
         let [upper, lower] =
             [0, row_bytes].map(|start| rows[start..][..row_bytes].chunks_exact(2 * channels));
+        // Since the last flat block: how many blocks there have been, and how many of them mix colours.
+        let (mut stretch, mut mixed_in_stretch) = (0, 0);
         for (upper, lower) in upper.zip(lower) {
             let pixels = [&upper[..channels], &upper[channels..], &lower[..channels], &lower[channels..]];
-            blocks += 1;
+            (blocks, stretch) = (blocks + 1, stretch + 1);
             if upper == lower && pixels[0] == pixels[1] {
                 flat += 1;
+                mixed += if stretch <= MAX_WORD_BLOCKS { mixed_in_stretch } else { 0 };
+                (stretch, mixed_in_stretch) = (0, 0);
             } else if pixels.iter().all(|pixel| pixel.get(3) != Some(&0)) {
                 // How far red, and then blue, is from green: a rough measure of chroma.
                 let spread = |channel: usize| {
                     let [a, b, c, d] = pixels.map(|pixel| i16::from(pixel[channel]) - i16::from(pixel[1]));
                     a.max(b).max(c).max(d) - a.min(b).min(c).min(d)
                 };
-                mixed += u64::from(spread(0).max(spread(2)) >= 64);
+                mixed_in_stretch += u64::from(spread(0).max(spread(2)) >= 64);
             }
         }
     }

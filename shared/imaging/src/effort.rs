@@ -1,12 +1,14 @@
 //! Chooses how hard each encoder works, so that a whole request fits its time.
 //!
-//! The choice follows from the pixels and the outputs alone. If it followed the clock, the same request would not always
+//! The choice follows from the picture and the outputs alone. If it followed the clock, the same request would not always
 //! give the same bytes.
 
 use imgpress_model::{
     media::ImageType,
     output::{Format, OutputSpec, Quality},
 };
+
+use crate::content::Content;
 
 /// Outputs get less effort until the request's estimate is within this. It is well under the default limit of 30 s, to
 /// allow for slower processors and harder pictures.
@@ -36,6 +38,7 @@ pub struct Decoding {
 /// What one output asks of its encoder.
 pub struct Load<'a> {
     pub spec: &'a OutputSpec,
+    pub content: Content,
     /// In one frame of the output.
     pub frame_pixels: u64,
     /// In all of its frames together.
@@ -104,8 +107,9 @@ impl Load<'_> {
             Effort::Full => (full, 4.0, 2.0),
         };
         let (frame, total) = (megapixels(self.frame_pixels), megapixels(self.total_pixels));
+        let palettes = frame * self.rate_of_trying_palettes(effort);
         if self.spec.quality != Quality::Auto || self.spec.format == Format::Png {
-            return total * rate;
+            return palettes + total * rate;
         }
         let search = frame.min(PROBE_MEGAPIXELS) * probes * (rate + SCORING_SECONDS_PER_MEGAPIXEL);
         let whole = if frame > PROBE_MEGAPIXELS {
@@ -113,7 +117,17 @@ impl Load<'_> {
         } else {
             0.0
         };
-        search + whole + (total - frame) * rate
+        palettes + search + whole + (total - frame) * rate
+    }
+
+    /// A graphic is also coded without loss and with fewer colours, to find the smallest file.
+    fn rate_of_trying_palettes(&self, effort: Effort) -> f64 {
+        let least_to_full = match (self.content, self.spec.format) {
+            (Content::Graphic, Format::Webp) => [0.04, 0.18, 0.3],
+            (Content::Graphic, Format::Png) => [0.01, 0.05, 0.2],
+            _ => [0.0; 3],
+        };
+        least_to_full[effort as usize]
     }
 }
 
@@ -139,9 +153,10 @@ mod tests {
                 ..OutputSpec::default()
             };
             let specs: Vec<_> = (0..random.usize(1..=9)).map(|_| spec(&mut random)).collect();
+            let content = if random.bool() { Content::Photo } else { Content::Graphic };
             let load = |spec| {
                 let pixels = 50e6_f64.powf(0.6 + 0.4 * random.f64()) as u64;
-                Load { spec, frame_pixels: pixels, total_pixels: pixels }
+                Load { spec, content, frame_pixels: pixels, total_pixels: pixels }
             };
             let loads: Vec<_> = specs.iter().map(load).collect();
 
@@ -160,6 +175,7 @@ mod tests {
         let spec = OutputSpec { format: Format::Avif, ..OutputSpec::default() };
         let loads = [4_000_000, 4_000_000, 4_000_000, 4_000_000, 20_000].map(|pixels| Load {
             spec: &spec,
+            content: Content::Photo,
             frame_pixels: pixels,
             total_pixels: pixels,
         });

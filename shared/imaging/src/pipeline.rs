@@ -55,10 +55,11 @@ fn run(
 ) -> Result<Summary> {
     let file = decode::open(bytes, limits.max_pixels)?;
     limits::check_header(&file.header)?;
-    let plan = plan::for_request(&file, specs, limits.max_pixels);
+    let mut plan = plan::for_request(&file, specs, limits.max_pixels);
     limits::check_plan(&file.header, &plan, limits)?;
     let metadata = Metadata::read(bytes, file.image_type);
     let (input, first_frame, later_frames) = file.decode(plan.reduction.scale)?;
+    plan.choose_efforts(&file, input.content);
 
     let mut outputs =
         Outputs { input: &input, metadata: &metadata, emit, animations: Vec::new(), placeholder: None };

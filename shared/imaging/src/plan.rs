@@ -3,6 +3,7 @@
 use imgpress_model::output::OutputSpec;
 
 use crate::{
+    content::Content,
     decode::{ImageFile, Reduction},
     effort::{self, Decoding, Effort, Load},
     geometry::Geometry,
@@ -36,26 +37,36 @@ pub struct Plan<'a> {
 
 pub fn for_request<'a>(file: &ImageFile, specs: &'a [OutputSpec], max_pixels: u64) -> RequestPlan<'a> {
     let header = &file.header;
-    let mut outputs: Vec<_> =
+    let outputs: Vec<_> =
         specs.iter().enumerate().map(|(index, spec)| for_output(header, index, spec)).collect();
     // With no output, the whole picture is decoded, which checks the file.
     let largest_scale = outputs.iter().map(|plan| plan.geometry.scale()).reduce(f64::max).unwrap_or(1.0);
     let reduction = file.reduction_for(largest_scale * header.pixel_aspect.stretch(), max_pixels);
 
-    let load = |plan: &Plan<'a>| Load {
-        spec: plan.spec,
-        frame_pixels: plan.geometry.output.pixels(),
-        total_pixels: plan.total_pixels,
-    };
-    let loads: Vec<_> = outputs.iter().map(load).collect();
-    let decoding = Decoding {
-        image_type: file.image_type,
-        coded_pixels: header.coded_size.pixels(),
-        decoded_pixels: reduction.largest_picture.pixels(),
-    };
-    let (efforts, estimated_seconds) = effort::choose(&decoding, &loads);
-    outputs.iter_mut().zip(efforts).for_each(|(plan, effort)| plan.effort = effort);
-    RequestPlan { reduction, outputs, estimated_seconds }
+    let mut plan = RequestPlan { reduction, outputs, estimated_seconds: 0.0 };
+    plan.choose_efforts(file, Content::Photo);
+    plan
+}
+
+impl<'a> RequestPlan<'a> {
+    /// A picture is taken to be a photo until it has been decoded. A graphic costs more, so call this again then.
+    pub fn choose_efforts(&mut self, file: &ImageFile, content: Content) {
+        let load = |plan: &Plan<'a>| Load {
+            spec: plan.spec,
+            content,
+            frame_pixels: plan.geometry.output.pixels(),
+            total_pixels: plan.total_pixels,
+        };
+        let loads: Vec<_> = self.outputs.iter().map(load).collect();
+        let decoding = Decoding {
+            image_type: file.image_type,
+            coded_pixels: file.header.coded_size.pixels(),
+            decoded_pixels: self.reduction.largest_picture.pixels(),
+        };
+        let (efforts, seconds) = effort::choose(&decoding, &loads);
+        self.outputs.iter_mut().zip(efforts).for_each(|(plan, effort)| plan.effort = effort);
+        self.estimated_seconds = seconds;
+    }
 }
 
 fn for_output<'a>(header: &Header, index: usize, spec: &'a OutputSpec) -> Plan<'a> {

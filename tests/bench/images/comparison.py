@@ -36,7 +36,9 @@ CASES = {
     "`large`": Case({"format": "webp", "quality": 85, "width": 1920}, 0.8, 1.01, 0),
     "WebP q80, full size": Case({"format": "webp", "quality": 80}, 0.8, 1.01, 0),
     "JPEG q80, 800 px": Case({"format": "jpeg", "quality": 80, "width": 800}, 1.1, 0.9, 0),
-    "WebP of 1920 px to 640 px": Case({"format": "webp", "quality": 80, "width": 640}, 0.9, 1.01, 0, from_webp=True),
+    "WebP of 1920 px to 640 px": Case(
+        {"format": "webp", "quality": 80, "width": 640}, 0.9, 1.01, 0, from_webp=True
+    ),
     "AVIF q50, 800 px": Case({"format": "avif", "quality": 50, "width": 800}, 0.25, 1.05, -0.5),
     "PNG, 800 px": Case({"format": "png", "width": 800}, 1.0, 0.9, -math.inf),
 }
@@ -55,7 +57,16 @@ def sharp(photos: list[Path], scratch: Path) -> None:
     photos = pictures.camera_sized(photos)
     version = measure("node", "-p", "require('sharp').versions.sharp").stdout.strip()
     title = f"imgpress / sharp {version}: geometric means of {len(photos)} photos, best of {RUNS} runs"
-    table(title, "Output", "Our CPU, ms", "CPU (range over photos)", "Range over runs", "Bytes", "Score", "Targets")
+    table(
+        title,
+        "Output",
+        "Our CPU, ms",
+        "CPU (range over photos)",
+        "Range over runs",
+        "Bytes",
+        "Score",
+        "Targets",
+    )
     for name, case in CASES.items():
         results = [compare(photo, case, scratch) for photo in photos]
         best = [[min(side) for side in zip(*result.cpu_seconds, strict=True)] for result in results]
@@ -97,11 +108,23 @@ def compare(photo: Path, case: Case, scratch: Path) -> Comparison:
 
 
 def equal_score(photos: list[Path], scratch: Path) -> None:
-    table("WebP bytes at an equal score, where sharp has q72 to q87", "Photos", "Bytes (range over photos)", "Target")
+    table(
+        "WebP bytes at an equal score, where sharp has q72 to q87",
+        "Photos",
+        "Bytes (range over photos)",
+        "Target",
+    )
     camera = pictures.camera_sized(photos)
-    for name, sources, target in (("lossless", pictures.lossless(camera, scratch), 0.95), ("camera, at 800 px", camera, 1.0)):
+    for name, sources, target in (
+        ("lossless", pictures.lossless(camera, scratch), 0.95),
+        ("camera, at 800 px", camera, 1.0),
+    ):
         ratios = [bytes_at_equal_score(source, scratch / "out.webp") for source in sources]
-        row(f"{len(sources)} {name}", with_range(ratios, digits=3), f"{target}: {'met' if geometric_mean(ratios) <= target else 'missed'}")
+        row(
+            f"{len(sources)} {name}",
+            with_range(ratios, digits=3),
+            f"{target}: {'met' if geometric_mean(ratios) <= target else 'missed'}",
+        )
 
 
 def bytes_at_equal_score(photo: Path, output: Path) -> float:
@@ -114,7 +137,9 @@ def bytes_at_equal_score(photo: Path, output: Path) -> float:
     scores, log_sizes = zip(*sorted(our_curve), strict=True)
     for quality in (72, 77, 82, 87):
         run_sharp(photo, output, {"format": "webp", "quality": quality, "width": 800})
-        ratios.append(math.exp(np.interp(pictures.score(original, output), scores, log_sizes)) / output.stat().st_size)
+        ratios.append(
+            math.exp(np.interp(pictures.score(original, output), scores, log_sizes)) / output.stat().st_size
+        )
     return geometric_mean(ratios)
 
 

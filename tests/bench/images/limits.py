@@ -24,7 +24,9 @@ def limits(photos: list[Path], scratch: Path) -> None:
             report("50 MP JPEG", jpeg, [f"format={extension},quality={quality}"])
     widths = (3840, 2560, 2048, 1920, 1600, 1280, 1024, 800)
     variants = [f"format=avif,quality=auto,width={width}" for width in widths]
-    report("50 MP JPEG", jpeg, ["preset=original", *variants], "WebP, and eight AVIFs of 800 to 3840 px at auto")
+    report(
+        "50 MP JPEG", jpeg, ["preset=original", *variants], "WebP, and eight AVIFs of 800 to 3840 px at auto"
+    )
     report("50 MP JPEG", jpeg, ["format=png"] * 9, "nine PNGs at full size")
     report("50 MP JPEG", jpeg, ["format=avif,quality=auto"] * 9, "nine AVIFs at full size at auto")
 

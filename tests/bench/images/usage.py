@@ -40,7 +40,10 @@ def measure_with_children(*command: str | Path) -> Run:
     """Like `measure`, but the memory is the sum of each process's own peak. It reads /proc, and so needs Linux."""
     peaks: dict[str, int] = {}
     before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    with tempfile.TemporaryFile("w+") as output, subprocess.Popen(command, stdout=output, stderr=output) as parent:
+    with (
+        tempfile.TemporaryFile("w+") as output,
+        subprocess.Popen(command, stdout=output, stderr=output) as parent,
+    ):
         while parent.poll() is None:
             # A process can end between any two of these reads.
             with suppress(OSError, IndexError):

@@ -53,5 +53,7 @@ pub fn libwebp(bytes: &[u8]) {
     let plane = |size: Size| bytes.iter().copied().cycle().take(size.pixels() as usize).collect::<Vec<_>>();
     let [mut luma, mut cb, mut cr] = [size, size.halved(), size.halved()].map(plane);
     let pixels = libwebp::Pixels::Planes { size, planes: [&mut luma, &mut cb, &mut cr] };
-    let _ = libwebp::encode(pixels, |config| (config.method, config.lossless) = ((flags & 7).into(), (flags >> 7).into()));
+    let _ = libwebp::encode(pixels, |config| {
+        (config.method, config.lossless) = ((flags & 7).into(), (flags >> 7).into())
+    });
 }

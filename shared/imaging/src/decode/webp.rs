@@ -1,4 +1,4 @@
-//! Decodes WebP. An opaque lossy picture goes to libwebp, which is twice as fast. Everything else goes to the `image`
+//! Decodes WebP. An opaque lossy picture goes to libwebp, which is faster. Everything else goes to the `image`
 //! crate, so that the more intricate parsers are not C.
 
 use std::io::Cursor;

@@ -4,6 +4,7 @@ use image::DynamicImage;
 
 use crate::{
     auto_quality,
+    effort::Effort,
     encode::{Encoded, MAX_LOSSLESS_GROWTH, Method, reduce_colours, webp},
     failure::Result,
 };
@@ -16,6 +17,7 @@ pub fn choose(lossy: Encoded, picture: &DynamicImage, method: Method) -> Result<
     let mut best = Encoded { bytes, quality: 100, score: lossy.score.map(|_| 100.0), ..lossy };
 
     if best.bytes.len() > lossy.bytes.len()
+        && method.effort > Effort::Least
         && let Some(reduced) = reduce_colours::within(picture, reduce_colours::tolerance_for(lossy.quality))
     {
         let mut reduced = Encoded { bytes: webp::lossless(&reduced, method.effort)?, ..lossy };

@@ -50,7 +50,8 @@ pub fn limit_still(
     }
     // The input's own data could not be used. What is left is to give up some quality, in the way that shows least.
     let mut fitting = None;
-    if best.format == Format::Png {
+    let has_time = is_same || method.effort > Effort::Least;
+    if best.format == Format::Png && has_time {
         fitting = shrink_png_to_fit(&best, picture, max_bytes, is_same)?;
     }
     // A lossy input has noise that no palette suits, and a PNG of the same size is expected to look just the same.
@@ -60,7 +61,7 @@ pub fn limit_still(
     if fitting.is_none() && may_use_palette {
         fitting = reduce_colours_to_fit(&best, picture, unsmoothed, method, max_bytes)?;
     }
-    if fitting.is_none() && best.format != Format::Png {
+    if fitting.is_none() && best.format != Format::Png && has_time {
         let lowest = if is_same { 1 } else { MIN_GRAPHIC_QUALITY };
         fitting = lower_quality_to_fit(&best, picture, method, max_bytes, lowest)?;
     }
@@ -110,8 +111,13 @@ fn reduce_colours_to_fit(
     method: Method,
     max_bytes: usize,
 ) -> Result<Option<Encoded>> {
-    let has_time = method.effort == Effort::Full && 6 * Size::of(picture).pixels() <= SEARCH_BUDGET_PIXELS;
-    let tolerances: &[f64] = if has_time { &[4.0, 10.0, 20.0, 36.0, 64.0, 100.0] } else { &[16.0, 64.0] };
+    let tolerances: &[f64] = match method.effort {
+        Effort::Full if 6 * Size::of(picture).pixels() <= SEARCH_BUDGET_PIXELS => {
+            &[4.0, 10.0, 20.0, 36.0, 64.0, 100.0]
+        }
+        Effort::Full | Effort::Reduced => &[16.0, 64.0],
+        Effort::Least => &[],
+    };
     let reduced =
         tolerances.iter().filter_map(|&tolerance| reduce_colours::within(picture, tolerance)).map(Ok);
     let mut last = None;

@@ -2,7 +2,7 @@
 //! user.
 
 use imgpress_imaging::compress;
-use imgpress_model::output::FailureCode;
+use imgpress_model::output::{FailureCode, OutputSpec};
 
 use crate::support::*;
 
@@ -84,7 +84,8 @@ fn an_altered_file_gives_a_valid_output_or_a_message() {
             for _ in 0..rng.usize(1..4) {
                 altered[rng.usize(..file.len().min(1500))] = rng.u8(..);
             }
-            match compress(&altered, &[spec("width=40 height=40")], 100_000) {
+            let spec = OutputSpec { keep_copyright: true, ..spec("width=40 height=40") };
+            match compress(&altered, &[spec], 100_000) {
                 Ok(done) => {
                     accepted += 1;
                     let output = &done.outputs[0];

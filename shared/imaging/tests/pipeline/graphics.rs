@@ -100,9 +100,16 @@ fn thin_red_text_stays_red() {
 }
 
 #[test]
-fn a_photo_stays_lossy_even_inside_a_screenshot() {
+fn a_photo_stays_lossy_inside_a_screenshot_and_is_not_taken_for_coloured_text() {
     let mut page = screenshot(400, 400, &[RED]);
     imageops::replace(&mut page, &photo(400, 340, 20), 0, 60);
+    let (mut article, mut colourful) = (screenshot(800, 600, &[[255; 3]]), photo(200, 150, 20));
+    colourful.enumerate_pixels_mut().for_each(|(x, _, pixel)| pixel[x as usize / 7 % 3] = 255);
+    imageops::replace(&mut article, &colourful, 101, 101);
+    let red_text = screenshot(800, 600, &[RED]);
+    let has_full_chroma =
+        |picture| contains(&convert(&write_png(picture), "format=jpeg").bytes, &[3, 1, 0x11, 0, 2, 0x11, 1]);
+    assert!(has_full_chroma(&red_text) && !has_full_chroma(&article));
     for picture in [photo(300, 200, 20), page] {
         assert!(contains(&convert(&write_png(&picture), "").bytes[..40], b"VP8 "));
     }

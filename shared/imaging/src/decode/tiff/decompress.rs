@@ -17,9 +17,9 @@ use crate::{
     size::Size,
 };
 
-/// The most bytes in a decompressed chunk. One strip may hold a whole picture of 50 MP in four floating-point
+/// The most bytes in a decompressed chunk. One strip may hold a whole picture of 52 MP in four floating-point
 /// channels.
-const MAX_CHUNK_BYTES: usize = 800_000_000;
+const MAX_CHUNK_BYTES: usize = 832_000_000;
 
 /// Returns the bytes of at least `rows` rows, or fails.
 pub fn decompress<'a>(page: &Page, stored: &'a [u8], rows: usize) -> Result<Cow<'a, [u8]>> {
