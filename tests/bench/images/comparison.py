@@ -20,7 +20,7 @@ RUNS = int(os.environ.get("RUNS", "3"))
 class Case:
     """An output to compare, and the targets for it.
 
-    `cpu` and `size` are the highest ratios allowed. `score` is the least that our SSIMULACRA2 score minus sharp's may be.
+    `cpu` and `size` are the highest ratios allowed. `score` is the least that our score minus sharp's may be.
     """
 
     options: Options
