@@ -115,6 +115,7 @@ async fn a_filename_is_read_however_a_client_spells_it() {
         (r#"filename="100% ü; %22a%22.txt""#, r#"100% ü; "a".txt"#),
         (r#"filename="summer%20trip%202%C3%BC.txt""#, "summer trip 2ü.txt"),
         (r#"filename="a%2520b.txt""#, "a%20b.txt"),
+        (&format!("filename={}.txt", "%E5%A4%8F".repeat(120)), &format!("{}.txt", "夏".repeat(120))),
         (r#"filename="50%de.txt""#, "50%de.txt"),
         (r#"filename="\"a\".txt""#, r#""a".txt"#),
         (r#"filename="=?utf-8?B?w7wudHh0?="; filename*=utf-8''%C3%BC.txt"#, "ü.txt"),

@@ -109,5 +109,10 @@ pub async fn read(body: Result<Multipart, MultipartRejection>, file_field: &str)
         Some(exact) => Ok::<_, Invalid>(exact.clone()),
         None => Ok(labels::filename(in_header)?.unwrap_or_else(|| file_field.to_owned())),
     };
-    Ok(Form { filename: choose(&decoded)?, filename_as_sent: choose(&as_sent)?, bytes, fields })
+    Ok(Form {
+        filename: choose(&decoded)?,
+        filename_as_sent: choose(&as_sent).unwrap_or(as_sent),
+        bytes,
+        fields,
+    })
 }

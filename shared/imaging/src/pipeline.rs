@@ -100,8 +100,8 @@ fn transform_part(
 /// Like [`transform`] of the first frame, without smoothing. This is seldom needed, so the frame is decoded again.
 fn transform_without_smoothing(plan: &Plan, input: &Input) -> Result<DynamicImage> {
     let (_, frame, _) = input.file.decode(input.decoded_scale)?;
-    let pixels = Scaling::new(plan, input).without_smoothing().apply(Cow::Owned(frame.pixels))?;
-    Ok(transform_scaled(pixels, plan, input).into_owned())
+    let pixels = Scaling::new(plan, input).apply_without_smoothing(frame.pixels);
+    Ok(transform_scaled(Cow::Owned(pixels), plan, input).into_owned())
 }
 
 /// Encodes a picture in the way that suits it. It also returns the quality for lossy coding, which an animation's later
@@ -136,13 +136,8 @@ impl<'a> Outputs<'a> {
             if plan.index == 0 {
                 self.placeholder = Some(placeholder::thumbhash(&picture)?);
             }
-            let method = Method::new(
-                plan.spec.format,
-                plan.effort,
-                input.content,
-                plan.geometry.scale() < 1.0,
-                &picture,
-            );
+            let is_scaled = !Scaling::new(plan, input).only_crops();
+            let method = Method::new(plan.spec.format, plan.effort, input.content, is_scaled, &picture);
             let (still, quality) = encode_still(&picture, plan.spec, method)?;
             match plan.animation {
                 None => {

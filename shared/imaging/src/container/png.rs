@@ -1,6 +1,6 @@
 //! Reads and rewrites the chunks of a PNG file.
 
-use std::io::Read;
+use std::io::{self, Read};
 
 use flate2::read::ZlibDecoder;
 
@@ -35,6 +35,13 @@ impl<'a> Png<'a> {
             let crc = self.0.get(checked.end..offset).filter(|_| names.contains(&&name));
             crc.is_some_and(|crc| crc != crc32fast::hash(&self.0[checked]).to_be_bytes())
         })
+    }
+
+    /// Whether the default image's compressed data passes its own checksum, within `max_bytes` of output.
+    pub fn picture_data_is_intact(&self, max_bytes: u64) -> bool {
+        let compressed = self.all(*b"IDAT").collect::<Vec<_>>().concat();
+        io::copy(&mut ZlibDecoder::new(&compressed[..]).take(max_bytes), &mut io::sink())
+            .is_ok_and(|length| length < max_bytes)
     }
 
     /// The text under this keyword, from whichever of the three kinds of text chunk holds it.

@@ -3,7 +3,7 @@
 //! That crate can read the container too, but it fills missing tiles with green instead of failing. So the
 //! container is read here, and the crate is given one tile at a time.
 
-use fast_image_resize::{FilterType, ResizeAlg::Convolution, ResizeOptions};
+use fast_image_resize::{FilterType, ResizeOptions};
 use hpvcd::{SampleBuf, VideoDecoder, VideoFrame};
 use image::{DynamicImage, imageops};
 use imgpress_model::output::Failure;
@@ -170,7 +170,7 @@ impl HeicSource<'_> {
                 } else {
                     let area =
                         ResizeOptions::new().crop(0.0, 0.0, tile_size.width.into(), tile_size.height.into());
-                    resample(&tile, tile_size.divided_by(divisor), area, Convolution(FilterType::Box))?
+                    resample(&tile, tile_size.divided_by(divisor), area, FilterType::Box)?
                 };
                 let Size { width, height } = size.divided_by(divisor);
                 let canvas = canvas.get_or_insert_with(|| DynamicImage::new(width, height, tile.color()));

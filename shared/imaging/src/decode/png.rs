@@ -84,6 +84,12 @@ impl Source for PngSource<'_> {
         // Some programs write a wrong CRC over good pixels, and browsers show those files. The compressed data has a
         // checksum of its own, which then decides.
         let has_wrong_crc = self.png.has_wrong_crc(&[b"IDAT", b"fdAT", b"IEND"]);
+        // The decoder misses that checksum if it is in a chunk of its own. A pixel takes at most eight bytes, and a row one.
+        if self.png.has_wrong_crc(&[b"IDAT"])
+            && !self.png.picture_data_is_intact(16 * self.header.size.pixels())
+        {
+            return Err(failure::unreadable(FORMAT_NAME, "its data is damaged"));
+        }
         let mut options = DecodeOptions::default();
         options.set_ignore_crc(has_wrong_crc);
         options.set_ignore_adler32(!has_wrong_crc);

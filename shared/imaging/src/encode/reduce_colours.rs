@@ -2,7 +2,8 @@
 //! coding pays for each of them although the eye cannot tell them apart.
 //!
 //! The colours are split into groups until each is close enough to its group's mean. A colour that fills large areas stays
-//! exact, and nothing is dithered, since both would show and would cost bytes.
+//! exact, and nothing is dithered, since both would show and would cost bytes. However rare a colour is, it keeps its hue,
+//! because one small red dot can be what a screenshot is about.
 
 use image::DynamicImage;
 
@@ -13,9 +14,17 @@ const MAX_COLOURS: usize = 256;
 /// A picture with more colours than this is largely a photo, which no palette suits.
 const MAX_INPUT_COLOURS: usize = 200_000;
 
+/// The most that a colour which fills any area may change, in levels of 255.
+const MAX_AREA_ERROR: f64 = 10.0;
+const TOLERANCE_PER_QUALITY: f64 = 0.4;
+
 /// About the error that lossy WebP of this quality leaves on an edge.
 pub fn tolerance_for(quality: u8) -> f64 {
-    f64::from(100 - quality.min(100)) * 0.4
+    f64::from(100 - quality.min(100)) * TOLERANCE_PER_QUALITY
+}
+
+pub fn quality_for(tolerance: f64) -> u8 {
+    (100.0 - tolerance / TOLERANCE_PER_QUALITY).max(1.0) as u8
 }
 
 /// The picture in as few colours as keep its error within `tolerance`. `None` if 256 are too few.
@@ -30,13 +39,22 @@ pub fn within(picture: &DynamicImage, tolerance: f64) -> Option<DynamicImage> {
     let opacity = |colour: &Colour| (colour.value[3] == 0, colour.value[3] == u8::MAX);
     colours.sort_by_key(opacity);
     let mut groups: Vec<_> = colours.chunk_by_mut(|a, b| opacity(a) == opacity(b)).map(Group::new).collect();
-    // With a single colour, any picture would be blank.
-    let is_blank = |groups: &[Group]| matches!(groups, [only] if only.error > 0.0);
-    while is_blank(&groups) || groups.iter().map(|group| group.error).sum::<f64>() > allowed_error {
+    let max_hue_error = (16.0 + 3.0 * tolerance).min(64.0);
+    loop {
+        // With a single colour, any picture would be blank.
+        let is_blank = matches!(&groups[..], [only] if only.error > 0.0);
+        let unfaithful = groups
+            .iter()
+            .position(|group| group.hue_error > max_hue_error || group.area_error > MAX_AREA_ERROR);
+        let worst = if is_blank || groups.iter().map(|group| group.error).sum::<f64>() > allowed_error {
+            (0..groups.len()).max_by(|&a, &b| groups[a].error.total_cmp(&groups[b].error))
+        } else {
+            unfaithful
+        };
+        let Some(worst) = worst else { break };
         if groups.len() == MAX_COLOURS {
             return None;
         }
-        let worst = (0..groups.len()).max_by(|&a, &b| groups[a].error.total_cmp(&groups[b].error))?;
         let halves = groups.swap_remove(worst).split();
         groups.extend(halves);
     }
@@ -59,6 +77,8 @@ pub fn within(picture: &DynamicImage, tolerance: f64) -> Option<DynamicImage> {
 struct Colour {
     value: [u8; 4],
     pixels: u32,
+    /// Whether it fills an area, and is not only a shade along edges.
+    fills_area: bool,
 }
 
 impl Colour {
@@ -81,14 +101,29 @@ fn count_colours(picture: &DynamicImage) -> Option<(Vec<Colour>, u64)> {
         runs.dedup_by(|next, kept| {
             let is_same = next.value == kept.value;
             kept.pixels += if is_same { next.pixels } else { 0 };
+            kept.fills_area |= is_same && next.fills_area;
             is_same
         });
         (runs.len() <= MAX_INPUT_COLOURS).then_some(())
     };
     let (mut runs, mut edges) = (Vec::<Colour>::new(), 0);
-    for value in rgba_pixels(picture).map(|pixel| key(pixel).to_le_bytes()) {
+    let (samples, channels) = (picture.as_bytes(), usize::from(picture.color().channel_count()));
+    let row_bytes = picture.width() as usize * channels;
+    // Whether the three pixels that end here are repeated in the two rows above.
+    let repeats_above = |index: usize| {
+        let last_three = |rows_up: usize| {
+            samples
+                .get(((index + 1) * channels).checked_sub(rows_up * row_bytes + 3 * channels)?..)?
+                .get(..3 * channels)
+        };
+        last_three(1) == last_three(0) && last_three(2) == last_three(0)
+    };
+    for (index, value) in rgba_pixels(picture).map(|pixel| key(pixel).to_le_bytes()).enumerate() {
         match runs.last_mut() {
-            Some(run) if run.value == value => run.pixels += 1,
+            Some(run) if run.value == value => {
+                run.pixels += 1;
+                run.fills_area = run.fills_area || run.pixels >= 3 && repeats_above(index);
+            }
             previous => {
                 // Scaling has spread each edge over several pixels, so a smaller step counts here.
                 edges +=
@@ -96,7 +131,7 @@ fn count_colours(picture: &DynamicImage) -> Option<(Vec<Colour>, u64)> {
                 if runs.len() == 4 * MAX_INPUT_COLOURS {
                     merge(&mut runs)?;
                 }
-                runs.push(Colour { value, pixels: 1 });
+                runs.push(Colour { value, pixels: 1, fills_area: false });
             }
         }
     }
@@ -111,6 +146,10 @@ struct Group<'a> {
     chosen: [u8; 4],
     /// The sum, over their pixels, of the squared distance from it.
     error: f64,
+    /// The largest change to any one colour's hue and saturation.
+    hue_error: f64,
+    /// The largest change to any colour that fills an area.
+    area_error: f64,
 }
 
 impl<'a> Group<'a> {
@@ -133,7 +172,16 @@ impl<'a> Group<'a> {
         let chosen =
             *colours.iter().min_by(|a, b| rank(a).total_cmp(&rank(b))).expect("a group has a colour");
         let error = weighted_sum(&|position| distance(position, chosen.position()));
-        Self { colours, mean, chosen: chosen.value, error }
+        let (mut hue_error, mut area_error) = (0.0_f64, 0.0_f64);
+        for colour in colours.iter() {
+            let change = [0, 1, 2, 3].map(|channel| colour.position()[channel] - chosen.position()[channel]);
+            let [red, green, blue, _] = change;
+            hue_error = hue_error.max(red.max(green).max(blue) - red.min(green).min(blue));
+            if colour.fills_area {
+                area_error = change.into_iter().map(f64::abs).fold(area_error, f64::max);
+            }
+        }
+        Self { colours, mean, chosen: chosen.value, error, hue_error, area_error }
     }
 
     /// Cuts at the mean of the channel that varies most. A group with any error has at least two colours.

@@ -35,27 +35,29 @@ impl Metadata<'_> {
         let notice = notice.or_else(|| from_exif_or_png(tag::COPYRIGHT, b"Copyright"));
         let [creators, credit, notice] = [creators, credit, notice].map(|text| text.and_then(tidy));
 
-        // EXIF has no stated encoding, so its bytes are copied as they are. XMP is UTF-8.
-        let as_utf8 =
-            |text: &Option<Vec<u8>>| text.as_deref().map(|text| String::from_utf8_lossy(text).into_owned());
         Rights {
-            xmp: has_xmp_or_iptc.then(|| xmp::write(as_utf8(&creators), as_utf8(&credit), as_utf8(&notice))),
+            xmp: has_xmp_or_iptc.then(|| xmp::write(creators.clone(), credit, notice.clone())),
             exif: write_exif(&[(tag::ARTIST, creators), (tag::COPYRIGHT, notice)]),
         }
     }
 }
 
 /// On one line, and within the limit. `None` if it is blank, as cameras leave these fields.
-fn tidy(text: Vec<u8>) -> Option<Vec<u8>> {
-    let line: Vec<u8> = text.into_iter().take(MAX_TEXT_BYTES).map(|byte| byte.max(b' ')).collect();
-    Some(line.trim_ascii().to_vec()).filter(|line| !line.is_empty())
+fn tidy(text: Vec<u8>) -> Option<String> {
+    // EXIF and IPTC seldom state their encoding. The Metadata Working Group's rule is UTF-8 if that is valid, or else Latin-1.
+    let text = String::from_utf8(text)
+        .unwrap_or_else(|error| error.as_bytes().iter().copied().map(char::from).collect());
+    let line = text[..text.floor_char_boundary(MAX_TEXT_BYTES)].replace(char::is_control, " ");
+    Some(line.trim().to_owned()).filter(|line| !line.is_empty())
 }
 
 /// A TIFF header and one directory of texts, in the order of their tags. `None` if there is no text.
-fn write_exif(texts: &[(u16, Option<Vec<u8>>)]) -> Option<Vec<u8>> {
+fn write_exif(texts: &[(u16, Option<String>)]) -> Option<Vec<u8>> {
     const ASCII: u16 = 2;
-    let texts: Vec<_> =
-        texts.iter().filter_map(|(tag, text)| Some((tag, [text.as_deref()?, &[0]].concat()))).collect();
+    let texts: Vec<_> = texts
+        .iter()
+        .filter_map(|(tag, text)| Some((tag, [text.as_deref()?.as_bytes(), &[0]].concat())))
+        .collect();
     let mut exif = [&b"II*\0\x08\0\0\0"[..], &(texts.len() as u16).to_le_bytes()].concat();
     let (values_start, mut values) = (exif.len() + 12 * texts.len() + 4, Vec::new());
     for (tag, text) in &texts {

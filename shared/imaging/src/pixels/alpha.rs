@@ -1,6 +1,6 @@
 //! Adds an alpha channel to a picture, or removes it.
 
-use fast_image_resize::{FilterType, MulDiv, ResizeAlg::Convolution, ResizeOptions};
+use fast_image_resize::{FilterType, MulDiv, ResizeOptions};
 use image::{DynamicImage, Rgb, RgbImage, RgbaImage};
 
 use super::{resample::resample, sample::is_16_bit};
@@ -21,7 +21,7 @@ pub fn flatten(rgba: &RgbaImage, background: u8) -> RgbImage {
 /// picture, which may differ in size or depth.
 pub fn attach(pixels: DynamicImage, mut alpha: DynamicImage) -> Result<DynamicImage> {
     if Size::of(&alpha) != Size::of(&pixels) {
-        alpha = resample(&alpha, Size::of(&pixels), ResizeOptions::new(), Convolution(FilterType::Bilinear))?;
+        alpha = resample(&alpha, Size::of(&pixels), ResizeOptions::new(), FilterType::Bilinear)?;
     }
     Ok(if is_16_bit(&pixels) {
         let mut rgba = pixels.into_rgba16();

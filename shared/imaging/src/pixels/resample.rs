@@ -1,7 +1,7 @@
 //! Scales a picture of any channel layout and depth.
 
 use fast_image_resize::{
-    IntoImageView, IntoImageViewMut, PixelTrait, ResizeAlg, ResizeError, ResizeOptions, Resizer,
+    FilterType, IntoImageView, IntoImageViewMut, PixelTrait, ResizeAlg, ResizeError, ResizeOptions, Resizer,
     pixels::{U8x3, U8x4, U16, U16x2, U16x3, U16x4},
 };
 use image::{ColorType, DynamicImage};
@@ -17,9 +17,9 @@ pub fn resample(
     pixels: &DynamicImage,
     size: Size,
     options: ResizeOptions,
-    algorithm: ResizeAlg,
+    filter: FilterType,
 ) -> Result<DynamicImage> {
-    let options = options.resize_alg(algorithm).use_alpha(true);
+    let options = options.resize_alg(ResizeAlg::Convolution(filter)).use_alpha(true);
     // The resizer takes half a minute to compile for each 8-bit pixel type. 8-bit grey is rare, so it is
     // converted to 16 bits instead of having code of its own.
     let resized = match pixels.color() {

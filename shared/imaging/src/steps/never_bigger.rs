@@ -26,6 +26,9 @@ const SEARCH_BUDGET_PIXELS: u64 = 20_000_000;
 /// A graphic that is converted or scaled stays larger than its input if it would need a lower quality than this.
 const MIN_GRAPHIC_QUALITY: u8 = 20;
 
+/// The same goes for this score, with `quality=auto`.
+const MIN_GRAPHIC_SCORE: f64 = 50.0;
+
 /// Nor does it give up any quality for a file that is already this small.
 const NEGLIGIBLE_BYTES: usize = 500;
 
@@ -61,7 +64,8 @@ pub fn limit_still(
     if fitting.is_none() && may_use_palette {
         fitting = reduce_colours_to_fit(&best, picture, unsmoothed, method, max_bytes)?;
     }
-    if fitting.is_none() && best.format != Format::Png && has_time {
+    let would_dull_text = best.format == Format::Webp && method.has_thin_colour && !is_same;
+    if fitting.is_none() && best.format != Format::Png && has_time && !would_dull_text {
         let lowest = if is_same { 1 } else { MIN_GRAPHIC_QUALITY };
         fitting = lower_quality_to_fit(&best, picture, method, max_bytes, lowest)?;
     }
@@ -69,7 +73,7 @@ pub fn limit_still(
     if best.score.is_some() {
         fitting.score = Some(auto_quality::score(picture, &fitting)?);
     }
-    Ok(fitting)
+    Ok(if is_same || fitting.score.is_none_or(|score| score >= MIN_GRAPHIC_SCORE) { fitting } else { best })
 }
 
 /// An animation's frames are gone by now, so it cannot be encoded again at a lower quality and may stay larger.
@@ -118,15 +122,19 @@ fn reduce_colours_to_fit(
         Effort::Full | Effort::Reduced => &[16.0, 64.0],
         Effort::Least => &[],
     };
-    let reduced =
-        tolerances.iter().filter_map(|&tolerance| reduce_colours::within(picture, tolerance)).map(Ok);
+    let reduced = tolerances.iter().filter_map(|&tolerance| {
+        Some((Ok(reduce_colours::within(picture, tolerance)?), reduce_colours::quality_for(tolerance)))
+    });
+    let unsmoothed = iter::once_with(|| (unsmoothed(), 1)).take(method.is_scaled.into());
     let mut last = None;
-    for candidate in reduced.chain(iter::once_with(unsmoothed).take(method.is_scaled.into())) {
+    for (candidate, quality) in reduced.chain(unsmoothed) {
         let bytes = match too_big.format {
             Format::Png => encode::png::encode_with_more_effort(&candidate?)?,
             _ => encode::webp::lossless(&candidate?, method.effort)?,
         };
-        if last.insert(Encoded { bytes, ..*too_big }).bytes.len() <= max_bytes {
+        if last.insert(Encoded { bytes, quality: quality.min(too_big.quality), ..*too_big }).bytes.len()
+            <= max_bytes
+        {
             return Ok(last);
         }
     }

@@ -2,16 +2,17 @@
 
 use std::{borrow::Cow, ops::Range};
 
-use fast_image_resize::{
-    FilterType,
-    ResizeAlg::{self, Convolution},
-    ResizeOptions,
-};
+use fast_image_resize::{FilterType, ResizeOptions};
 use image::{DynamicImage, math::Rect};
 
 use crate::{
-    content::Content, decode::Input, failure::Result, geometry::Geometry, pixels::resample::resample,
-    plan::Plan, size::Size,
+    content::Content,
+    decode::Input,
+    failure::Result,
+    geometry::Geometry,
+    pixels::{decimate::decimate, resample::resample},
+    plan::Plan,
+    size::Size,
 };
 
 /// How far the widest filter reaches from a pixel's centre, in pixels of the smaller picture.
@@ -22,7 +23,7 @@ pub struct Scaling {
     across: Axis,
     down: Axis,
     pub output: Size,
-    algorithm: ResizeAlg,
+    filter: FilterType,
 }
 
 /// The span of decoded pixels that the output shows along one axis.
@@ -51,17 +52,18 @@ impl Scaling {
             output,
             // Lanczos is the sharper. But it leaves faint ripples beside each edge, which on a flat background are
             // visible, and cost many bytes without loss.
-            algorithm: if input.content == Content::Graphic {
-                Convolution(FilterType::Hamming)
+            filter: if input.content == Content::Graphic {
+                FilterType::Hamming
             } else {
-                Convolution(FilterType::Lanczos3)
+                FilterType::Lanczos3
             },
         }
     }
 
     /// Picks pixels instead of mixing them. That is cruder, but adds no colours.
-    pub fn without_smoothing(self) -> Self {
-        Self { algorithm: ResizeAlg::Nearest, ..self }
+    pub fn apply_without_smoothing(&self, pixels: DynamicImage) -> DynamicImage {
+        let (columns, rows) = (self.across.spans(pixels.width()), self.down.spans(pixels.height()));
+        decimate(&pixels.into_rgba8(), &columns, &rows).into()
     }
 
     pub fn apply<'a>(&self, pixels: Cow<'a, DynamicImage>) -> Result<Cow<'a, DynamicImage>> {
@@ -69,7 +71,7 @@ impl Scaling {
         if is_whole && self.only_crops() {
             return Ok(pixels);
         }
-        scale(&pixels, self.across, self.down, self.algorithm).map(Cow::Owned)
+        scale(&pixels, self.across, self.down, self.filter).map(Cow::Owned)
     }
 
     /// Makes just the part of the output that depends on the `changed` area of `pixels`, and gives its place.
@@ -95,15 +97,15 @@ impl Scaling {
             needed_columns.len() as u32,
             needed_rows.len() as u32,
         );
-        Ok(Some((scale(&needed, across, down, self.algorithm)?, place)))
+        Ok(Some((scale(&needed, across, down, self.filter)?, place)))
     }
 
-    fn only_crops(&self) -> bool {
+    pub fn only_crops(&self) -> bool {
         self.across.only_crops() && self.down.only_crops()
     }
 }
 
-fn scale(pixels: &DynamicImage, across: Axis, down: Axis, algorithm: ResizeAlg) -> Result<DynamicImage> {
+fn scale(pixels: &DynamicImage, across: Axis, down: Axis, filter: FilterType) -> Result<DynamicImage> {
     let output = Size::new(across.output_length, down.output_length);
     if across.only_crops() && down.only_crops() {
         return Ok(pixels.crop_imm(across.start as u32, down.start as u32, output.width, output.height));
@@ -112,7 +114,7 @@ fn scale(pixels: &DynamicImage, across: Axis, down: Axis, algorithm: ResizeAlg) 
     let length =
         |axis: Axis, available: u32| axis.length.min((f64::from(available) - axis.start) * (1.0 - 1e-15));
     let (width, height) = (length(across, pixels.width()), length(down, pixels.height()));
-    resample(pixels, output, ResizeOptions::new().crop(across.start, down.start, width, height), algorithm)
+    resample(pixels, output, ResizeOptions::new().crop(across.start, down.start, width, height), filter)
 }
 
 impl Axis {
@@ -123,6 +125,13 @@ impl Axis {
     /// The width of one output pixel, in decoded pixels.
     fn step(self) -> f64 {
         self.length / f64::from(self.output_length)
+    }
+
+    /// The decoded pixels that each output pixel covers.
+    fn spans(self, decoded_length: u32) -> Vec<Range<u32>> {
+        let edge =
+            |output: u32| ((self.start + f64::from(output) * self.step()).round() as u32).min(decoded_length);
+        (0..self.output_length).map(|output| edge(output).min(decoded_length - 1)..edge(output + 1)).collect()
     }
 
     fn outputs_that_use(self, decoded: Range<u32>, radius: f64) -> Range<u32> {

@@ -89,6 +89,39 @@ fn a_graphic_that_is_scaled_down_is_no_larger_and_looks_the_same() {
 }
 
 #[test]
+fn a_small_coloured_mark_survives_fewer_colours() {
+    let mut page = screenshot(1000, 600, &[[255; 3]]);
+    let marks = [[220, 0, 0, 255], [0, 150, 0, 255], [255, 170, 0, 255], [40, 40, 10, 255]];
+    for (left, colour) in (100..).step_by(200).zip(marks) {
+        imageops::replace(&mut page, &RgbaImage::from_pixel(10, 10, Rgba(colour)), left, 110);
+    }
+    let file = convert(&write_png(&page), "format=png").bytes;
+    for fields in ["format=png width=800", "width=800", "width=800 quality=100"] {
+        let shown = decode(&convert(&file, fields).bytes);
+        for (x, colour) in (84..).step_by(160).zip(marks) {
+            let found = shown[(x, 92)].0;
+            assert!(
+                found.iter().zip(colour).all(|(a, b)| a.abs_diff(b) <= 10),
+                "{fields}: {colour:?} became {found:?}"
+            );
+        }
+    }
+}
+
+#[test]
+fn a_chart_keeps_every_grid_line_without_growing() {
+    let mut chart = screenshot(1000, 600, &[[255; 3], RED]);
+    for (x, _, pixel) in chart.enumerate_pixels_mut().filter(|(x, y, _)| *y < 20 || x % 37 == 20) {
+        *pixel = Rgba(if x % 37 == 20 { [255; 4] } else { [0, 0, 0, 255] });
+    }
+    let file = convert(&write_png(&chart), "format=png").bytes;
+    let output = convert(&file, "format=png width=830").bytes;
+    let top_row: Vec<_> = read_png(&output).pixels().take(830).map(|pixel| pixel[0] > 0).collect();
+    assert_eq!(top_row.windows(2).filter(|pair| pair == &[false, true]).count(), 27);
+    assert!(output.len() <= file.len(), "{} to {}", file.len(), output.len());
+}
+
+#[test]
 fn thin_red_text_stays_red() {
     let picture = screenshot(200, 120, &[RED]);
     for format in FORMATS {

@@ -38,6 +38,7 @@ fn the_creator_the_credit_and_the_notice_are_kept_from_wherever_they_are_and_not
     let resource = [b"Photoshop 3.0\08BIM\x04\x04\0\0", &numbers(&[records.len() as u32])[..], &records];
     let xmp = "<dc:creator><rdf:Seq><rdf:li>Studio ü</rdf:li></rdf:Seq></dc:creator>
         <dc:rights><rdf:Alt><rdf:li>&#169; Agency</rdf:li></rdf:Alt></dc:rights>";
+    let latin_1 = b"Photoshop 3.0\08BIM\x04\x04\0\0\0\0\0\x1A\x1C\x02\x50\0\x08Studio \xFC\x1C\x02\x74\0\x08\xA9 Agency";
     let png_text = [&b"Author\0Studio \xFC"[..], b"Copyright\0\xA9 Agency", b"Comment\0PRIVATE"]
         .iter()
         .fold(card_as("png"), |png, text| with_chunk(&png, b"tEXt", text));
@@ -47,6 +48,7 @@ fn the_creator_the_credit_and_the_notice_are_kept_from_wherever_they_are_and_not
         ("TIFF", tiff_picture(&decode(&card_as("png")), exif()), false),
         ("IPTC", with_segment(&card_as("jpeg"), 0xED, &resource), true),
         ("XMP", with_xmp(&card_as("jpeg"), r#"ps:Credit="Wire &amp; Co" ps:City="PRIVATE""#, xmp), true),
+        ("IPTC in Latin-1", with_segment(&card_as("jpeg"), 0xED, &[latin_1]), false),
         ("PNG text", png_text, false),
     ] {
         for format in FORMATS {
