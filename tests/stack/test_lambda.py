@@ -68,7 +68,8 @@ def test_refused_calls_stop_no_job_and_are_logged_once(stack, backend, tiny_uplo
 def test_without_setrlimit_an_encoder_still_ends_at_its_memory_limit():
     def encode(memory_bytes):
         spec = {"format": "webp", "quality": 80, "width": 16, "height": 16, "fit": "inside"}
-        request = {"specs": [spec], "max_pixels": 10**8, "memory_bytes": memory_bytes, "parent": os.getpid()}
+        limits = {"max_pixels": 10**8, "timeout": {"secs": 30, "nanos": 0}, "memory_bytes": memory_bytes}
+        request = {"specs": [spec], "parent": os.getpid(), **limits}
         command = sandboxed(1, [binary("compress")], "--imgpress-encoder-child", json.dumps(request))
         with tempfile.TemporaryFile(buffering=0) as upload:
             upload.write(HUGE_GIF)
