@@ -138,7 +138,7 @@ impl Attempt<'_> {
         let cancelled = Arc::new(AtomicBool::new(false));
         let mut encoding = tokio::task::spawn_blocking({
             let cancelled = cancelled.clone();
-            move || encoder.run_to_storage(input, &specs, &cancelled)
+            move || encoder.run_spooled(input, &specs, &cancelled)
         });
         let encoded = tokio::select! {
             encoded = &mut encoding => encoded,

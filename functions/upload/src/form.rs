@@ -85,7 +85,6 @@ pub async fn read(body: Result<Multipart, MultipartRejection>, file_field: &str)
     let (mut file, mut naming, mut fields) = (None, Naming::default(), UploadFields::default());
     while let Some(part) = body.next_field().await? {
         let name = part.name().unwrap_or_default().to_owned();
-        let part_name = PartName::of(&part);
         if !name.trim().eq_ignore_ascii_case(file_field) {
             let text = part.text().await?;
             if !naming.try_set(&name.trim().to_ascii_lowercase(), &text)? {
@@ -93,6 +92,7 @@ pub async fn read(body: Result<Multipart, MultipartRejection>, file_field: &str)
             }
             continue;
         }
+        let part_name = PartName::of(&part);
         let bytes = part.bytes().await?;
         if bytes.len() > MAX_MULTIPART_BYTES {
             return Err(FormError::TooLarge);

@@ -29,7 +29,7 @@ fn main() -> Result<(), Box<dyn Error>> {
         memory_bytes: DEFAULT_MEMORY_BYTES,
     };
     let mut outputs =
-        encoder.run_to_storage(input, &specs, &AtomicBool::new(false)).map_err(|error| error.to_string())?;
+        encoder.run_spooled(input, &specs, &AtomicBool::new(false)).map_err(|error| error.to_string())?;
     for index in 0..specs.len() {
         println!("{}", serde_json::to_string(&outputs.read(index)?.info)?);
     }

@@ -92,7 +92,8 @@ impl Load<'_> {
         }
     }
 
-    /// The rates are those of detailed photos on one core of a current x86-64 server.
+    /// The rates, in seconds a megapixel, are rough ones for detailed photos on one core of an AMD EPYC. Lambda's
+    /// processors are assumed to be similar.
     fn seconds(&self, effort: Effort) -> f64 {
         let [least, reduced, full] = match self.spec.format {
             Format::Webp => [0.025, 0.045, 0.09],
@@ -120,7 +121,8 @@ impl Load<'_> {
         palettes + search + whole + (total - frame) * rate
     }
 
-    /// A graphic is also coded without loss and with fewer colours, to find the smallest file.
+    /// A graphic is also coded without loss and with fewer colours, to find the smallest file. These rates are
+    /// estimates from a few large pages of text.
     fn rate_of_trying_palettes(&self, effort: Effort) -> f64 {
         let least_to_full = match (self.content, self.spec.format) {
             (Content::Graphic, Format::Webp) => [0.04, 0.18, 0.3],

@@ -15,7 +15,7 @@ use crate::{
     encode::{self, Encoded, Method, animation::AnimatedWebp},
     failure::{self, Result},
     limits::{self, Limits},
-    metadata::{self, Metadata},
+    metadata::{self, Metadata, Rights},
     output::{Compressed, Output, Summary},
     pixels::ownership::lend_then_give_to_last,
     plan::{self, Plan},
@@ -61,8 +61,9 @@ fn run(
     let (input, first_frame, later_frames) = file.decode(plan.reduction.scale)?;
     plan.choose_efforts(&file, input.content);
 
+    let rights = specs.iter().any(|spec| spec.keep_copyright).then(|| metadata.rights());
     let mut outputs =
-        Outputs { input: &input, metadata: &metadata, emit, animations: Vec::new(), placeholder: None };
+        OutputsInProgress { input: &input, rights, emit, animations: Vec::new(), placeholder: None };
     outputs.encode_first_frame(first_frame, &plan.outputs)?;
     outputs.encode_later_frames(later_frames)?;
     Ok(Summary { placeholder: outputs.finish_animations()?, taken_at: metadata.taken_at() })
@@ -113,21 +114,21 @@ fn encode_still(picture: &DynamicImage, spec: &OutputSpec, method: Method) -> Re
     };
     let quality = lossy.quality;
     let may_suit_lossless = method.content == Content::Graphic || auto_quality::missed_target(&lossy);
-    let is_choice = method.format == Format::Webp && may_suit_lossless;
-    Ok((if is_choice { lossless::choose(lossy, picture, method)? } else { lossy }, quality))
+    let tries_lossless = method.format == Format::Webp && may_suit_lossless;
+    Ok((if tries_lossless { lossless::choose(lossy, picture, method)? } else { lossy }, quality))
 }
 
-/// The outputs of a request while they are being made.
-struct Outputs<'a> {
+struct OutputsInProgress<'a> {
     input: &'a Input<'a>,
-    metadata: &'a Metadata<'a>,
+    /// `None` unless some output keeps the copyright notice.
+    rights: Option<Rights>,
     emit: &'a mut dyn FnMut(usize, Output),
     /// The animated outputs, which have yet to get their later frames.
     animations: Vec<(&'a Plan<'a>, AnimatedWebp)>,
     placeholder: Option<String>,
 }
 
-impl<'a> Outputs<'a> {
+impl<'a> OutputsInProgress<'a> {
     /// Finishes every still output, and starts every animated one.
     fn encode_first_frame(&mut self, frame: Frame, plans: &'a [Plan]) -> Result<()> {
         let input = self.input;
@@ -193,13 +194,8 @@ impl<'a> Outputs<'a> {
     }
 
     fn finish(&mut self, plan: &Plan, mut encoded: Encoded) -> Result<()> {
-        if plan.spec.keep_copyright {
-            encoded.bytes = metadata::embed(
-                encoded.bytes,
-                encoded.format,
-                plan.geometry.output,
-                &self.metadata.rights(),
-            )?;
+        if let Some(rights) = self.rights.as_ref().filter(|_| plan.spec.keep_copyright) {
+            encoded.bytes = metadata::embed(encoded.bytes, encoded.format, plan.geometry.output, rights)?;
         }
         (self.emit)(plan.index, encoded.into_output(plan.geometry.output));
         Ok(())

@@ -28,6 +28,12 @@ impl PixelAspect {
         if is_fax { Self::from_resolution(dots_per_inch_across, dots_per_inch_down) } else { Self::SQUARE }
     }
 
+    /// Like [`Self::from_fax_resolution`], in the unit that PNG and BMP use.
+    pub fn from_fax_pixels_per_metre(across: f64, down: f64) -> Self {
+        const METRES_PER_INCH: f64 = 0.0254;
+        Self::from_fax_resolution(across * METRES_PER_INCH, down * METRES_PER_INCH)
+    }
+
     /// How many times as long one side of the picture becomes in square pixels.
     pub fn stretch(self) -> f64 {
         self.0.max(1.0 / self.0)

@@ -84,11 +84,11 @@ impl Encoder {
         specs: &[OutputSpec],
         cancelled: &AtomicBool,
     ) -> Result<Compressed, EncodeError> {
-        self.run_to_storage(input, specs, cancelled)?.read_all().map_err(unavailable)
+        self.run_spooled(input, specs, cancelled)?.read_all().map_err(unavailable)
     }
 
     /// Like [`Self::run_unless`], but large outputs wait in a temporary file until they are read.
-    pub fn run_to_storage(
+    pub fn run_spooled(
         &self,
         input: File,
         specs: &[OutputSpec],
@@ -105,10 +105,10 @@ impl Encoder {
         }
         // The child writes its first line before it reads the file. If it timed out without writing anything,
         // the file is not the cause.
-        match (timed_out, !reply.has_started) {
+        match (timed_out, reply.has_started) {
             (false, _) => outcome_of(status, reply, &stderr),
-            (true, false) => Err(EncodeError::Failed(self.timeout_failure())),
-            (true, true) => {
+            (true, true) => Err(EncodeError::Failed(self.timeout_failure())),
+            (true, false) => {
                 Err(EncodeError::Unavailable("it was not ready before the time limit".to_owned()))
             }
         }

@@ -12,3 +12,8 @@ pub mod png;
 mod reader;
 pub mod tiff;
 pub mod webp;
+
+/// In Latin-1, each byte is the number of its character.
+pub fn from_latin_1(text: &[u8]) -> String {
+    text.iter().copied().map(char::from).collect()
+}

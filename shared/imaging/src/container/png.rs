@@ -4,7 +4,7 @@ use std::io::{self, Read};
 
 use flate2::read::ZlibDecoder;
 
-use super::reader::Reader;
+use super::{from_latin_1, reader::Reader};
 
 const SIGNATURE: &[u8] = b"\x89PNG\r\n\x1A\n";
 const STILL_CHUNKS: [&[u8; 4]; 4] = [b"IHDR", b"PLTE", b"tRNS", b"IDAT"];
@@ -18,7 +18,7 @@ pub struct Png<'a>(pub &'a [u8]);
 impl<'a> Png<'a> {
     /// The data of the first chunk with this name, whether it comes before or after the picture data.
     pub fn chunk(&self, name: &[u8; 4]) -> Option<&'a [u8]> {
-        self.chunks().find(|(found, _)| found == name).map(|(_, data)| data)
+        self.all(*name).next()
     }
 
     /// The data of every chunk with this name.
@@ -50,7 +50,6 @@ impl<'a> Png<'a> {
             let mut text = Vec::new();
             ZlibDecoder::new(data).take(MAX_TEXT_BYTES).read_to_end(&mut text).ok().map(|_| text)
         };
-        let from_latin_1 = |text: &[u8]| text.iter().copied().map(char::from).collect();
         let (name, data) = (self.chunks().filter(|(name, _)| matches!(name, b"tEXt" | b"zTXt" | b"iTXt")))
             .find_map(|(name, data)| Some((name, data.strip_prefix(keyword)?.strip_prefix(&[0])?)))?;
         match (&name, data) {

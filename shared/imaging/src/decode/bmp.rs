@@ -30,8 +30,9 @@ pub fn open(file: &[u8]) -> Result<BmpSource<'_>> {
 
 /// A header of 40 bytes or more gives the pixels in a metre.
 fn pixel_aspect(file: &[u8]) -> Option<PixelAspect> {
-    let per_inch = |at| Some(f64::from(header_field(file, at)?) * 0.0254);
-    (header_field(file, 0)? >= 40).then_some(PixelAspect::from_fax_resolution(per_inch(24)?, per_inch(28)?))
+    let per_metre = |at| header_field(file, at).map(f64::from);
+    (header_field(file, 0)? >= 40)
+        .then_some(PixelAspect::from_fax_pixels_per_metre(per_metre(24)?, per_metre(28)?))
 }
 
 fn header_field(file: &[u8], at: usize) -> Option<u32> {

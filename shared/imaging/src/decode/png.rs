@@ -61,13 +61,10 @@ fn numbers<const N: usize>(chunk: &[u8]) -> Option<[u32; N]> {
 }
 
 fn pixel_aspect(png: &Png) -> PixelAspect {
-    const METRES_PER_INCH: f64 = 0.0254;
     match png.chunk(b"pHYs").and_then(|chunk| Some((numbers(chunk)?.map(f64::from), chunk.get(8)?))) {
         // Without a unit, the numbers are only a ratio.
         Some(([across, down], 0)) => PixelAspect::from_resolution(across, down),
-        Some(([across, down], _)) => {
-            PixelAspect::from_fax_resolution(across * METRES_PER_INCH, down * METRES_PER_INCH)
-        }
+        Some(([across, down], _)) => PixelAspect::from_fax_pixels_per_metre(across, down),
         None => PixelAspect::SQUARE,
     }
 }
@@ -83,11 +80,12 @@ impl Source for PngSource<'_> {
         }
         // Some programs write a wrong CRC over good pixels, and browsers show those files. The compressed data has a
         // checksum of its own, which then decides.
-        let has_wrong_crc = self.png.has_wrong_crc(&[b"IDAT", b"fdAT", b"IEND"]);
-        // The decoder misses that checksum if it is in a chunk of its own. A pixel takes at most eight bytes, and a row one.
-        if self.png.has_wrong_crc(&[b"IDAT"])
-            && !self.png.picture_data_is_intact(16 * self.header.size.pixels())
-        {
+        let has_wrong_crc_in_picture = self.png.has_wrong_crc(&[b"IDAT"]);
+        let has_wrong_crc = has_wrong_crc_in_picture || self.png.has_wrong_crc(&[b"fdAT", b"IEND"]);
+        // The decoder misses that checksum if it is in a chunk of its own, so it is checked here too. No picture's data
+        // inflates to this many bytes, since a pixel takes at most eight, and each row one more.
+        let max_bytes = 16 * self.header.size.pixels();
+        if has_wrong_crc_in_picture && !self.png.picture_data_is_intact(max_bytes) {
             return Err(failure::unreadable(FORMAT_NAME, "its data is damaged"));
         }
         let mut options = DecodeOptions::default();

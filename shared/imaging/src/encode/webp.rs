@@ -42,8 +42,8 @@ pub fn lossy(picture: &DynamicImage, quality: u8, effort: Effort) -> Result<Vec<
     encoded.map_err(to_failure)
 }
 
-/// Our conversion to YCbCr keeps more detail than libwebp's, which costs bytes, and the more so the more a picture has been
-/// scaled down. Lowering the quality a little makes a photo as small as libwebp alone would, and it still looks better.
+/// Our conversion to YCbCr keeps more detail than libwebp's. That costs bytes, most of all in a small picture. Lowering
+/// the quality a little makes the average photo as small as libwebp alone would.
 fn libwebp_quality(quality: u8, size: Size) -> f32 {
     let offset = match size.pixels() {
         _ if quality == 100 => 0.0,

@@ -10,4 +10,4 @@ mod rights;
 mod taken_at;
 mod xmp;
 
-pub use self::{embed::embed, find::Metadata};
+pub use self::{embed::embed, find::Metadata, rights::Rights};

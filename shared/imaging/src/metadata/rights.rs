@@ -1,7 +1,7 @@
 //! The creator, the credit and the copyright notice.
 
 use super::{find::Metadata, iptc, xmp};
-use crate::container::tiff::tag;
+use crate::container::{from_latin_1, tiff::tag};
 
 /// The most that is kept of each. Notices are a line or two, and a JPEG's segment must hold all of them.
 const MAX_TEXT_BYTES: usize = 2000;
@@ -44,9 +44,8 @@ impl Metadata<'_> {
 
 /// On one line, and within the limit. `None` if it is blank, as cameras leave these fields.
 fn tidy(text: Vec<u8>) -> Option<String> {
-    // EXIF and IPTC seldom state their encoding. The Metadata Working Group's rule is UTF-8 if that is valid, or else Latin-1.
-    let text = String::from_utf8(text)
-        .unwrap_or_else(|error| error.as_bytes().iter().copied().map(char::from).collect());
+    // EXIF and IPTC seldom state their encoding. Text that is not valid UTF-8 is assumed to be Latin-1.
+    let text = String::from_utf8(text).unwrap_or_else(|error| from_latin_1(error.as_bytes()));
     let line = text[..text.floor_char_boundary(MAX_TEXT_BYTES)].replace(char::is_control, " ");
     Some(line.trim().to_owned()).filter(|line| !line.is_empty())
 }

@@ -14,7 +14,8 @@ pub fn decimate(picture: &RgbaImage, columns: &[Range<u32>], rows: &[Range<u32>]
     })
 }
 
-/// Takes the one that differs most from the one before, where taking the nearest would skip some of a chart's thin lines.
+/// From each range, takes the row or column that differs most from the one taken before it. Simply taking the nearest
+/// would skip some of a chart's thin lines.
 fn choose(ranges: &[Range<u32>], difference: impl Fn(u32, u32) -> usize) -> Vec<u32> {
     let mut previous = ranges.first().map_or(0, |range| range.start);
     let chosen = ranges.iter().map(|range| {

@@ -23,13 +23,11 @@ use crate::{
 /// pixels have been encoded in all. A PNG with more pixels than this gets one try instead of three.
 const SEARCH_BUDGET_PIXELS: u64 = 20_000_000;
 
-/// A graphic that is converted or scaled stays larger than its input if it would need a lower quality than this.
+/// A graphic that is converted or scaled is left larger than its input if fitting would need a lower quality than this.
 const MIN_GRAPHIC_QUALITY: u8 = 20;
-
-/// The same goes for this score, with `quality=auto`.
+/// With `quality=auto`, such a graphic is left larger than its input if fitting would give a lower score than this.
 const MIN_GRAPHIC_SCORE: f64 = 50.0;
-
-/// Nor does it give up any quality for a file that is already this small.
+/// Such a graphic may always have this many bytes, even if its input has fewer.
 const NEGLIGIBLE_BYTES: usize = 500;
 
 /// Returns `encoded`, or a smaller file in its place. `picture` is what `encoded` was made from, and `unsmoothed`
@@ -42,38 +40,92 @@ pub fn limit_still(
     geometry: &Geometry,
     input: &Input,
 ) -> Result<Encoded> {
-    let is_same = has_same_format_and_size(&encoded, geometry, input);
-    let is_graphic = input.content == Content::Graphic;
-    let is_limited =
-        is_same || is_graphic && (encoded.format == Format::Webp || has_same_format(&encoded, input));
-    let best = if is_same { use_stripped_input_if_smaller(encoded, input) } else { encoded };
-    let max_bytes = input.file.byte_count.max(if is_same { 0 } else { NEGLIGIBLE_BYTES });
-    if !is_limited || best.bytes.len() <= max_bytes {
+    let is_webp_or_own_format = encoded.format == Format::Webp || has_same_format(&encoded, input);
+    if has_same_format_and_size(&encoded, geometry, input) {
+        limit_same_format_and_size(encoded, picture, unsmoothed, method, input)
+    } else if input.content == Content::Graphic && is_webp_or_own_format {
+        limit_converted_or_scaled_graphic(encoded, picture, unsmoothed, method, input)
+    } else {
+        Ok(encoded)
+    }
+}
+
+fn limit_same_format_and_size(
+    encoded: Encoded,
+    picture: &DynamicImage,
+    unsmoothed: impl FnOnce() -> Result<DynamicImage>,
+    method: Method,
+    input: &Input,
+) -> Result<Encoded> {
+    let (best, max_bytes) = (use_stripped_input_if_smaller(encoded, input), input.file.byte_count);
+    if best.bytes.len() <= max_bytes {
         return Ok(best);
     }
     // The input's own data could not be used. What is left is to give up some quality, in the way that shows least.
     let mut fitting = None;
-    let has_time = is_same || method.effort > Effort::Least;
-    if best.format == Format::Png && has_time {
-        fitting = shrink_png_to_fit(&best, picture, max_bytes, is_same)?;
+    if best.format == Format::Png {
+        // It gets no palette, because a PNG of the same size is expected to look just the same.
+        let steps: &[u8] = if is_within_search_budget(picture) { &[1, 2, 4] } else { &[2] };
+        fitting = shrink_png_to_fit(&best, picture, max_bytes, steps)?;
+    } else {
+        if best.format == Format::Webp && suits_a_palette(input) {
+            fitting = reduce_colours_to_fit(&best, picture, unsmoothed, method, max_bytes)?;
+        }
+        if fitting.is_none() {
+            fitting = lower_quality_to_fit(&best, picture, method, max_bytes, 1)?;
+        }
     }
-    // A lossy input has noise that no palette suits, and a PNG of the same size is expected to look just the same.
-    let may_use_palette = is_graphic
-        && input.file.is_lossless()
-        && (best.format == Format::Webp || best.format == Format::Png && !is_same);
-    if fitting.is_none() && may_use_palette {
-        fitting = reduce_colours_to_fit(&best, picture, unsmoothed, method, max_bytes)?;
+    Ok(scored_like(&best, fitting, picture)?.unwrap_or(best))
+}
+
+fn limit_converted_or_scaled_graphic(
+    encoded: Encoded,
+    picture: &DynamicImage,
+    unsmoothed: impl FnOnce() -> Result<DynamicImage>,
+    method: Method,
+    input: &Input,
+) -> Result<Encoded> {
+    let max_bytes = input.file.byte_count.max(NEGLIGIBLE_BYTES);
+    if encoded.bytes.len() <= max_bytes {
+        return Ok(encoded);
     }
-    let would_dull_text = best.format == Format::Webp && method.has_thin_colour && !is_same;
-    if fitting.is_none() && best.format != Format::Png && has_time && !would_dull_text {
-        let lowest = if is_same { 1 } else { MIN_GRAPHIC_QUALITY };
-        fitting = lower_quality_to_fit(&best, picture, method, max_bytes, lowest)?;
+    let (format, has_time) = (encoded.format, method.effort > Effort::Least);
+    let mut fitting = None;
+    if format == Format::Png && has_time && is_within_search_budget(picture) {
+        fitting = shrink_png_to_fit(&encoded, picture, max_bytes, &[1])?;
     }
-    let Some(mut fitting) = fitting else { return Ok(best) };
-    if best.score.is_some() {
-        fitting.score = Some(auto_quality::score(picture, &fitting)?);
+    if fitting.is_none() && matches!(format, Format::Png | Format::Webp) && suits_a_palette(input) {
+        fitting = reduce_colours_to_fit(&encoded, picture, unsmoothed, method, max_bytes)?;
     }
-    Ok(if is_same || fitting.score.is_none_or(|score| score >= MIN_GRAPHIC_SCORE) { fitting } else { best })
+    let would_dull_text = format == Format::Webp && method.has_thin_colour;
+    if fitting.is_none() && format != Format::Png && has_time && !would_dull_text {
+        fitting = lower_quality_to_fit(&encoded, picture, method, max_bytes, MIN_GRAPHIC_QUALITY)?;
+    }
+    let fitting = scored_like(&encoded, fitting, picture)?;
+    Ok(fitting
+        .filter(|fitting| fitting.score.is_none_or(|score| score >= MIN_GRAPHIC_SCORE))
+        .unwrap_or(encoded))
+}
+
+/// A lossy input has noise, which no palette suits.
+fn suits_a_palette(input: &Input) -> bool {
+    input.content == Content::Graphic && input.file.is_lossless()
+}
+
+fn is_within_search_budget(picture: &DynamicImage) -> bool {
+    Size::of(picture).pixels() <= SEARCH_BUDGET_PIXELS
+}
+
+/// Measures the score of `fitting`, if the file that it would replace has one.
+fn scored_like(
+    too_big: &Encoded,
+    mut fitting: Option<Encoded>,
+    picture: &DynamicImage,
+) -> Result<Option<Encoded>> {
+    if let (Some(fitting), Some(_)) = (&mut fitting, too_big.score) {
+        fitting.score = Some(auto_quality::score(picture, fitting)?);
+    }
+    Ok(fitting)
 }
 
 /// An animation's frames are gone by now, so it cannot be encoded again at a lower quality and may stay larger.
@@ -107,7 +159,7 @@ fn use_stripped_input_if_smaller(encoded: Encoded, input: &Input) -> Encoded {
 }
 
 /// Tries ever smaller palettes, each coded without loss, and last the picture that scaling has not smoothed. If none
-/// fits, that last one is still used if it comes close, as a black-and-white code does.
+/// fits, that last one is still used if it has at most 1.5 times `max_bytes` and half the bytes of `too_big`.
 fn reduce_colours_to_fit(
     too_big: &Encoded,
     picture: &DynamicImage,
@@ -132,9 +184,9 @@ fn reduce_colours_to_fit(
             Format::Png => encode::png::encode_with_more_effort(&candidate?)?,
             _ => encode::webp::lossless(&candidate?, method.effort)?,
         };
-        if last.insert(Encoded { bytes, quality: quality.min(too_big.quality), ..*too_big }).bytes.len()
-            <= max_bytes
-        {
+        let fits = bytes.len() <= max_bytes;
+        last = Some(Encoded { bytes, quality: quality.min(too_big.quality), ..*too_big });
+        if fits {
             return Ok(last);
         }
     }
@@ -171,16 +223,15 @@ fn lower_quality_to_fit(
     Ok(fitting)
 }
 
-/// PNG has no quality to lower. This tries stronger compression alone and then, if `may_round`, with colours
-/// rounded to multiples of 2 and of 4, which changes a sample by at most two levels of 255. `None` if nothing fits.
+/// PNG has no quality to lower. This tries stronger compression, with the colours rounded to multiples of each of `steps`
+/// in turn. A step of 1 changes nothing, and one of 4 changes a sample by at most two levels of 255. `None` if nothing fits.
 fn shrink_png_to_fit(
     too_big: &Encoded,
     picture: &DynamicImage,
     max_bytes: usize,
-    may_round: bool,
+    steps: &[u8],
 ) -> Result<Option<Encoded>> {
-    let is_small = Size::of(picture).pixels() <= SEARCH_BUDGET_PIXELS;
-    for step in [1, 2, 4].into_iter().filter(|&step| (is_small || step == 2) && (may_round || step == 1)) {
+    for &step in steps {
         let bytes = encode::png::encode_with_more_effort(&round_colours(picture, step))?;
         if bytes.len() <= max_bytes {
             return Ok(Some(Encoded { bytes, ..*too_big }));
