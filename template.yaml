@@ -2,9 +2,9 @@ AWSTemplateFormatVersion: "2010-09-09"
 Transform: AWS::Serverless-2016-10-31
 Description: imgpress, an image upload service that compresses in the background.
 
-# The sections come in this order: parameters, functions, roles, secrets, API, storage, queues, database, network,
-# alarms, outputs. docs/deploy.md explains the choices. tests/stack/test_template.py checks that the numbers here agree
-# with each other and with the code.
+# The sections come in this order: parameters, functions, roles, secrets, API, storage, renders, queues, database,
+# network, alarms, outputs. docs/deploy.md explains the choices. tests/stack/test_template.py checks that the numbers
+# here agree with each other and with the code.
 #
 # Two terms recur. A "wakeup" is an SQS message that tells compress or deliver to look in Postgres for work; the work
 # itself is never in the message. A "lease" is how long a worker may hold a job before the reaper takes the worker for
@@ -23,6 +23,80 @@ Parameters:
       them. If this is empty, browsers let no page on another origin do so.
     Type: CommaDelimitedList
     Default: ""
+  PublicDomains:
+    Description: >-
+      Your own host names for pictures, such as images.example.com, with commas between them. New URLs use the first.
+      The others, and CloudFront's own name, keep working.
+    Type: CommaDelimitedList
+    AllowedPattern: '([a-z0-9-]+(\.[a-z0-9-]+)+)?'
+    ConstraintDescription: must be host names in lower case, without https://
+    Default: ""
+  PublicCertificateArn:
+    Description: The ARN of an ACM certificate for every name in PublicDomains. CloudFront needs it to be in us-east-1.
+    Type: String
+    AllowedPattern: '(arn:[\w-]+:acm:us-east-1:\d{12}:certificate/[\w-]+)?'
+    ConstraintDescription: must be the ARN of an ACM certificate in us-east-1
+    Default: ""
+  ApiDomains:
+    Description: Your own host names for the API, with commas between them. CloudFront's own name keeps working.
+    Type: CommaDelimitedList
+    AllowedPattern: '([a-z0-9-]+(\.[a-z0-9-]+)+)?'
+    ConstraintDescription: must be host names in lower case, without https://
+    Default: ""
+  ApiCertificateArn:
+    Description: The ARN of an ACM certificate for every name in ApiDomains. CloudFront needs it to be in us-east-1.
+    Type: String
+    AllowedPattern: '(arn:[\w-]+:acm:us-east-1:\d{12}:certificate/[\w-]+)?'
+    ConstraintDescription: must be the ARN of an ACM certificate in us-east-1
+    Default: ""
+  EdgeCacheSeconds:
+    Description: >-
+      For how many seconds CloudFront serves a public file or a render before it checks that the picture still exists.
+      This is the longest that it can go on serving a picture that was deleted or hidden.
+    Type: Number
+    MinValue: 1
+    MaxValue: 31536000
+    Default: 300
+  RenderEnabled:
+    Description: Whether pictures can be fetched at any size by their render URLs.
+    Type: String
+    AllowedValues: ["false", "true"]
+    Default: "true"
+  RenderSizes:
+    Description: >-
+      The only sizes that may be rendered, with commas between them. Write 640 for a width, x480 for a height, and
+      200x200 for both. If this is empty, every size is allowed.
+    Type: String
+    AllowedPattern: '( *([1-9]\d{0,3}|([1-9]\d{0,3})?[xX][1-9]\d{0,3}) *(,|$))*'
+    ConstraintDescription: must be sizes such as 320,640,x480,200x200
+    MaxLength: 1000
+    Default: ""
+  RenderRateLimit:
+    Description: >-
+      How many requests a second API Gateway lets through to the render function. A request that CloudFront answers from
+      its cache does not count, but one with which it checks its copy does.
+    Type: Number
+    MinValue: 1
+    Default: 100
+  RenderBurstLimit:
+    Description: How many of those requests it lets through in one burst. A page asks for all of its pictures at once.
+    Type: Number
+    MinValue: 1
+    Default: 300
+  RenderConcurrency:
+    Description: >-
+      How many instances Lambda reserves for the render function, which cannot run more. 0 reserves none and sets no
+      limit, so renders can take all of the account's instances from the API. That is the default because a new AWS
+      account cannot reserve any.
+    Type: Number
+    MinValue: 0
+    Default: 0
+  RenderTimeoutSeconds:
+    Description: For how many seconds a render may be encoded before the request is redirected to the stored picture.
+    Type: Number
+    MinValue: 1
+    MaxValue: 20
+    Default: 10
   WebhookEgress:
     Description: >-
       Whether webhooks can leave the stack's private network. With the stack's own RDS database, the functions have no
@@ -102,6 +176,18 @@ Parameters:
     Description: >-
       An earlier value of SigningSecretGeneration. Tokens that were signed with its secret are still accepted, so that
       replacing the secret signs nobody out. 0 accepts only the current secret.
+    Type: Number
+    MinValue: 0
+    Default: 0
+  RenderSecretGeneration:
+    Description: >-
+      Raise this number and deploy to replace the secret that signs private render URLs. Those URLs then stop working,
+      unless you set PreviousRenderSecretGeneration to the old number.
+    Type: Number
+    MinValue: 1
+    Default: 1
+  PreviousRenderSecretGeneration:
+    Description: An earlier value of RenderSecretGeneration, whose URLs are still accepted. 0 accepts none.
     Type: Number
     MinValue: 0
     Default: 0
@@ -218,6 +304,10 @@ Conditions:
   SharesDatabaseRole: !And [!Not [!Condition HasRds], !Not [!Condition HasCompressUrl]]
   HasSnapshot: !Not [!Equals [!Ref DatabaseSnapshot, ""]]
   HasPreviousSigningSecret: !Not [!Equals [!Ref PreviousSigningSecretGeneration, "0"]]
+  HasPreviousRenderSecret: !Not [!Equals [!Ref PreviousRenderSecretGeneration, "0"]]
+  HasRenderConcurrency: !Not [!Equals [!Ref RenderConcurrency, "0"]]
+  HasPublicDomain: !Not [!Equals [!Join ["", !Ref PublicDomains], ""]]
+  HasApiDomain: !Not [!Equals [!Join ["", !Ref ApiDomains], ""]]
   HasOrigins: !Not [!Equals [!Join ["", !Ref AllowedOrigins], ""]]
   HasHttpConcurrency: !Not [!Equals [!Ref HttpConcurrency, "0"]]
   HasPollRateLimit: !Not [!Equals [!Ref PollRateLimit, "0"]]
@@ -270,12 +360,15 @@ Globals:
 
 Resources:
   # ---------------------------------------------------------------------------------------------- Functions
-  # Every function has the workspace's root as its CodeUri. Cargo then gives all six the same dependency features, so
-  # each dependency is compiled once and not six times.
+  # Every function has the workspace's root as its CodeUri. Cargo then gives them all the same dependency features, so
+  # each dependency is compiled only once.
+  #
+  # The functions that hand out URLs wait for the distribution and for render, so that no URL names a domain or has a
+  # signature that is not served yet.
 
   UploadFunction:
     Type: AWS::Serverless::Function
-    DependsOn: Migrations
+    DependsOn: [Migrations, RenderFunction]
     Metadata: { BuildMethod: rust-cargolambda, BuildProperties: { Binary: upload } }
     Properties:
       FunctionName: !Sub ${AWS::StackName}-upload
@@ -286,7 +379,11 @@ Resources:
       ReservedConcurrentExecutions: !If [HasHttpConcurrency, !Ref HttpConcurrency, !Ref AWS::NoValue]
       Environment:
         Variables:
-          PUBLIC_BASE_URL: !Sub https://${PublicDistribution.DomainName}
+          PUBLIC_BASE_URL: !Sub
+            - https://${Host}
+            - Host: !If [HasPublicDomain, !Select [0, !Ref PublicDomains], !GetAtt PublicDistribution.DomainName]
+          RENDER_ENABLED: !Ref RenderEnabled
+          RENDER_SECRET: !Sub "{{resolve:secretsmanager:${RenderSecret}}}"
           WAKEUP_QUEUE_URL: !Ref WakeupQueue
           EDGE_SECRET: !Sub "{{resolve:secretsmanager:${EdgeSecret}}}"
           JWT_SECRET: !Sub "{{resolve:secretsmanager:${SigningSecret}}}"
@@ -297,7 +394,7 @@ Resources:
 
   ApiFunction:
     Type: AWS::Serverless::Function
-    DependsOn: Migrations
+    DependsOn: [Migrations, RenderFunction]
     Metadata: { BuildMethod: rust-cargolambda, BuildProperties: { Binary: api } }
     Properties:
       FunctionName: !Sub ${AWS::StackName}-api
@@ -308,7 +405,11 @@ Resources:
       ReservedConcurrentExecutions: !If [HasHttpConcurrency, !Ref HttpConcurrency, !Ref AWS::NoValue]
       Environment:
         Variables:
-          PUBLIC_BASE_URL: !Sub https://${PublicDistribution.DomainName}
+          PUBLIC_BASE_URL: !Sub
+            - https://${Host}
+            - Host: !If [HasPublicDomain, !Select [0, !Ref PublicDomains], !GetAtt PublicDistribution.DomainName]
+          RENDER_ENABLED: !Ref RenderEnabled
+          RENDER_SECRET: !Sub "{{resolve:secretsmanager:${RenderSecret}}}"
           WEBHOOK_QUEUE_URL: !Ref WebhookQueue
           WEBHOOK_EGRESS: !If [ReachesInternet, internet, none]
           EDGE_SECRET: !Sub "{{resolve:secretsmanager:${EdgeSecret}}}"
@@ -367,6 +468,45 @@ Resources:
           Type: Schedule
           Properties: { Schedule: !FindInMap [Schedules, !Ref ScheduleMinutes, Expression] }
 
+  RenderFunction:
+    Type: AWS::Serverless::Function
+    # Anyone on the internet can make this function decode a picture. So it gets no database URL, and is not in the VPC.
+    IgnoreGlobals: [Environment, VpcConfig]
+    # It has no use for the migrations, but may not be created beside the database. See the comment there.
+    DependsOn: [Migrations, PublicDistribution]
+    Metadata:
+      BuildMethod: rust-cargolambda
+      BuildProperties: { Binary: render }
+      # PUBLIC_BASE_URL already refers to the distribution, but only if the stack has no domain of its own.
+      cfn-lint: { config: { ignore_checks: [W3005] } }
+    Properties:
+      FunctionName: !Sub ${AWS::StackName}-render
+      CodeUri: .
+      Role: !GetAtt RenderRole.Arn
+      # The least that brings a whole vCPU. It also holds the 1.5 GB that the encoder process may use.
+      MemorySize: 1769
+      Timeout: 28
+      ReservedConcurrentExecutions: !If [HasRenderConcurrency, !Ref RenderConcurrency, !Ref AWS::NoValue]
+      Environment:
+        Variables:
+          BUCKET: !Ref Bucket
+          PUBLIC_BASE_URL: !Sub
+            - https://${Host}
+            - Host: !If [HasPublicDomain, !Select [0, !Ref PublicDomains], !GetAtt PublicDistribution.DomainName]
+          RENDER_ENABLED: !Ref RenderEnabled
+          RENDER_SECRET: !Sub "{{resolve:secretsmanager:${RenderSecret}}}"
+          RENDER_SECRET_PREVIOUS: !If
+            - HasPreviousRenderSecret
+            - !Sub "{{resolve:secretsmanager:${AWS::StackName}/render-${PreviousRenderSecretGeneration}}}"
+            - !Ref AWS::NoValue
+          RENDER_SIZES: !Ref RenderSizes
+          RENDER_TIMEOUT_SEC: !Ref RenderTimeoutSeconds
+          MAX_INPUT_PIXELS: !Ref MaxInputPixels
+          METRICS_STACK: !Ref AWS::StackName
+          AWS_ENDPOINT_URL_S3: ""
+          S3_TIMEOUT_SEC: !Ref S3TimeoutSeconds
+          LOG_LEVEL: !Ref LogLevel
+
   ReaperFunction:
     Type: AWS::Serverless::Function
     DependsOn: Migrations
@@ -389,7 +529,7 @@ Resources:
 
   DeliverFunction:
     Type: AWS::Serverless::Function
-    DependsOn: Migrations
+    DependsOn: [Migrations, RenderFunction]
     Metadata: { BuildMethod: rust-cargolambda, BuildProperties: { Binary: deliver } }
     Properties:
       FunctionName: !Sub ${AWS::StackName}-deliver
@@ -402,7 +542,11 @@ Resources:
       EventInvokeConfig: { MaximumRetryAttempts: 0, MaximumEventAgeInSeconds: 60 }
       Environment:
         Variables:
-          PUBLIC_BASE_URL: !Sub https://${PublicDistribution.DomainName}
+          PUBLIC_BASE_URL: !Sub
+            - https://${Host}
+            - Host: !If [HasPublicDomain, !Select [0, !Ref PublicDomains], !GetAtt PublicDistribution.DomainName]
+          RENDER_ENABLED: !Ref RenderEnabled
+          RENDER_SECRET: !Sub "{{resolve:secretsmanager:${RenderSecret}}}"
           WEBHOOK_QUEUE_URL: !Ref WebhookQueue
       Events:
         Wakeup:
@@ -630,6 +774,29 @@ Resources:
                 Action: sqs:SendMessage
                 Resource: [!GetAtt WakeupQueue.Arn, !GetAtt WebhookQueue.Arn]
 
+  RenderRole:
+    Type: AWS::IAM::Role
+    Properties:
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement: [{ Effect: Allow, Principal: { Service: lambda.amazonaws.com }, Action: sts:AssumeRole }]
+      ManagedPolicyArns: [!Ref FunctionPolicy]
+      Policies:
+        - PolicyName: render
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              # Each ? stands for one character of a project's id or an object's name. The key of a variant or of a kept
+              # source is longer, so render cannot read those.
+              - Effect: Allow
+                Action: s3:GetObject
+                Resource:
+                  - !Sub "${Bucket.Arn}/private/????????????????????????????????????/????????????????????????????????"
+                  - !Sub "${Bucket.Arn}/public/????????????????????????????????????/????????????????????????????????"
+              - Effect: Allow
+                Action: s3:ListBucket
+                Resource: !GetAtt Bucket.Arn
+
   ReaperRole:
     Type: AWS::IAM::Role
     Properties:
@@ -710,6 +877,14 @@ Resources:
       Name: !Sub ${AWS::StackName}/signing-${SigningSecretGeneration}
       GenerateSecretString: { PasswordLength: 64, ExcludePunctuation: true }
 
+  RenderSecret:
+    Type: AWS::SecretsManager::Secret
+    DeletionPolicy: Delete
+    UpdateReplacePolicy: Retain
+    Properties:
+      Name: !Sub ${AWS::StackName}/render-${RenderSecretGeneration}
+      GenerateSecretString: { PasswordLength: 48, ExcludePunctuation: true }
+
   EdgeSecret:
     Type: AWS::SecretsManager::Secret
     DeletionPolicy: Delete
@@ -762,7 +937,8 @@ Resources:
 
   HttpStage:
     Type: AWS::ApiGatewayV2::Stage
-    DependsOn: PollRoute # The gateway refuses settings for a route that does not exist yet.
+    # The gateway refuses settings for a route that does not exist yet.
+    DependsOn: [PollRoute, RenderRoute, RenderHeadRoute]
     Properties:
       ApiId: !Ref HttpApi
       StageName: $default
@@ -772,6 +948,12 @@ Resources:
         GET /project/jobs/{id}:
           ThrottlingRateLimit: !If [HasPollRateLimit, !Ref PollRateLimit, !Ref ApiRateLimit]
           ThrottlingBurstLimit: !If [HasPollRateLimit, !Ref PollRateLimit, !Ref ApiRateLimit]
+        GET /render/{visibility}/{project}/{name}:
+          ThrottlingRateLimit: !Ref RenderRateLimit
+          ThrottlingBurstLimit: !Ref RenderBurstLimit
+        HEAD /render/{visibility}/{project}/{name}:
+          ThrottlingRateLimit: !Ref RenderRateLimit
+          ThrottlingBurstLimit: !Ref RenderBurstLimit
       AccessLogSettings:
         DestinationArn: !GetAtt AccessLogs.Arn
         Format: >-
@@ -896,6 +1078,11 @@ Resources:
     Properties:
       DistributionConfig:
         Comment: !Sub ${AWS::StackName} API
+        Aliases: !If [HasApiDomain, !Ref ApiDomains, !Ref AWS::NoValue]
+        ViewerCertificate: !If
+          - HasApiDomain
+          - { AcmCertificateArn: !Ref ApiCertificateArn, SslSupportMethod: sni-only, MinimumProtocolVersion: TLSv1.2_2021 }
+          - !Ref AWS::NoValue
         Enabled: true
         HttpVersion: http2and3
         Origins:
@@ -968,6 +1155,11 @@ Resources:
     Properties:
       DistributionConfig:
         Comment: !Sub ${AWS::StackName} public files
+        Aliases: !If [HasPublicDomain, !Ref PublicDomains, !Ref AWS::NoValue]
+        ViewerCertificate: !If
+          - HasPublicDomain
+          - { AcmCertificateArn: !Ref PublicCertificateArn, SslSupportMethod: sni-only, MinimumProtocolVersion: TLSv1.2_2021 }
+          - !Ref AWS::NoValue
         Enabled: true
         HttpVersion: http2and3
         Origins:
@@ -975,6 +1167,18 @@ Resources:
             DomainName: !GetAtt Bucket.RegionalDomainName
             OriginAccessControlId: !GetAtt PublicAccess.Id
             S3OriginConfig: { OriginAccessIdentity: "" }
+          - Id: gateway
+            DomainName: !Sub ${HttpApi}.execute-api.${AWS::Region}.${AWS::URLSuffix}
+            CustomOriginConfig: { OriginProtocolPolicy: https-only, OriginSSLProtocols: [TLSv1.2], OriginReadTimeout: 30 }
+        CacheBehaviors:
+          - PathPattern: /render/*
+            TargetOriginId: gateway
+            ViewerProtocolPolicy: redirect-to-https
+            CachePolicyId: !Ref RenderCaching
+            ResponseHeadersPolicyId: !Ref PublicHeaders
+            FunctionAssociations: [{ EventType: viewer-request, FunctionARN: !GetAtt NormaliseRender.FunctionARN }]
+        # CloudFront would otherwise repeat one throttled or failed render to everyone for 10 seconds.
+        CustomErrorResponses: [{ ErrorCode: 500, ErrorCachingMinTTL: 0 }, { ErrorCode: 503, ErrorCachingMinTTL: 0 }]
         DefaultCacheBehavior:
           TargetOriginId: bucket
           ViewerProtocolPolicy: redirect-to-https
@@ -1015,8 +1219,7 @@ Resources:
         # replaced. With a MinTTL above 0, CloudFront would cache it anyway.
         MinTTL: 0
         DefaultTTL: 0
-        # This is also the longest that CloudFront can go on serving a file after it has been deleted.
-        MaxTTL: 86400
+        MaxTTL: !Ref EdgeCacheSeconds
         ParametersInCacheKeyAndForwardedToOrigin:
           EnableAcceptEncodingGzip: false
           CookiesConfig: { CookieBehavior: none }
@@ -1040,6 +1243,98 @@ Resources:
             AccessControlAllowCredentials: false
             OriginOverride: true
           - !Ref AWS::NoValue
+
+  # ------------------------------------------------------------------------------------------------ Renders
+  # PublicDistribution sends /render/* to the API's gateway, whose throttle is what bounds the cost of rendering.
+
+  RenderIntegration:
+    Type: AWS::ApiGatewayV2::Integration
+    Properties:
+      ApiId: !Ref HttpApi
+      IntegrationType: AWS_PROXY
+      IntegrationUri: !GetAtt RenderFunction.Arn
+      PayloadFormatVersion: "2.0"
+
+  RenderPermission:
+    Type: AWS::Lambda::Permission
+    Properties:
+      FunctionName: !Ref RenderFunction
+      Action: lambda:InvokeFunction
+      Principal: apigateway.amazonaws.com
+      SourceArn: !Sub arn:${AWS::Partition}:execute-api:${AWS::Region}:${AWS::AccountId}:${HttpApi}/*
+
+  RenderRoute:
+    Type: AWS::ApiGatewayV2::Route
+    Properties: { ApiId: !Ref HttpApi, Target: !Sub "integrations/${RenderIntegration}", RouteKey: "GET /render/{visibility}/{project}/{name}" }
+  RenderHeadRoute:
+    Type: AWS::ApiGatewayV2::Route
+    Properties: { ApiId: !Ref HttpApi, Target: !Sub "integrations/${RenderIntegration}", RouteKey: "HEAD /render/{visibility}/{project}/{name}" }
+
+  # This runs before the cache is consulted. It leaves only what can change the answer, in one spelling, so that every
+  # request for the same render shares one copy. It never refuses a value: the render function does that.
+  NormaliseRender:
+    Type: AWS::CloudFront::Function
+    Properties:
+      Name: !Sub ${AWS::StackName}-${AWS::Region}-render
+      AutoPublish: true
+      FunctionConfig: { Runtime: cloudfront-js-2.0, Comment: Reduces a render request to its cache key. }
+      FunctionCode: |
+        const DEFAULTS = { w: '', h: '', fit: 'inside', focus: '0.5,0.5', format: 'auto', q: '75' };
+
+        function handler(event) {
+          const request = event.request;
+          // Any other path could reach the API's routes.
+          const path = /^\/render\/(public|private)\/[\w-]+\/\w+$/.exec(request.uri);
+          if (!path) return { statusCode: 404, statusDescription: 'Not Found' };
+
+          const kept = Object.keys(DEFAULTS).concat(path[1] === 'private' ? ['exp', 'sig'] : []);
+          const pairs = [];
+          kept.forEach((name) => {
+            const values = valuesOf(request.querystring, name);
+            if (values.some((value) => value !== DEFAULTS[name])) values.forEach((value) => pairs.push(name + '=' + value));
+          });
+          request.querystring = pairs.join('&');
+
+          const accept = linesOf(request.headers.accept).join(',').toLowerCase().split(',');
+          const isAuto = !pairs.some((pair) => pair.startsWith('format='));
+          const types = ['image/avif', 'image/webp'].filter((type) => isAuto && accept.some((item) => allows(item, type)));
+          request.headers.accept = { value: types.join(',') || '*/*' };
+          return request;
+        }
+
+        function valuesOf(query, name) {
+          const trim = (text) => text.replace(/^(%20|\+)+|(%20|\+)+$/g, '');
+          return Object.keys(query)
+            .filter((typed) => trim(typed).toLowerCase() === name)
+            .reduce((values, typed) => values.concat(linesOf(query[typed])), [])
+            .map((value) => (name === 'sig' ? trim(value) : trim(value).toLowerCase().replace(/%2c/g, ',')))
+            .filter((value, index, values) => value !== '' && values.indexOf(value) === index);
+        }
+
+        function linesOf(field) {
+          return field ? (field.multiValue || [field]).map((line) => line.value) : [];
+        }
+
+        function allows(item, type) {
+          const parts = item.split(';').map((part) => part.trim());
+          return parts[0] === type && !parts.some((part) => /^q=0(\.0*)?$/.test(part));
+        }
+
+  RenderCaching:
+    Type: AWS::CloudFront::CachePolicy
+    Properties:
+      CachePolicyConfig:
+        Name: !Sub ${AWS::StackName}-${AWS::Region}-render
+        # With a MinTTL above 0, CloudFront would keep a private render after its URL has expired.
+        MinTTL: 0
+        DefaultTTL: 0
+        MaxTTL: !Ref EdgeCacheSeconds
+        ParametersInCacheKeyAndForwardedToOrigin:
+          EnableAcceptEncodingGzip: false
+          CookiesConfig: { CookieBehavior: none }
+          HeadersConfig: { HeaderBehavior: whitelist, Headers: [Accept] }
+          # Without the signature in the key, anyone who guessed the expiry would be given the cached picture.
+          QueryStringsConfig: { QueryStringBehavior: whitelist, QueryStrings: [w, h, fit, focus, format, q, exp, sig] }
 
   # ------------------------------------------------------------------------------------------------- Queues
   # Each queue's visibility timeout is six times the timeout of the function that reads it, as Lambda advises. That long
@@ -1448,6 +1743,38 @@ Resources:
       TreatMissingData: notBreaching
       AlarmActions: [!Ref AlarmTopic]
 
+  RenderErrorsAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmName: !Sub ${AWS::StackName}-render-errors
+      AlarmDescription: Five renders failed in five minutes, because S3 did not answer or no encoder could start.
+      Namespace: imgpress
+      MetricName: RenderErrors
+      Dimensions: [{ Name: Stack, Value: !Ref AWS::StackName }]
+      Statistic: Sum
+      Period: 300
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanOrEqualToThreshold
+      Threshold: 5
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref AlarmTopic]
+
+  RenderThrottledAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmName: !Sub ${AWS::StackName}-render-throttled
+      AlarmDescription: Lambda had no free instance for five renders in five minutes, so pages are missing pictures.
+      Namespace: AWS/Lambda
+      MetricName: Throttles
+      Dimensions: [{ Name: FunctionName, Value: !Ref RenderFunction }]
+      Statistic: Sum
+      Period: 300
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanOrEqualToThreshold
+      Threshold: 5
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref AlarmTopic]
+
   OrphansGivenUpAlarm:
     Type: AWS::CloudWatch::Alarm
     Properties:
@@ -1524,7 +1851,8 @@ Resources:
           {"type": "alarm", "width": 24, "height": 3, "properties": {"title": "Alarms", "alarms": [
             "${OldJobsAlarm.Arn}", "${DeadJobsAlarm.Arn}", "${DeadMessagesAlarm.Arn}", "${ApiErrorsAlarm.Arn}",
             "${OrphansGivenUpAlarm.Arn}", "${WebhooksGivenUpAlarm.Arn}", "${SilentReaperAlarm.Arn}",
-            "${ReaperErrorsAlarm.Arn}", "${EncoderUnavailableAlarm.Arn}", "${DiskFullAlarm.Arn}"]}},
+            "${ReaperErrorsAlarm.Arn}", "${EncoderUnavailableAlarm.Arn}", "${DiskFullAlarm.Arn}",
+            "${RenderErrorsAlarm.Arn}", "${RenderThrottledAlarm.Arn}"]}},
           {"type": "metric", "width": 8, "properties": {"title": "Queue", "region": "${AWS::Region}", "stat": "Maximum", "metrics": [
             ["imgpress", "PendingJobs", "Stack", "${AWS::StackName}"],
             ["imgpress", "OldestPendingSeconds", "Stack", "${AWS::StackName}", {"yAxis": "right"}]]}},
@@ -1551,7 +1879,14 @@ Resources:
             ["AWS/Lambda", "ConcurrentExecutions", "FunctionName", "${UploadFunction}"],
             ["AWS/Lambda", "ConcurrentExecutions", "FunctionName", "${ApiFunction}"],
             ["AWS/Lambda", "ConcurrentExecutions", "FunctionName", "${CompressFunction}"],
+            ["AWS/Lambda", "ConcurrentExecutions", "FunctionName", "${RenderFunction}"],
             ["AWS/Lambda", "Throttles", {"stat": "Sum", "label": "Throttles in the account", "yAxis": "right"}]]}},
+          {"type": "metric", "width": 8, "properties": {"title": "Renders", "region": "${AWS::Region}", "stat": "Sum", "metrics": [
+            ["imgpress", "Renders", "Stack", "${AWS::StackName}"],
+            ["imgpress", "RenderRevalidations", "Stack", "${AWS::StackName}"],
+            ["imgpress", "RenderRedirects", "Stack", "${AWS::StackName}"],
+            ["imgpress", "RenderErrors", "Stack", "${AWS::StackName}"],
+            ["imgpress", "RenderMilliseconds", "Stack", "${AWS::StackName}", {"stat": "p99", "yAxis": "right"}]]}},
           {"type": "metric", "width": 8, "properties": {"title": "Webhooks", "region": "${AWS::Region}", "stat": "Sum", "metrics": [
             ["imgpress", "WebhooksDelivered", "Stack", "${AWS::StackName}"],
             ["imgpress", "WebhooksGivenUp", "Stack", "${AWS::StackName}"]]}}
@@ -1564,7 +1899,12 @@ Outputs:
     Value: compress, which decodes uploaded files, has full access to the database.
   ApiUrl:
     Description: The base URL for clients.
-    Value: !Sub https://${ApiDistribution.DomainName}
+    Value: !Sub
+      - https://${Host}
+      - Host: !If [HasApiDomain, !Select [0, !Ref ApiDomains], !GetAtt ApiDistribution.DomainName]
+  ApiDnsTarget:
+    Description: The name that a CNAME record for each of ApiDomains must point to.
+    Value: !GetAtt ApiDistribution.DomainName
   FirstKeyCommand:
     Description: Run this command to make a project and print its first API key.
     Value: !Sub imgpress admin project create my-app --stack ${AWS::StackName}
@@ -1572,8 +1912,13 @@ Outputs:
     Description: "The same API without CloudFront. It misreads external ids that hold / ? # % or a backslash."
     Value: !GetAtt HttpApi.ApiEndpoint
   PublicUrl:
-    Description: Where public files are served.
-    Value: !Sub https://${PublicDistribution.DomainName}
+    Description: Where public files and renders are served.
+    Value: !Sub
+      - https://${Host}
+      - Host: !If [HasPublicDomain, !Select [0, !Ref PublicDomains], !GetAtt PublicDistribution.DomainName]
+  PublicDnsTarget:
+    Description: The name that a CNAME record for each of PublicDomains must point to.
+    Value: !GetAtt PublicDistribution.DomainName
   PublicDistributionId:
     Description: >-
       The CloudFront distribution of public files. Give this id to create-invalidation to drop a deleted file from the

@@ -3,7 +3,8 @@
 
     IMGPRESS_API_KEY=… tests/smoke.py URL
 
-It needs only Python 3.9, and exits 1 at the first thing that is wrong.
+It needs only Python 3.9, and exits 1 at the first thing that is wrong. If the stack allows only some
+sizes of render, name one of under 800 pixels, as in IMGPRESS_RENDER_SIZE=w=320.
 """
 
 from __future__ import annotations
@@ -105,6 +106,26 @@ def download(job: Any) -> Message:
     return headers
 
 
+def render(job: Any) -> None:
+    if job["render_url"] is None:
+        print("WARNING: rendering is turned off, so no render was fetched.")
+        return
+    size = os.environ.get("IMGPRESS_RENDER_SIZE", "w=100")
+    url = job["render_url"] + ("&" if "?" in job["render_url"] else "?") + size
+    headers, image = send("GET", url, 200, {"Accept": "image/webp"})
+    check(image[8:12] == b"WEBP", "a render does not follow the Accept header")
+    check(len(image) < job["compressed_size"], "a render was not scaled down")
+    check(
+        "accept" in ",".join(headers.get_all("Vary", [])).lower(), "a render is served without Vary: Accept"
+    )
+    check(
+        send("GET", url, 200, {"Accept": "*/*"})[1][:2] == b"\xff\xd8", "the cache ignores the Accept header"
+    )
+    if "?" in job["render_url"]:
+        send("GET", url.replace("sig=", "sig=A"), 403, {"Accept": "image/webp"})
+    print(f"ok: a {'private' if '?' in job['render_url'] else 'public'} picture is rendered at another size")
+
+
 def use_the_service(app: Caller, user: str) -> None:
     public = app.wait_until_done(
         app.post_image(user, noise_png(1000, 750), preset="medium", visibility="public")
@@ -129,6 +150,8 @@ def use_the_service(app: Caller, user: str) -> None:
         key = private["url"].partition("?")[0].partition("/private/")[2]
         send("GET", f"{public['url'].partition('/public/')[0]}/private/{key}", 403)
     print("ok: a direct upload is compressed, and served only by its signed URL")
+    render(public)
+    render(private)
 
     check(
         app.call("GET", user, 200)["storage_used"] == public["compressed_size"] + private["compressed_size"],

@@ -45,6 +45,36 @@ test("the API manual's shell lines do what it says", async () => {
   assert.deepEqual([plan, storage_used], ["free", 0]);
 });
 
+test("the responsive picture gives each screen its own size, in the browser's best format", async (t) => {
+  const user = await service.newUser();
+  const wide = service.folder({ "wide.png": landscape(1400, 700) });
+  await run(imgpress, ["upload", wide, "--url", service.base_url, "--token", user.token, "--user", user.id]);
+  const [file] = await service.files(user.id);
+  const app = createServer(({ url }, response) => {
+    if (url !== "/picture.js") return response.setHeader("content-type", "text/html").end("<body>");
+    response.setHeader("content-type", "text/javascript").end(examples("docs/render.md", "js", /srcset/));
+  });
+  const [browser, url] = [await launchChromium(), await listen(app)];
+  t.after(() => browser.close().then(() => app.close()));
+
+  for (const [screen, deviceScaleFactor, width] of [
+    [320, 1, 320],
+    [1000, 1, 640],
+    [1000, 2, 1280],
+  ]) {
+    const page = await browser.newPage({ viewport: { width: screen, height: 600 }, deviceScaleFactor });
+    await page.goto(url);
+    const response = page.waitForResponse(/\/render\//);
+    const shown = await page.evaluate(async (file) => {
+      const image = document.body.appendChild((await import("/picture.js")).picture(file, "A landscape"));
+      await image.decode();
+      const bytes = await (await fetch(image.currentSrc)).blob();
+      return (await createImageBitmap(bytes)).width;
+    }, file);
+    assert.deepEqual([shown, (await response).headers()["content-type"]], [width, "image/avif"]);
+  }
+});
+
 test("the API manual's browser example uploads from another origin", async (t) => {
   const app = createServer(({ url }, response) => {
     if (url !== "/upload.js") return response.setHeader("content-type", "text/html").end("<input type=file>");

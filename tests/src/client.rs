@@ -151,6 +151,12 @@ impl Client {
         Answer { status, headers, bytes: response.bytes().await.unwrap() }
     }
 
+    /// Requests the `render_url` of a job or a file with more parameters, and with no credential.
+    pub fn render(&self, of: &Value, parameters: &str) -> Call {
+        let path = text(&of["render_url"]).strip_prefix(BASE_URL).unwrap();
+        self.anonymous().get(&format!("{path}{}{parameters}", if path.contains('?') { '&' } else { '?' }))
+    }
+
     pub async fn storage_used(&self) -> u64 {
         let path = if self.space_id.is_empty() { "{user}" } else { "{space}" };
         self.get(path).await.is(200)["storage_used"].as_u64().unwrap()

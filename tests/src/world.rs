@@ -20,6 +20,7 @@ use imgpress_http::App;
 use imgpress_model::{object::PREFIXES, webhook::ReceiverPolicy};
 use imgpress_ops::Settings;
 use imgpress_reaper::{Reaper, Report};
+use imgpress_render::Renderer;
 use tokio::time::Instant;
 use tokio_postgres::types::FromSqlOwned;
 use url::Url;
@@ -91,7 +92,7 @@ impl World {
         let app = App { receivers: ReceiverPolicy { allow_loopback: true }, ..App::new(&settings).unwrap() };
         app.bucket.create_if_missing().await.unwrap();
         let key = Client {
-            router: gateway::router(app.clone()),
+            router: router(app.clone(), &settings),
             http: reqwest::Client::builder().no_proxy().tls_certs_only([]).build().unwrap(),
             bearer: None,
             user_id: String::new(),
@@ -106,8 +107,8 @@ impl World {
 
     /// The same caller at another instance of the service, which has these settings changed.
     pub fn elsewhere(&self, client: &Client, settings: &[(&str, &str)]) -> Client {
-        let app = App::new(&self.settings.clone().with(settings.iter().copied())).unwrap();
-        Client { router: gateway::router(app), ..client.clone() }
+        let settings = self.settings.clone().with(settings.iter().copied());
+        Client { router: router(App::new(&settings).unwrap(), &settings), ..client.clone() }
     }
 
     /// One invocation of a worker that nobody woke. Resolves to how many jobs it claimed.
@@ -235,6 +236,12 @@ impl World {
     pub async fn count(&self, rows: &str) -> i64 {
         self.value(&format!("SELECT count(*) FROM {rows}")).await
     }
+}
+
+fn router(app: App, settings: &Settings) -> axum::Router {
+    let mut renderer = Renderer::new(settings).unwrap();
+    renderer.encoder.program = built("imgpress");
+    gateway::with_renders(gateway::router(app), renderer)
 }
 
 /// Databases for the next world to drop, since a destructor cannot wait for that.

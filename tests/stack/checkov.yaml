@@ -24,4 +24,4 @@ skip-check:
   - CKV_AWS_18 # S3's access logs would hold the unguessable keys of public files.
   - CKV_AWS_86 # CloudFront's access logs would too. The gateway and the functions log every API request.
   - CKV_AWS_68 # WAF starts at $5 a month. The gateway throttles, and the functions limit each caller.
-  - CKV_AWS_174 # A *.cloudfront.net name cannot set a minimum TLS version; that takes the operator's own domain.
+  - CKV_AWS_174 # A *.cloudfront.net name cannot set a minimum TLS version. The operator's own domains get 1.2.

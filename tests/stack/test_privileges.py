@@ -26,6 +26,7 @@ REQUIRED_SETTINGS = {
     "reaper": {"DATABASE_URL", "BUCKET"},
     "deliver": {"DATABASE_URL", "BUCKET", "PUBLIC_BASE_URL"},
     "admin": {"DATABASE_URL", "BUCKET"},
+    "render": {"BUCKET", "PUBLIC_BASE_URL"},
 }
 
 
@@ -37,9 +38,11 @@ def upload_read_and_delete(stack, app, user, png, visibility):
     requests.put(upload["url"], png, headers=upload["headers"]).raise_for_status()
     file = f"/project/files/{app('POST', complete, 202)['file_id']}"
     stack.pump("compress")
-    for url in (app("GET", file)["url"], app("GET", file)["variants"]["source"]["url"]):
+    stored = app("GET", file)
+    for url in (stored["url"], stored["variants"]["source"]["url"], stored["render_url"]):
         requests.get(url).raise_for_status()
     app("DELETE", file, 204)
+    assert requests.get(stored["render_url"], {"w": 1}).status_code == 404
 
 
 def provoke_storage_failures(stack, app, user, png, visibility):

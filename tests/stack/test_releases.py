@@ -5,12 +5,14 @@ them.
 """
 
 import base64
+import io
 import json
 import subprocess
 from urllib.parse import urlsplit
 
 import pytest
 import requests
+from PIL import Image
 
 from local_aws import ROOT
 from local_aws.deployment import Client
@@ -67,6 +69,11 @@ def test_a_release_opens_whole_and_its_unfinished_work_is_finished(stack, releas
 
     for path, answer in client["answers"].items():
         assert_same_answer(backend("GET", path), answer, objects, path)
+    pictures = [file for file in backend("GET", f"{user}/files")["items"] if file["status"] == "done"]
+    assert {file["visibility"] for file in pictures} == {"private", "public"}
+    for file in pictures:
+        rendered = requests.get(file["render_url"], {"w": 2, "format": "png"})
+        assert Image.open(io.BytesIO(rendered.content)).width == 2
     login = {"json": client["login"], "headers": {"x-integration-key": client["integration_key"]}}
     app = Client(stack.api_url, backend("POST", "/project/auth/users/login", **login)["token"])
     note = {"files": {"file": ("note.txt", b"A note.")}, "headers": {"idempotency-key": "note"}}

@@ -9,7 +9,7 @@ import re
 import cfnlint.api
 import pytest
 
-from local_aws import FUNCTIONS, ROOT
+from local_aws import DATABASE_FUNCTIONS, FUNCTIONS, ROOT
 from local_aws.gateway import Gateway
 from local_aws.template import Template, as_list, function_name, referent, transformed
 
@@ -19,25 +19,38 @@ SWITCHES = {
     "DatabaseProxy": "true",
     "WebhookEgress": "nat",
     "DatabaseSnapshot": "before-upgrade",
-    "AllowedOrigins": "https://a.example.com,https://b.example.com",
     "AlarmEmail": "ops@example.com",
-    "HttpConcurrency": "25",
-    "PreviousSigningSecretGeneration": "1",
-    "PollRateLimit": "100",
     "CompressDatabaseUrlSecret": "my-postgres-for-compress",
 }
+# These only change a property. No resource depends on them, so they are all flipped together.
+PROPERTY_SWITCHES = {
+    "AllowedOrigins": "https://a.example.com,https://b.example.com",
+    "HttpConcurrency": "25",
+    "RenderConcurrency": "100",
+    "PreviousSigningSecretGeneration": "1",
+    "PreviousRenderSecretGeneration": "1",
+    "PollRateLimit": "100",
+    "PublicDomains": "images.example.com,old.example.com",
+    "ApiDomains": "api.example.com",
+}
+CERTIFICATE = "arn:aws:acm:us-east-1:123456789012:certificate/0194a1b2-9e11-7b63-84d5-7e8f901a2b33"
+PROPERTIES = PROPERTY_SWITCHES | {"PublicCertificateArn": CERTIFICATE, "ApiCertificateArn": CERTIFICATE}
 COMBINATIONS = [
-    dict(chosen)
+    dict(chosen) | properties
+    for properties in ({}, PROPERTIES)
     for size in range(len(SWITCHES) + 1)
     for chosen in itertools.combinations(SWITCHES.items(), size)
 ]
 STACK = Template()
 OWN_DATABASE = Template(DatabaseUrlSecret="my-postgres")
-EVERYTHING = Template(**{name: value for name, value in SWITCHES.items() if name != "DatabaseUrlSecret"})
+EVERYTHING = Template(**(COMBINATIONS[-1] | {"DatabaseUrlSecret": ""}))
 
 
 def test_the_switches_here_are_all_that_conditions_read():
-    assert set(re.findall(r'"Ref": "(\w+)"', json.dumps(transformed()["Conditions"]))) == set(SWITCHES)
+    assert set(re.findall(r'"Ref": "(\w+)"', json.dumps(transformed()["Conditions"]))) == {
+        *SWITCHES,
+        *PROPERTY_SWITCHES,
+    }
 
 
 def test_no_combination_of_switches_refers_to_a_resource_that_it_lacks():
@@ -47,7 +60,7 @@ def test_no_combination_of_switches_refers_to_a_resource_that_it_lacks():
             assert set(as_list(resource.get("DependsOn", []))) <= set(resources), parameters
 
 
-# Linting all 1,024 combinations takes minutes. By default only these are linted: the defaults, each of the first
+# Linting every combination takes minutes. By default only these are linted: the defaults, each of the first
 # three switches alone (they decide the database and the network), every switch but the first, and all of them.
 SAMPLED_COMBINATIONS = [*COMBINATIONS[:4], *COMBINATIONS[-2:]]
 
@@ -58,12 +71,16 @@ SAMPLED_COMBINATIONS = [*COMBINATIONS[:4], *COMBINATIONS[-2:]]
 def test_cfn_lint_passes(parameters):
     unused_parameter = "W2001"
     config = cfnlint.api.ManualArgs(regions=["us-east-1"], ignore_checks=[unused_parameter])
-    assert cfnlint.api.lint(json.dumps(Template(**parameters).decided, indent=1), config=config) == []
+    decided = Template(**parameters).decided
+    # cfn-lint checks each property with the defaults of the parameters that it refers to.
+    for name, value in parameters.items():
+        decided["Parameters"][name]["Default"] = value
+    assert cfnlint.api.lint(json.dumps(decided, indent=1), config=config) == []
 
 
 def test_your_own_database_needs_no_network():
     assert not [each for each in OWN_DATABASE.resources.values() if re.match("AWS::(EC2|RDS)", each["Type"])]
-    for name in FUNCTIONS:
+    for name in DATABASE_FUNCTIONS:
         # An empty VpcConfig must be written out. If it were left out, the functions of a stack that moves away from
         # RDS would keep their IPv6 setting, and their update would fail.
         no_vpc = {"SubnetIds": [], "SecurityGroupIds": [], "Ipv6AllowedForDualStack": False}
@@ -80,7 +97,7 @@ def test_the_default_database_is_private_encrypted_and_verified():
     assert (database["PubliclyAccessible"], database["StorageEncrypted"]) == (False, True)
     assert int(database["BackupRetentionPeriod"]) > 0
     assert not STACK.of_type("EC2::InternetGateway") and not STACK.of_type("EC2::NatGateway")
-    for name in FUNCTIONS:
+    for name in DATABASE_FUNCTIONS:
         assert STACK.variables(name)["DATABASE_URL"].endswith("/imgpress?sslmode=verify-full")
         assert ("@<Proxy.Endpoint>/" in EVERYTHING.variables(name)["DATABASE_URL"]) == (name != "admin")
 
@@ -116,7 +133,7 @@ def test_a_replaced_database_is_checked_before_anything_uses_it():
     address = "<Database.Endpoint.Address>"
     assert seen == [(address, ""), (address, "before-upgrade"), ("my-postgres", "")]
     assert "Migrations" in EVERYTHING.prerequisites("ProxyTargets")
-    for name in set(FUNCTIONS) - {"admin"}:
+    for name in set(DATABASE_FUNCTIONS) - {"admin"}:
         assert "ProxyTargets" in EVERYTHING.prerequisites(f"{name.title()}Function")
 
 
@@ -125,7 +142,9 @@ def test_no_function_in_the_vpc_is_left_idle():
     permissions = STACK.of_type("Lambda::Permission").values()
     allowed = [each["FunctionName"] for each in permissions if each["Principal"] == "events.amazonaws.com"]
     assert (
-        {function_name(each["Arn"]) for each in targets} == set(map(function_name, allowed)) == set(FUNCTIONS)
+        {function_name(each["Arn"]) for each in targets}
+        == set(map(function_name, allowed))
+        == set(DATABASE_FUNCTIONS)
     )
 
 
@@ -154,6 +173,34 @@ def test_polling_has_a_route_and_a_throttle_of_its_own():
         assert set(Template(**parameters)["HttpStage"]["RouteSettings"][poll].values()) == {rate}
 
 
+def test_render_has_no_database_no_network_and_no_right_to_write():
+    for stack in (STACK, OWN_DATABASE, EVERYTHING):
+        assert "VpcConfig" not in stack.function("render")
+        assert not re.search("DATABASE|postgres|JWT|EDGE", str(stack.variables("render")))
+    assert {action for action, _ in STACK.grants("render")} == {"s3:GetObject", "s3:ListBucket"}
+
+
+def test_renders_have_a_throttle_of_their_own_that_lets_a_page_of_100_through():
+    for method in ("GET", "HEAD"):
+        route, function = Gateway(STACK, "", print).route(method, "/render/public/1/2")
+        assert function == "render"
+        assert min(map(int, STACK["HttpStage"]["RouteSettings"][route].values())) >= 100
+    assert EVERYTHING.function("render")["ReservedConcurrentExecutions"] == "100"
+
+
+def test_new_urls_use_the_first_domain_and_the_others_are_still_served():
+    config = EVERYTHING["PublicDistribution"]["DistributionConfig"]
+    assert config["Aliases"] == ["images.example.com", "old.example.com"]
+    assert config["ViewerCertificate"]["AcmCertificateArn"] == CERTIFICATE
+    for name in ("upload", "api", "deliver", "render"):
+        assert EVERYTHING.variables(name)["PUBLIC_BASE_URL"] == "https://images.example.com"
+    own_database = Template(DatabaseUrlSecret="my-postgres", **PROPERTIES)
+    for name in ("Upload", "Api", "Deliver"):
+        assert {"PublicDistribution", "RenderFunction"} <= own_database.prerequisites(f"{name}Function")
+    assert EVERYTHING["ApiDistribution"]["DistributionConfig"]["Aliases"] == ["api.example.com"]
+    assert EVERYTHING.outputs["ApiUrl"]["Value"] == "https://api.example.com"
+
+
 def test_new_code_waits_for_the_latest_migration():
     latest = max(path.stem for path in (ROOT / "migrations").glob("*.sql"))
     assert STACK["Migrations"]["LatestMigration"] == latest, (
@@ -169,6 +216,8 @@ def test_secrets_go_only_where_they_are_needed():
         name for name in FUNCTIONS if re.search("SigningSecret|/signing-", str(EVERYTHING.variables(name)))
     ]
     assert holders == ["upload", "api"]
+    holders = [name for name in FUNCTIONS if "RenderSecret" in str(EVERYTHING.variables(name))]
+    assert holders == ["upload", "api", "deliver", "render"]
     assert not re.search("Secret>|resolve:", json.dumps([EVERYTHING.outputs, EVERYTHING["Migrations"]]))
 
 
@@ -216,7 +265,7 @@ def test_cloudfront_reads_only_public_files_and_obeys_no_store():
     assert list(STACK["Bucket"]["PublicAccessBlockConfiguration"].values()) == [True] * 4
     behavior = STACK["PublicDistribution"]["DistributionConfig"]["DefaultCacheBehavior"]
     caching = STACK[referent(behavior["CachePolicyId"])]["CachePolicyConfig"]
-    assert (caching["MinTTL"], caching["MaxTTL"]) == (0, 24 * 3600)
+    assert (caching["MinTTL"], caching["MaxTTL"]) == (0, "300")
     headers = STACK[referent(behavior["ResponseHeadersPolicyId"])]["ResponseHeadersPolicyConfig"]
     assert headers["SecurityHeadersConfig"]["ContentTypeOptions"]["Override"]
 
@@ -224,7 +273,7 @@ def test_cloudfront_reads_only_public_files_and_obeys_no_store():
 def test_the_operators_origins_reach_the_api_the_bucket_and_public_files():
     public = EVERYTHING["PublicHeaders"]["ResponseHeadersPolicyConfig"]["CorsConfig"]
     assert (
-        SWITCHES["AllowedOrigins"].split(",")
+        PROPERTIES["AllowedOrigins"].split(",")
         == EVERYTHING["HttpApi"]["CorsConfiguration"]["AllowOrigins"]
         == EVERYTHING["Bucket"]["CorsConfiguration"]["CorsRules"][0]["AllowedOrigins"]
         == public["AccessControlAllowOrigins"]["Items"]
@@ -240,7 +289,7 @@ def test_timeouts_leases_and_visibility_agree(seconds):
     stack = Template(CompressTimeoutSeconds=seconds)
     [(encode, lease)] = {
         (int(variables["COMPRESS_TIMEOUT_SEC"]), int(variables["JOB_LEASE_SEC"]))
-        for variables in map(stack.variables, FUNCTIONS)
+        for variables in map(stack.variables, DATABASE_FUNCTIONS)
     }
     assert 2 * encode <= lease
     # A worker starts jobs only while a whole lease is left of its timeout. That period must be at least a minute,
@@ -248,7 +297,7 @@ def test_timeouts_leases_and_visibility_agree(seconds):
     assert lease + 60 <= stack.function("compress")["Timeout"] <= 900
     # Lambda must end an HTTP function later than its handler gives up, at 25 s, and sooner than the gateway, at 30
     # s.
-    for name in ("upload", "api"):
+    for name in ("upload", "api", "render"):
         assert 25 < stack.function(name)["Timeout"] < 30
 
     assert set(stack.queue_triggers()) == {"compress", "deliver"}
@@ -309,7 +358,7 @@ def test_each_setting_that_an_operator_may_change_has_the_parameter_that_the_man
     # These two have no parameter. The first is only for `imgpress dev`, and a function needs only one connection.
     del tunable["REAP_INTERVAL_SEC"], tunable["DATABASE_POOL_SIZE"]
     for setting, (default, parameter) in tunable.items():
-        assert STACK.variables("compress")[setting] == default
+        assert {STACK.variables(name).get(setting) for name in FUNCTIONS} - {None} == {default}
         changed = Template(**{parameter: "60"})
         assert {changed.variables(name).get(setting) for name in FUNCTIONS}.isdisjoint({default})
 
@@ -320,9 +369,13 @@ def test_the_variables_fit_lambdas_4_kb_with_the_longest_certificate():
         DatabaseProxy="true",
         PreviousSigningSecretGeneration="1",
     )
+    length = longest["RenderSecret"]["GenerateSecretString"]["PasswordLength"]
     for name in FUNCTIONS:
         # No secret is longer than 64 characters, and no name or address of a resource longer than 130.
-        variables = re.sub(r"\{\{.*?}}", "s" * 64, json.dumps(longest.variables(name), separators=",:"))
+        variables = json.dumps(longest.variables(name), separators=",:")
+        variables = re.sub(
+            r"\{\{.*?}}", lambda secret: "s" * (length if "Render" in secret[0] else 64), variables
+        )
         assert len(re.sub("<.*?>", "r" * 130, variables)) <= 4096, name
 
 

@@ -20,6 +20,7 @@ mod outages;
 mod privacy;
 mod queue;
 mod reaper;
+mod render;
 #[cfg(debug_assertions)]
 mod soak;
 mod tenants;
@@ -50,4 +51,12 @@ fn agreed(answers: &[Answer], status: u16) -> serde_json::Value {
         assert_eq!(answer.is(status), first);
     }
     first
+}
+
+/// When a presigned URL stops working.
+fn expiry_of(url: &serde_json::Value) -> chrono::DateTime<chrono::Utc> {
+    let url = url::Url::parse(imgpress_tests::text(url)).unwrap();
+    let parameter = |name| url.query_pairs().find(|(key, _)| key == name).unwrap().1;
+    let start = chrono::NaiveDateTime::parse_from_str(&parameter("X-Amz-Date"), "%Y%m%dT%H%M%SZ").unwrap();
+    start.and_utc() + chrono::TimeDelta::seconds(parameter("X-Amz-Expires").parse().unwrap())
 }

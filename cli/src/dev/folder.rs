@@ -14,7 +14,7 @@ use serde::{Serialize, de::DeserializeOwned};
 
 /// The credentials, for people and their scripts. imgpress never reads it.
 pub const DEV_JSON: &str = "dev.json";
-/// The servers' passwords and the signing secret, made once.
+/// The servers' passwords and the signing secrets, made once.
 pub(super) const SECRETS: &str = "secrets.json";
 /// The settings that reach the servers while they run, for `imgpress admin`.
 pub(super) const SERVERS: &str = "servers.json";

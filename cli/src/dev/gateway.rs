@@ -19,6 +19,7 @@ use imgpress_model::{
     id::ProjectId,
     object::{ObjectKey, public_disposition},
 };
+use imgpress_render::{CONTENT_SECURITY_POLICY, Renderer};
 use imgpress_upload::MAX_BODY_BYTES;
 use tokio_util::io::ReaderStream;
 use tower_http::cors::{AllowHeaders, AllowOrigin, CorsLayer};
@@ -32,6 +33,7 @@ pub fn routes() -> OpenApiRouter<App> {
     imgpress_api::routes().merge(imgpress_upload::routes())
 }
 
+/// The API and public files. [`with_renders`] adds render URLs.
 pub fn router(app: App) -> Router {
     router_while_starting(app, async {}.boxed().shared())
 }
@@ -40,13 +42,21 @@ pub fn router(app: App) -> Router {
 pub fn router_while_starting(app: App, writable: Writable) -> Router {
     let wait = move |request: Request, next: Next| writable.clone().then(|()| next.run(request));
     let uploads = imgpress_upload::routes().route_layer(middleware::from_fn(wait));
-    let cors = CorsLayer::new()
-        .allow_origin(AllowOrigin::predicate(|origin, _| is_loopback(origin)))
-        .allow_methods([Method::GET, Method::POST, Method::PUT, Method::PATCH, Method::DELETE])
-        .allow_headers(AllowHeaders::mirror_request())
-        .expose_headers([header::LOCATION, header::RETRY_AFTER, HeaderName::from_static("x-request-id")]);
     let routes = imgpress_api::routes().merge(uploads).route("/public/{project}/{name}", get(public_object));
-    imgpress_http::service(routes, app).layer(middleware::from_fn(receive_whole_body)).layer(cors)
+    imgpress_http::service(routes, app).layer(middleware::from_fn(receive_whole_body)).layer(cors())
+}
+
+pub fn with_renders(router: Router, renderer: Renderer) -> Router {
+    imgpress_render::router(renderer).layer(cors()).fallback_service(router)
+}
+
+fn cors() -> CorsLayer {
+    CorsLayer::new()
+        .allow_origin(AllowOrigin::predicate(|origin, _| is_loopback(origin)))
+        .allow_methods([Method::GET, Method::HEAD, Method::POST, Method::PUT, Method::PATCH, Method::DELETE])
+        .allow_headers(AllowHeaders::mirror_request())
+        .expose_headers([header::LOCATION, header::RETRY_AFTER, HeaderName::from_static("x-request-id")])
+        .vary([header::ORIGIN])
 }
 
 fn is_loopback(origin: &HeaderValue) -> bool {
@@ -89,8 +99,11 @@ async fn public_object(
         Err(StorageError::Missing) => return Err(missing()),
         object => object?,
     };
-    let stored =
-        [("content-length", Some(object.stored.size.to_string())), ("etag", Some(object.stored.etag))];
+    let stored = [
+        ("content-length", Some(object.stored.size.to_string())),
+        ("etag", Some(object.stored.etag)),
+        ("content-security-policy", Some(CONTENT_SECURITY_POLICY.to_owned())),
+    ];
     let headers = object.headers.into_iter().chain(stored).filter_map(|(name, value)| Some((name, value?)));
     // As the stack's `HideImageNames` does, for the objects that the first release stored.
     let headers = headers.map(|(name, value)| match name {

@@ -20,6 +20,7 @@ use imgpress_db::{migrations, transitions};
 use imgpress_http::App;
 use imgpress_model::webhook::ReceiverPolicy;
 use imgpress_ops::Settings;
+use imgpress_render::Renderer;
 pub use seed::DevJson;
 use tokio::{
     net::TcpListener,
@@ -89,6 +90,7 @@ async fn serve(folder: &Folder, settings: Settings, listener: TcpListener) -> Re
 
     let credentials = seed::demo_project(&app, folder, base_url, &settings).await?;
     let router = gateway::router_while_starting(app, writable).merge(demo::router(&credentials));
+    let router = gateway::with_renders(router, Renderer::new(&settings)?);
     let dev_json = folder.write(folder::DEV_JSON, &credentials)?;
     print_ready(&credentials, &dev_json);
     let watch_s3 = async {

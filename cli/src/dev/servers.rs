@@ -35,6 +35,13 @@ struct Secrets {
     postgres: String,
     s3: String,
     jwt: String,
+    /// A folder that an earlier release made has none yet.
+    #[serde(default = "new_secret")]
+    render: String,
+}
+
+fn new_secret() -> String {
+    secret::generate("")
 }
 
 pub struct Servers {
@@ -49,9 +56,11 @@ impl Servers {
     pub async fn start(folder: &Folder) -> Result<Self> {
         check_programs()?;
         folder.remove(SERVERS)?;
-        let secrets = folder.read(SECRETS)?.unwrap_or_else(|| {
-            let [postgres, s3, jwt] = [""; 3].map(secret::generate);
-            Secrets { postgres, s3, jwt }
+        let secrets = folder.read(SECRETS)?.unwrap_or_else(|| Secrets {
+            postgres: new_secret(),
+            s3: new_secret(),
+            jwt: new_secret(),
+            render: new_secret(),
         });
         folder.write(SECRETS, &secrets)?;
 
@@ -76,6 +85,7 @@ impl Servers {
             ("WAKEUP_QUEUE_URL", ""),
             ("WEBHOOK_QUEUE_URL", ""),
             ("JWT_SECRET", &secrets.jwt),
+            ("RENDER_SECRET", &secrets.render),
         ]);
         let settings = Settings::from_process().with(own.clone());
         let mut servers = Self { settings: settings.clone(), postgres, s3, folder: folder.path.clone() };

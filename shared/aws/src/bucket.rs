@@ -105,7 +105,7 @@ impl Bucket {
         self.with_timeout(size, request.send()).await.map(drop)
     }
 
-    /// Copies inside the bucket, only if `from` is still the object that `seen` describes. No metadata carries over.
+    /// Copies inside the bucket, only if `from` is still the object that `seen` describes. The copy is no job's output.
     pub async fn copy(
         &self,
         from: &ObjectKey,
@@ -113,10 +113,24 @@ impl Bucket {
         to: &ObjectKey,
         headers: ObjectHeaders,
     ) -> Result<()> {
+        self.copy_marked(from, seen, to, headers, None).await
+    }
+
+    /// Like [`Self::copy`], but the copy is marked as the output of the job `mark`.
+    pub async fn copy_marked(
+        &self,
+        from: &ObjectKey,
+        seen: &ObjectInfo,
+        to: &ObjectKey,
+        headers: ObjectHeaders,
+        mark: Option<JobId>,
+    ) -> Result<()> {
         let request = (self.client.copy_object().bucket(&self.name).key(&to.0))
             .copy_source(format!("{}/{from}", self.name))
             .copy_source_if_match(&seen.etag)
             .metadata_directive(MetadataDirective::Replace)
+            // It is always sent, because SeaweedFS keeps whatever metadata a copy does not name.
+            .metadata(REPLACED_BY_METADATA, mark.map_or("none".to_owned(), |job| job.to_string()))
             .content_type(headers.content_type)
             .content_disposition(headers.content_disposition)
             .cache_control(headers.cache_control);

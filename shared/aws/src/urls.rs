@@ -2,6 +2,7 @@
 
 use std::{
     collections::BTreeMap,
+    ops::Range,
     time::{Duration, SystemTime},
 };
 
@@ -11,17 +12,22 @@ use chrono::{DateTime, DurationRound, TimeDelta, Utc};
 use imgpress_model::object::{ObjectKey, Visibility};
 use imgpress_ops::Settings;
 
-use crate::Bucket;
+use crate::{Bucket, RenderSigner};
 
 /// It has no `max-age`, so a browser keeps its copy until the `Expires` header's time, when the URL expires too. A
 /// `max-age` would count from the download instead, and could outlast the URL.
 const UNTIL_EXPIRES: &str = "private, must-revalidate";
+
+/// From when a signed URL works, and until when.
+type Validity = Range<DateTime<Utc>>;
 
 #[derive(Clone)]
 pub struct Urls {
     bucket: Bucket,
     public_base: String,
     private_life: Duration,
+    /// None if rendering is off.
+    pub render_signer: Option<RenderSigner>,
 }
 
 pub struct Link {
@@ -40,43 +46,57 @@ impl Urls {
             bucket,
             public_base: settings.required("PUBLIC_BASE_URL")?.trim_end_matches('/').to_owned(),
             private_life: settings.seconds("URL_TTL_SEC", 3600, 6 * 3600)?,
+            render_signer: RenderSigner::new(settings)?,
         })
     }
 
     /// `disposition` overrides the stored header, which only a signed request can do.
     pub async fn link(&self, key: &ObjectKey, disposition: Option<String>) -> Result<Link> {
-        // The first release stored private objects with a `max-age` of a year. S3 overrides that only in a 200, so a
-        // browser that revalidated one would get the year back in a 304. Such an object is therefore not cached at all.
-        let cache_control = if key.is_from_first_release() { "no-store" } else { UNTIL_EXPIRES };
-        self.link_with(key, disposition, cache_control).await
+        self.link_with(key, self.validity()?, disposition, cache_control(key)).await
     }
 
     /// For an upload that its job may still replace.
     pub async fn link_to_original(&self, key: &ObjectKey, disposition: Option<String>) -> Result<Link> {
-        self.link_with(key, disposition, "no-store").await
+        self.link_with(key, self.validity()?, disposition, "no-store").await
+    }
+
+    /// For the holder of a render URL, who may not read a private picture after that expires.
+    pub async fn link_until(&self, key: &ObjectKey, expires_at: DateTime<Utc>) -> Result<Link> {
+        self.link_with(key, until(expires_at)?, None, cache_control(key)).await
+    }
+
+    /// The render URL of the finished picture at `key`, which expires when `link` does. None if rendering is off.
+    pub fn render_url(&self, key: &ObjectKey, link: &Link) -> Option<String> {
+        let (signer, url) = (self.render_signer.as_ref()?, format!("{}/render/{key}", self.public_base));
+        Some(match link.expires_at.map(|time| time.timestamp()) {
+            Some(expires_at) => format!("{url}?exp={expires_at}&sig={}", signer.sign(key, expires_at)),
+            None => url,
+        })
+    }
+
+    /// It starts at a round time, so that a URL stays the same for a while and browsers can cache its bytes.
+    fn validity(&self) -> Result<Validity> {
+        let step = TimeDelta::seconds((self.private_life.as_secs() / 6).max(1).cast_signed());
+        let start = Utc::now().duration_trunc(step)?;
+        Ok(start..start + self.private_life)
     }
 
     async fn link_with(
         &self,
         key: &ObjectKey,
+        validity: Validity,
         disposition: Option<String>,
         cache_control: &str,
     ) -> Result<Link> {
         if key.visibility() == Visibility::Public {
             return Ok(Link { url: format!("{}/{key}", self.public_base), expires_at: None });
         }
-        // Signed as of a round time, so that the URL stays the same for a while and browsers can cache its bytes.
-        let step = TimeDelta::seconds((self.private_life.as_secs() / 6).max(1).cast_signed());
-        let start = Utc::now().duration_trunc(step)?;
-        let config =
-            PresigningConfig::builder().start_time(start.into()).expires_in(self.private_life).build()?;
-        let expires_at = start + self.private_life;
         let request = (self.bucket.client.get_object().bucket(&self.bucket.name).key(&key.0))
             .set_response_content_disposition(disposition)
             .response_cache_control(cache_control)
-            .response_expires(SystemTime::from(expires_at).into());
-        let signed = Box::pin(request.presigned(config)).await?;
-        Ok(Link { url: signed.uri().to_owned(), expires_at: Some(expires_at) })
+            .response_expires(SystemTime::from(validity.end).into());
+        let signed = Box::pin(request.presigned(presigning(&validity)?)).await?;
+        Ok(Link { url: signed.uri().to_owned(), expires_at: Some(validity.end) })
     }
 
     /// A PUT of exactly `size` bytes, which stops working at `expires_at`, even if that is past.
@@ -86,13 +106,28 @@ impl Urls {
         size: i64,
         expires_at: DateTime<Utc>,
     ) -> Result<UploadTarget> {
-        let start = Utc::now().duration_trunc(TimeDelta::seconds(1))?.min(expires_at - TimeDelta::seconds(1));
-        let config =
-            PresigningConfig::builder().start_time(start.into()).expires_in((expires_at - start).to_std()?);
         let request =
             self.bucket.client.put_object().bucket(&self.bucket.name).key(&key.0).content_length(size);
-        let signed = Box::pin(request.presigned(config.build()?)).await?;
+        let signed = Box::pin(request.presigned(presigning(&until(expires_at)?)?)).await?;
         let headers = signed.headers().map(|(name, value)| (name.to_owned(), value.to_owned())).collect();
         Ok(UploadTarget { url: signed.uri().to_owned(), headers })
     }
+}
+
+/// The first release stored private objects with a `max-age` of a year. S3 overrides that only in a 200, so a browser that
+/// revalidated one would get the year back in a 304. Such an object is therefore not cached at all.
+fn cache_control(key: &ObjectKey) -> &'static str {
+    if key.is_from_first_release() { "no-store" } else { UNTIL_EXPIRES }
+}
+
+/// `expires_at` may be past.
+fn until(expires_at: DateTime<Utc>) -> Result<Validity> {
+    Ok(Utc::now().duration_trunc(TimeDelta::seconds(1))?.min(expires_at - TimeDelta::seconds(1))..expires_at)
+}
+
+fn presigning(Range { start, end }: &Validity) -> Result<PresigningConfig> {
+    Ok(PresigningConfig::builder()
+        .start_time((*start).into())
+        .expires_in((*end - start).to_std()?)
+        .build()?)
 }

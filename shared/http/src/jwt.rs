@@ -3,7 +3,6 @@
 
 use std::sync::Arc;
 
-use anyhow::ensure;
 use chrono::{DateTime, SubsecRound, TimeDelta, Utc};
 use imgpress_db::{
     Db,
@@ -24,7 +23,6 @@ use crate::{Code, Problem, Result};
 
 const ISSUER: &str = "imgpress";
 const ALGORITHM: Algorithm = Algorithm::HS256;
-const MIN_SECRET_BYTES: usize = 32;
 
 #[derive(Serialize, Deserialize)]
 struct Claims {
@@ -63,12 +61,7 @@ impl Signer {
         let current = settings.required("JWT_SECRET")?;
         let mut checking = Vec::new();
         for name in ["JWT_SECRET", "JWT_SECRET_PREVIOUS"] {
-            let Some(secret) = settings.text(name) else { continue };
-            ensure!(
-                secret.len() >= MIN_SECRET_BYTES,
-                "the setting {name} must be at least {MIN_SECRET_BYTES} bytes"
-            );
-            checking.push(DecodingKey::from_secret(secret.as_bytes()));
+            checking.extend(settings.secret(name)?.map(|secret| DecodingKey::from_secret(secret.as_bytes())));
         }
         Ok(Self { signing: EncodingKey::from_secret(current.as_bytes()).into(), checking: checking.into() })
     }

@@ -13,4 +13,4 @@ mod serve;
 pub use app::App;
 pub use jwt::{Session, Signer};
 pub use problem::{Code, Problem, Result};
-pub use serve::{run_function, service};
+pub use serve::{run_function, service, wrap};

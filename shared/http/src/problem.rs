@@ -94,6 +94,10 @@ impl Problem {
         Self { field: Some(field.to_owned()), ..self }
     }
 
+    pub fn is_server_error(&self) -> bool {
+        self.code.status().is_server_error()
+    }
+
     /// The words are the same whether the thing does not exist or belongs to someone else, so they reveal neither.
     pub fn not_found(what: &str) -> Self {
         Code::NotFound.because(format!("There is no such {what}. Check its id; it may have been deleted."))

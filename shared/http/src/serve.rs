@@ -19,17 +19,20 @@ use crate::{App, Code, Problem, edge};
 const DEADLINE: Duration = Duration::from_secs(25);
 
 pub fn service(routes: OpenApiRouter<App>, app: App) -> Router {
-    Router::from(routes)
+    wrap(Router::from(routes)).with_state(app)
+}
+
+pub fn wrap<S: Clone + Send + Sync + 'static>(routes: Router<S>) -> Router<S> {
+    routes
         .fallback(async || Code::NotFound.because("There is no such route. /openapi.json lists them."))
         .method_not_allowed_fallback(async || {
             Code::MethodNotAllowed
                 .because("The route does not take this method. The Allow header lists those it does.")
         })
         .layer(middleware::from_fn(wrap_request))
-        .with_state(app)
 }
 
-/// The whole of an HTTP function's `main`.
+/// The whole of the `main` of `api` and of `upload`.
 pub async fn run_function(routes: OpenApiRouter<App>) -> anyhow::Result<()> {
     let settings = imgpress_ops::start_function()?;
     let service = service(routes, App::new(&settings)?)

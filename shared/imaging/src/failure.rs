@@ -3,7 +3,12 @@
 
 use std::fmt::Display;
 
-use imgpress_model::output::{Failure, FailureCode};
+use imgpress_model::{
+    edits::Crop,
+    output::{Failure, FailureCode},
+};
+
+use crate::size::Size;
 
 pub type Result<T, E = Failure> = std::result::Result<T, E>;
 
@@ -46,6 +51,14 @@ pub fn larger_than_declared(format: &str, max_pixels: u64) -> Failure {
          pixels. Export it again and upload that."
     );
     Failure::new(FailureCode::TooManyPixels, message)
+}
+
+pub fn crop_outside(crop: Crop, Size { width, height }: Size) -> Failure {
+    let message = format!(
+        "The crop {crop} lies outside the picture, which is {width} × {height} pixels when it is upright. Give \
+         x,y,width,height within that."
+    );
+    Failure::new(FailureCode::InvalidCrop, message)
 }
 
 pub fn needs_too_much_memory(bytes: u64, limit: u64) -> Failure {

@@ -1,49 +1,90 @@
 //! Which part of a picture an output shows, and at what size.
 
-use imgpress_model::output::{Fit, Format, OutputSpec};
+use image::math::Rect;
+use imgpress_model::{
+    edits::Crop,
+    output::{Fit, Format, OutputSpec},
+};
 
-use crate::{orientation::Orientation, size::Size};
+use crate::{
+    failure::{self, Result},
+    orientation::Orientation,
+    size::Size,
+};
 
+/// Everything is measured on the picture as the output shows it: upright, and then rotated as the spec asks.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Geometry {
     pub source: Size,
-    /// The size of the part of the source that the output shows. That part is centred.
-    pub crop: Size,
+    /// The part of the source that the output shows.
+    pub area: Rect,
     pub output: Size,
+    is_rotated: bool,
 }
 
 impl Geometry {
-    pub fn new(source: Size, spec: &OutputSpec) -> Self {
+    pub fn new(upright: Size, spec: &OutputSpec) -> Result<Self> {
+        let rotation = Orientation::from(spec.rotate);
+        let cropped = spec.crop.map_or(Ok(upright.at(0, 0)), |crop| cut_to_picture(crop, upright))?;
+        let cropped = rotation.turn_area(cropped, upright);
+        let available = Size::from(cropped);
+
         let side = |bound: Option<u32>| bound.unwrap_or(u32::MAX).max(1);
         let bounds = Size::new(side(spec.width), side(spec.height));
-        let (crop, output) = match spec.fit {
-            Fit::Inside => (source, source.shrunk_to(bounds)),
+        let (shown, output) = match spec.fit {
+            Fit::Inside => (available, available.shrunk_to(bounds)),
             Fit::Cover => {
-                let crop = bounds.scaled_to_fit(source);
-                (crop, if bounds.fits(source) { bounds } else { crop })
+                let shown = bounds.scaled_to_fit(available);
+                (shown, if bounds.fits(available) { bounds } else { shown })
             }
         };
+        let [across, down] = spec.focus.fractions();
+        let area = shown.at(
+            cropped.x + start_nearest(across, shown.width, available.width),
+            cropped.y + start_nearest(down, shown.height, available.height),
+        );
         let largest = max_side(spec.format);
-        Self { source, crop, output: output.shrunk_to(Size::new(largest, largest)) }
+        Ok(Self {
+            source: rotation.turn(upright),
+            area,
+            output: output.shrunk_to(Size::new(largest, largest)),
+            is_rotated: rotation != Orientation::UPRIGHT,
+        })
     }
 
-    /// The output's size as a fraction of the crop's. Rounding can make the two axes differ, and this is the
-    /// larger.
+    /// The output's size as a fraction of the area's. Rounding can make the two axes differ, and this is the larger.
     pub fn scale(&self) -> f64 {
-        let along = |output: u32, crop: u32| f64::from(output) / f64::from(crop);
-        along(self.output.width, self.crop.width).max(along(self.output.height, self.crop.height))
+        let along = |output: u32, area: u32| f64::from(output) / f64::from(area);
+        along(self.output.width, self.area.width).max(along(self.output.height, self.area.height))
     }
 
+    /// Whether the output is the whole upright picture, at its own size.
     pub fn is_unchanged(&self) -> bool {
-        self.output == self.source
+        self.output == self.source && !self.is_rotated
     }
 
-    /// The same geometry measured on the pixels as they are stored, before `orientation` is applied. Width
-    /// and height change places if it transposes the picture.
+    /// The same geometry measured on the pixels as they are stored, before `orientation` is applied.
     pub fn before_orienting(&self, orientation: Orientation) -> Self {
-        let [source, crop, output] = [self.source, self.crop, self.output].map(|size| orientation.turn(size));
-        Self { source, crop, output }
+        let back = orientation.inverse();
+        let (source, output) = (back.turn(self.source), back.turn(self.output));
+        Self { source, area: back.turn_area(self.area, self.source), output, ..*self }
     }
+}
+
+fn cut_to_picture(crop: Crop, picture: Size) -> Result<Rect> {
+    let span = |start: i32, length: u32, available: u32| {
+        let within = |position: i64| position.clamp(0, available.into()) as u32;
+        let (start, end) = (within(start.into()), within(i64::from(start) + i64::from(length)));
+        (start < end).then_some((start, end - start))
+    };
+    let spans = span(crop.x, crop.width, picture.width).zip(span(crop.y, crop.height, picture.height));
+    let ((x, width), (y, height)) = spans.ok_or_else(|| failure::crop_outside(crop, picture))?;
+    Ok(Rect { x, y, width, height })
+}
+
+/// Where a span of `length` starts, if its middle is as near as it can be to the fraction `focus` of `available`.
+fn start_nearest(focus: f64, length: u32, available: u32) -> u32 {
+    ((focus * f64::from(available) - f64::from(length) / 2.0) as u32).min(available - length)
 }
 
 fn max_side(format: Format) -> u32 {
@@ -87,7 +128,11 @@ mod tests {
             ((4000, 3000), spec(Some(200), Some(200), Fit::Cover), (200, 200)),
             ((300, 100), spec(Some(200), Some(200), Fit::Cover), (100, 100)),
         ] {
-            assert_eq!(Geometry::new(source.into(), &spec).output, expected.into(), "{source:?} {spec:?}");
+            assert_eq!(
+                Geometry::new(source.into(), &spec).unwrap().output,
+                expected.into(),
+                "{source:?} {spec:?}"
+            );
         }
     }
 
@@ -97,11 +142,12 @@ mod tests {
         for _ in 0..50_000 {
             let source = Size::new(side(&mut rng, 16_383), side(&mut rng, 16_383));
             let [width, height] = [(); 2].map(|()| rng.bool().then(|| side(&mut rng, 10_000)));
-            let Geometry { crop, output, .. } = Geometry::new(source, &spec(width, height, Fit::Inside));
+            let Geometry { area, output, .. } =
+                Geometry::new(source, &spec(width, height, Fit::Inside)).unwrap();
             let bounds = Size::new(width.unwrap_or(u32::MAX), height.unwrap_or(u32::MAX));
             let case = format!("{source:?} in {bounds:?} gave {output:?}");
             assert!(output.pixels() > 0 && output.fits(source) && output.fits(bounds), "{case}");
-            assert!(crop == source && has_shape(output, source), "{case}");
+            assert!(area == source.at(0, 0) && has_shape(output, source), "{case}");
             assert!(
                 output == source || output.width == bounds.width || output.height == bounds.height,
                 "{case}"
@@ -116,7 +162,8 @@ mod tests {
             let source = Size::new(side(&mut rng, 100_000), side(&mut rng, 100_000));
             let bounds = Size::new(side(&mut rng, 10_000), side(&mut rng, 10_000));
             let spec = spec(Some(bounds.width), Some(bounds.height), Fit::Cover);
-            let Geometry { crop, output, .. } = Geometry::new(source, &spec);
+            let Geometry { area, output, .. } = Geometry::new(source, &spec).unwrap();
+            let crop = Size::from(area);
             let case = format!("{source:?} over {bounds:?} gave {crop:?} as {output:?}");
             assert!(output.pixels() > 0 && output.fits(crop) && output.fits(bounds), "{case}");
             assert!(crop.fits(source) && has_shape(crop, bounds), "{case}");

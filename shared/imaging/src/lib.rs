@@ -25,6 +25,7 @@ mod pipeline;
 mod pixel_aspect;
 mod pixels;
 mod plan;
+mod render;
 mod size;
 mod steps;
 

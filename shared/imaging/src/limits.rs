@@ -2,7 +2,10 @@
 
 use std::time::Duration;
 
-use imgpress_model::output::{Failure, FailureCode};
+use imgpress_model::{
+    output::{Failure, FailureCode},
+    render::MAX_RENDER_SIDE,
+};
 
 use crate::{
     failure::{self, Result},
@@ -81,6 +84,16 @@ pub(crate) fn check_plan(header: &Header, plan: &RequestPlan, limits: Limits) ->
     }
 }
 
+/// Only a render with a side left unbounded can be larger than this.
+pub(crate) fn check_render(output: Size) -> Result<()> {
+    if output.pixels() > Size::new(MAX_RENDER_SIDE, MAX_RENDER_SIDE).pixels() {
+        return too_many(format!(
+            "A render cannot have more pixels than {MAX_RENDER_SIDE} × {MAX_RENDER_SIDE}."
+        ));
+    }
+    Ok(())
+}
+
 fn check_input_pixels(header: &Header, plan: &RequestPlan, max_pixels: u64) -> Result<()> {
     let (Size { width, height }, pixels) = (header.coded_size, header.coded_size.pixels());
     let over = |limit: u64, advice: &str| {
@@ -101,7 +114,10 @@ fn check_input_pixels(header: &Header, plan: &RequestPlan, max_pixels: u64) -> R
             "A progressive JPEG of this size needs too much memory to reduce. Save it as a baseline JPEG.",
         )
     } else if reduction.largest_picture.pixels() > max_pixels {
-        over(max_pixels, "It can still be used for smaller outputs: ask for a width or a height.")
+        over(
+            max_pixels,
+            "It can still be used for smaller outputs: ask for a width or a height that scales it down.",
+        )
     } else {
         Ok(())
     }

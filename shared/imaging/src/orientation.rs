@@ -1,6 +1,7 @@
 //! The eight ways in which a picture may be stored rotated or mirrored.
 
 use image::math::Rect;
+use imgpress_model::edits::Rotation;
 
 use crate::{
     container::tiff::{Directory, tag},
@@ -55,6 +56,11 @@ impl Orientation {
         }
     }
 
+    /// The orientation that undoes this one.
+    pub fn inverse(self) -> Self {
+        if self.transpose { Self { flip_x: self.flip_y, flip_y: self.flip_x, ..self } } else { self }
+    }
+
     /// The size of a picture of `size` after this orientation has been applied to it.
     pub fn turn(self, size: Size) -> Size {
         if self.transpose { Size::new(size.height, size.width) } else { size }
@@ -71,5 +77,11 @@ impl Orientation {
             width,
             height,
         }
+    }
+}
+
+impl From<Rotation> for Orientation {
+    fn from(clockwise: Rotation) -> Self {
+        Self::from_rotation(clockwise.quarter_turns()).inverse()
     }
 }

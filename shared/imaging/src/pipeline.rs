@@ -6,7 +6,11 @@ use std::{
 };
 
 use image::{DynamicImage, math::Rect};
-use imgpress_model::output::{Failure, Format, OutputSpec, Quality};
+use imgpress_model::{
+    output::{Failure, Format, OutputSpec, Quality},
+    render::RenderOptions,
+};
+use serde::{Deserialize, Serialize};
 
 use crate::{
     auto_quality,
@@ -19,8 +23,27 @@ use crate::{
     output::{Compressed, Output, Summary},
     pixels::ownership::lend_then_give_to_last,
     plan::{self, Plan},
+    render,
     steps::{alpha, lossless, never_bigger, orient, placeholder, resize::Scaling},
 };
+
+/// What to make from a file.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Task {
+    Specs(Vec<OutputSpec>),
+    /// One output, whose spec depends on the picture.
+    Render(RenderOptions),
+}
+
+impl Task {
+    pub fn output_count(&self) -> usize {
+        match self {
+            Self::Specs(specs) => specs.len(),
+            Self::Render(_) => 1,
+        }
+    }
+}
 
 /// Decodes `input` once and encodes it as each of `specs` asks. The same arguments give the same bytes.
 ///
@@ -28,43 +51,67 @@ use crate::{
 pub fn compress(input: &[u8], specs: &[OutputSpec], max_pixels: u64) -> Result<Compressed, Failure> {
     let mut outputs = Vec::new();
     let limits = Limits { max_pixels, time: None };
+    let task = Task::Specs(specs.to_vec());
     let Summary { placeholder, taken_at } =
-        compress_each(input, specs, limits, &mut |index, output| outputs.push((index, output)))?;
+        compress_each(input, &task, limits, &mut |index, output| outputs.push((index, output)))?;
     outputs.sort_by_key(|(index, _)| *index);
     Ok(Compressed { outputs: outputs.into_iter().map(|(_, output)| output).collect(), placeholder, taken_at })
 }
 
-/// Gives each output to `emit` as soon as it is finished, with its place among `specs`, so that they need not all be in
+/// Gives each output to `emit` as soon as it is finished, with its place among the task's, so that they need not all be in
 /// memory at once.
-pub(crate) fn compress_each(
-    input: &[u8],
-    specs: &[OutputSpec],
-    limits: Limits,
-    emit: &mut dyn FnMut(usize, Output),
-) -> Result<Summary> {
+pub(crate) fn compress_each(input: &[u8], task: &Task, limits: Limits, emit: Emit) -> Result<Summary> {
+    let perform = || match task {
+        Task::Specs(specs) => run(input, specs, limits, emit),
+        Task::Render(options) => run_render(input, options, limits, emit),
+    };
     // A decoder that panics on a file would do so at every attempt, so a panic is reported as a final failure.
-    panic::catch_unwind(AssertUnwindSafe(|| run(input, specs, limits, emit)))
-        .unwrap_or_else(|_| Err(failure::decoder_panicked()))
+    panic::catch_unwind(AssertUnwindSafe(perform)).unwrap_or_else(|_| Err(failure::decoder_panicked()))
 }
 
-fn run(
-    bytes: &[u8],
-    specs: &[OutputSpec],
-    limits: Limits,
-    emit: &mut dyn FnMut(usize, Output),
-) -> Result<Summary> {
+type Emit<'a> = &'a mut dyn FnMut(usize, Output);
+
+fn run(bytes: &[u8], specs: &[OutputSpec], limits: Limits, emit: Emit) -> Result<Summary> {
     let file = decode::open(bytes, limits.max_pixels)?;
     limits::check_header(&file.header)?;
-    let mut plan = plan::for_request(&file, specs, limits.max_pixels);
+    let mut plan = plan::for_request(&file, specs, limits.max_pixels)?;
     limits::check_plan(&file.header, &plan, limits)?;
-    let metadata = Metadata::read(bytes, file.image_type);
     let (input, first_frame, later_frames) = file.decode(plan.reduction.scale)?;
     plan.choose_efforts(&file, input.content);
+    encode_outputs(bytes, &input, first_frame, later_frames, &plan.outputs, emit)
+}
 
-    let rights = specs.iter().any(|spec| spec.keep_copyright).then(|| metadata.rights());
-    let mut outputs =
-        OutputsInProgress { input: &input, rights, emit, animations: Vec::new(), placeholder: None };
-    outputs.encode_first_frame(first_frame, &plan.outputs)?;
+/// Like [`run`], but the output is planned again once the pixels have shown which format suits them.
+fn run_render(bytes: &[u8], options: &RenderOptions, limits: Limits, emit: Emit) -> Result<Summary> {
+    let file = decode::open(bytes, limits.max_pixels)?;
+    limits::check_header(&file.header)?;
+    let provisional = [render::provisional_spec(options, &file.header)];
+    let plan = plan::for_request(&file, &provisional, limits.max_pixels)?;
+    let size = plan.outputs[0].geometry.output;
+    limits::check_render(size)?;
+    limits::check_plan(&file.header, &plan, limits)?;
+    let (input, first_frame, later_frames) = file.decode(plan.reduction.scale)?;
+
+    let specs = [render::spec(options, &file.header, &first_frame.pixels, input.content, size)];
+    let mut plan = plan::for_request(&file, &specs, limits.max_pixels)?;
+    plan.choose_efforts(&file, input.content);
+    let output = &mut plan.outputs[0];
+    output.effort = output.effort.min(render::highest_effort(output.spec.format, input.content, size));
+    encode_outputs(bytes, &input, first_frame, later_frames, &plan.outputs, emit)
+}
+
+fn encode_outputs(
+    bytes: &[u8],
+    input: &Input,
+    first_frame: Frame,
+    later_frames: Box<dyn LaterFrames + '_>,
+    plans: &[Plan],
+    emit: Emit,
+) -> Result<Summary> {
+    let metadata = Metadata::read(bytes, input.file.image_type);
+    let rights = plans.iter().any(|plan| plan.spec.keep_copyright).then(|| metadata.rights());
+    let mut outputs = OutputsInProgress { input, rights, emit, animations: Vec::new(), placeholder: None };
+    outputs.encode_first_frame(first_frame, plans)?;
     outputs.encode_later_frames(later_frames)?;
     Ok(Summary { placeholder: outputs.finish_animations()?, taken_at: metadata.taken_at() })
 }
@@ -122,7 +169,7 @@ struct OutputsInProgress<'a> {
     input: &'a Input<'a>,
     /// `None` unless some output keeps the copyright notice.
     rights: Option<Rights>,
-    emit: &'a mut dyn FnMut(usize, Output),
+    emit: Emit<'a>,
     /// The animated outputs, which have yet to get their later frames.
     animations: Vec<(&'a Plan<'a>, AnimatedWebp)>,
     placeholder: Option<String>,

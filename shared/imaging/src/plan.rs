@@ -6,6 +6,7 @@ use crate::{
     content::Content,
     decode::{ImageFile, Reduction},
     effort::{self, Decoding, Effort, Load},
+    failure::Result,
     geometry::Geometry,
     header::{Animation, Header},
     orientation::Orientation,
@@ -35,17 +36,24 @@ pub struct Plan<'a> {
     pub effort: Effort,
 }
 
-pub fn for_request<'a>(file: &ImageFile, specs: &'a [OutputSpec], max_pixels: u64) -> RequestPlan<'a> {
+pub fn for_request<'a>(
+    file: &ImageFile,
+    specs: &'a [OutputSpec],
+    max_pixels: u64,
+) -> Result<RequestPlan<'a>> {
     let header = &file.header;
-    let outputs: Vec<_> =
-        specs.iter().enumerate().map(|(index, spec)| for_output(header, index, spec)).collect();
+    let outputs: Vec<_> = specs
+        .iter()
+        .enumerate()
+        .map(|(index, spec)| for_output(header, index, spec))
+        .collect::<Result<_>>()?;
     // With no output, the whole picture is decoded, which checks the file.
     let largest_scale = outputs.iter().map(|plan| plan.geometry.scale()).reduce(f64::max).unwrap_or(1.0);
     let reduction = file.reduction_for(largest_scale * header.pixel_aspect.stretch(), max_pixels);
 
     let mut plan = RequestPlan { reduction, outputs, estimated_seconds: 0.0 };
     plan.choose_efforts(file, Content::Photo);
-    plan
+    Ok(plan)
 }
 
 impl<'a> RequestPlan<'a> {
@@ -69,12 +77,13 @@ impl<'a> RequestPlan<'a> {
     }
 }
 
-fn for_output<'a>(header: &Header, index: usize, spec: &'a OutputSpec) -> Plan<'a> {
-    let orientation = header.orientation;
-    let geometry = Geometry::new(orientation.turn(header.pixel_aspect.in_square_pixels(header.size)), spec);
+fn for_output<'a>(header: &Header, index: usize, spec: &'a OutputSpec) -> Result<Plan<'a>> {
+    let upright = header.orientation.turn(header.pixel_aspect.in_square_pixels(header.size));
+    let (orientation, geometry) =
+        (header.orientation.then(spec.rotate.into()), Geometry::new(upright, spec)?);
     let animation = header.animation_kept_in(spec.format);
     let frames =
         animation.map_or(1.0, |animation| animation.stored_pixels as f64 / header.size.pixels() as f64);
     let total_pixels = (geometry.output.pixels() as f64 * frames.max(1.0)) as u64;
-    Plan { spec, index, orientation, geometry, animation, total_pixels, effort: Effort::Full }
+    Ok(Plan { spec, index, orientation, geometry, animation, total_pixels, effort: Effort::Full })
 }

@@ -1,6 +1,6 @@
 //! A width and a height, in pixels.
 
-use image::DynamicImage;
+use image::{DynamicImage, math::Rect};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Size {
@@ -15,6 +15,11 @@ impl Size {
 
     pub fn of(image: &DynamicImage) -> Self {
         Self::new(image.width(), image.height())
+    }
+
+    /// An area of this size, whose top left corner is at `x` and `y`.
+    pub fn at(self, x: u32, y: u32) -> Rect {
+        Rect { x, y, width: self.width, height: self.height }
     }
 
     /// The number of pixels.
@@ -58,6 +63,12 @@ impl Size {
 
 impl From<(u32, u32)> for Size {
     fn from((width, height): (u32, u32)) -> Self {
+        Self { width, height }
+    }
+}
+
+impl From<Rect> for Size {
+    fn from(Rect { width, height, .. }: Rect) -> Self {
         Self { width, height }
     }
 }

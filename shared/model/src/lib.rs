@@ -2,6 +2,7 @@
 
 pub mod caller;
 pub mod cost;
+pub mod edits;
 mod fields;
 pub mod id;
 mod invalid;
@@ -13,6 +14,7 @@ pub mod object;
 pub mod output;
 pub mod page;
 pub mod plan;
+pub mod render;
 pub mod scope;
 pub mod secret;
 pub mod text;

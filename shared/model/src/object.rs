@@ -40,6 +40,12 @@ impl ObjectKey {
         Uuid::try_parse(name).is_ok_and(|name| name.get_version_num() == 4)
     }
 
+    /// The key of a file's main object, from the three parts of its path. None if no main object could have that key.
+    pub fn of_main_object(visibility: &str, project: &str, name: &str) -> Option<Self> {
+        let (project, name) = (project.parse::<ProjectId>().ok()?, Uuid::try_parse(name).ok()?.simple());
+        matches!(visibility, "public" | "private").then(|| Self(format!("{visibility}/{project}/{name}")))
+    }
+
     pub fn incoming(project: ProjectId, upload: UploadId) -> Self {
         Self(format!("incoming/{project}/{upload}"))
     }

@@ -10,6 +10,7 @@ use utoipa::{
 
 use crate::{
     Invalid,
+    edits::{Crop, Focus, Rotation},
     fields::{fields, once},
     named::named_enum,
 };
@@ -42,7 +43,7 @@ impl Format {
 }
 
 named_enum! {
-    /// `inside` keeps the whole picture; `cover` crops centrally to the shape of width × height.
+    /// `inside` keeps the whole picture; `cover` crops to the shape of width × height.
     Fit {
         Inside = "inside",
         Cover = "cover",
@@ -120,9 +121,19 @@ pub struct OutputSpec {
     pub height: Option<u32>,
     /// `Cover` always comes with both bounds.
     pub fit: Fit,
-    /// It is left out when false, so that an earlier release can still read the job.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    // The rest are left out when they have their defaults, so that an earlier release can still read the job.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub keep_copyright: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub crop: Option<Crop>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub rotate: Rotation,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub focus: Focus,
+}
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
 }
 
 impl Default for OutputSpec {
@@ -134,6 +145,9 @@ impl Default for OutputSpec {
             height: None,
             fit: Fit::Inside,
             keep_copyright: false,
+            crop: None,
+            rotate: Rotation::default(),
+            focus: Focus::default(),
         }
     }
 }
@@ -174,7 +188,7 @@ impl OutputOptions {
             width: self.width.or(base.width),
             height: self.height.or(base.height),
             fit: self.fit.unwrap_or(base.fit),
-            keep_copyright: false,
+            ..base
         };
         if spec.fit == Fit::Cover && (spec.width.is_none() || spec.height.is_none()) {
             return Err(Invalid::new("fit", "is cover, which needs both a width and a height to crop to"));
@@ -216,6 +230,7 @@ named_enum! {
         AttemptsExhausted = "attempts_exhausted",
         StorageError = "storage_error",
         UnsupportedOption = "unsupported_option",
+        InvalidCrop = "invalid_crop",
     }
 }
 

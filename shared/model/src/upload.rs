@@ -221,7 +221,7 @@ mod tests {
 
     use super::*;
     use crate::{
-        output::{Fit, Format, Quality},
+        output::{Format, Quality},
         plan::MAX_FILE_BYTES,
     };
 
@@ -242,8 +242,7 @@ mod tests {
                 quality: Quality::Fixed(75),
                 width: Some(90),
                 height: Some(150),
-                fit: Fit::Inside,
-                keep_copyright: false,
+                ..OutputSpec::default()
             }
         );
         let mut random = fastrand::Rng::with_seed(2);

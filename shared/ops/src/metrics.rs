@@ -29,13 +29,18 @@ pub enum Metric {
     ReaperErrors,
     WebhooksDelivered,
     WebhooksGivenUp,
+    Renders,
+    RenderMilliseconds,
+    RenderRevalidations,
+    RenderRedirects,
+    RenderErrors,
 }
 
 impl Metric {
     fn unit(self) -> &'static str {
         match self {
             Self::BytesSaved => "Bytes",
-            Self::EncodeMilliseconds => "Milliseconds",
+            Self::EncodeMilliseconds | Self::RenderMilliseconds => "Milliseconds",
             Self::OldestPendingSeconds => "Seconds",
             _ => "Count",
         }

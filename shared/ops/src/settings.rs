@@ -2,6 +2,8 @@ use std::{collections::BTreeMap, fmt::Display, ops::RangeInclusive, str::FromStr
 
 use anyhow::{Context, Result, anyhow, ensure};
 
+const MIN_SECRET_BYTES: usize = 32;
+
 /// The environment variables as a value, so that `imgpress dev` and the tests can build their own. It is not `Debug`,
 /// since it holds secrets.
 #[derive(Clone, Default)]
@@ -30,6 +32,16 @@ impl Settings {
 
     pub fn required(&self, name: &str) -> Result<&str> {
         self.text(name).with_context(|| format!("the setting {name} is missing"))
+    }
+
+    /// A secret that signs things, which must be too long to guess.
+    pub fn secret(&self, name: &str) -> Result<Option<&str>> {
+        let secret = self.text(name);
+        ensure!(
+            secret.is_none_or(|secret| secret.len() >= MIN_SECRET_BYTES),
+            "the setting {name} must be at least {MIN_SECRET_BYTES} bytes"
+        );
+        Ok(secret)
     }
 
     pub fn optional<T: FromStr<Err: Display>>(&self, name: &str) -> Result<Option<T>> {

@@ -66,6 +66,10 @@ struct Ending {
     quality_score: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     url: Option<String>,
+    /// Add `w`, `h`, `fit`, `focus`, `format` or `q` to it for any size. Null if the operator has turned rendering off.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<String>, nullable)]
+    render_url: Option<Option<String>>,
     /// A ThumbHash, in base64.
     #[serde(skip_serializing_if = "Option::is_none")]
     placeholder: Option<String>,
@@ -129,6 +133,9 @@ pub struct File {
     /// Null only in a write's answer to a caller without `files:read`, which also gets no `placeholder`, `taken_at` or `variants`.
     #[schema(required)]
     url: Option<String>,
+    /// As on the job. Null for a file that was stored as it is, and until the job is done.
+    #[schema(required)]
+    render_url: Option<String>,
     /// Null for a public file.
     url_expires_at: Option<DateTime<Utc>>,
     variants: BTreeMap<String, Variant>,
@@ -143,7 +150,14 @@ impl Job {
             return self;
         }
         Self {
-            ending: Ending { url: None, placeholder: None, taken_at: None, variants: None, ..self.ending },
+            ending: Ending {
+                url: None,
+                render_url: None,
+                placeholder: None,
+                taken_at: None,
+                variants: None,
+                ..self.ending
+            },
             ..self
         }
     }
@@ -158,6 +172,7 @@ impl File {
         }
         Self {
             url: None,
+            render_url: None,
             url_expires_at: None,
             placeholder: None,
             taken_at: None,
@@ -170,7 +185,7 @@ impl File {
 pub async fn job(urls: &Urls, job: jobs::Job) -> Result<Job> {
     let ending = match (job.status, job.result) {
         (JobStatus::Done, Some(result)) => {
-            let main = result.0.main;
+            let (main, link) = (result.0.main, urls.link(&job.object_key, None).await?);
             Ending {
                 original_size: Some(job.original_size),
                 compressed_size: Some(main.size),
@@ -181,7 +196,8 @@ pub async fn job(urls: &Urls, job: jobs::Job) -> Result<Job> {
                 frames: Some(main.frames),
                 quality: main.quality,
                 quality_score: main.quality_score,
-                url: Some(urls.link(&job.object_key, None).await?.url),
+                render_url: Some(urls.render_url(&job.object_key, &link)),
+                url: Some(link.url),
                 variants: Some(variants(urls, &job.object_key, &result.0).await?),
                 placeholder: Some(result.0.placeholder),
                 taken_at: Some(result.0.taken_at),
@@ -232,6 +248,7 @@ pub async fn file(urls: &Urls, file: files::File) -> Result<File> {
             Some(result) => variants(urls, &file.object_key, result).await?,
             None => BTreeMap::new(),
         },
+        render_url: result.and_then(|_| urls.render_url(&file.object_key, &link)),
         url: Some(link.url),
         url_expires_at: link.expires_at,
         visibility: file.object_key.visibility(),

@@ -1,6 +1,7 @@
 """Prints a table of the functions' costs, and exits 1 if an HTTP function passes its memory target."""
 
 import contextlib
+import json
 import os
 import re
 import statistics
@@ -12,6 +13,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 import requests
 
@@ -41,7 +43,7 @@ def cpu_ms(pid: int) -> float:
 def timed(function: Function, event: Any) -> float:
     started = time.perf_counter()
     answer = function.invoke(event)
-    assert "errorMessage" not in answer and answer.get("statusCode", 200) < 300, answer
+    assert "errorMessage" not in answer and answer.get("statusCode", 200) in (200, 202, 304), answer
     assert not answer.get("batchItemFailures"), answer
     return (time.perf_counter() - started) * 1000
 
@@ -85,7 +87,18 @@ def measure(stack: Deployment, name: str, work: str, next_event: Callable[[], An
 def event_of(method: str, path: str, **options: Any) -> Any:
     sent = requests.Request(method, f"http://localhost{path}", **options).prepare()
     body = sent.body if isinstance(sent.body, bytes) else b""
-    return http_event(Request(method, path, with_lowercase_names(sent.headers.items()), body))
+    path, _, query = path.partition("?")
+    request = Request(method, path, with_lowercase_names(sent.headers.items()), body)
+    return http_event(request) | {"rawQueryString": query}
+
+
+def measure_renders(stack: Deployment, render_url: str) -> None:
+    def view(accept: str, **headers: str) -> Any:
+        return event_of("GET", f"{urlsplit(render_url).path}?w=640", headers={"accept": accept, **headers})
+
+    measure(stack, "render", "1920 px to 640 px, WebP", lambda: view("image/webp"))
+    measure(stack, "render", "The same, AVIF", lambda: view("image/avif"))
+    measure(stack, "render", "A revalidation", lambda: view("image/webp", **{"if-none-match": "*"}))
 
 
 def main(stack: Deployment) -> None:
@@ -115,6 +128,9 @@ def main(stack: Deployment) -> None:
     measure(stack, "compress", "The photo, `original`", lambda: job("original"))
     # compress answers the same whether its job succeeds or not, and a job that fails would look fast.
     assert stack.sql("SELECT DISTINCT state FROM jobs") == "done", "a measured job is not done"
+    large = json.loads(stack.invoke("upload", upload(image, preset="large", visibility="public"))["body"])
+    stack.run_schedule("compress")
+    measure_renders(stack, backend("GET", f"/project/jobs/{large['job_id']}")["render_url"])
     measure(stack, "reaper", "Nothing due", lambda: sample_event("schedule"))
     measure(stack, "deliver", "Nothing due", lambda: sample_event("schedule"))
     measure(stack, "admin", "Nothing to migrate", lambda: {"command": "migrate"})

@@ -11,6 +11,7 @@ import pictures
 from comparison import equal_score, sharp, with_range
 from limits import limits
 from PIL import Image
+from renders import render
 from ssimulacra2 import compute_ssimulacra2
 from usage import BUILD, compress, fastest, measure, row, table
 
@@ -82,7 +83,7 @@ def variants(photos: list[Path], _scratch: Path) -> None:
 
 def main() -> None:
     parts: dict[str, Callable[[list[Path], Path], None]] = {
-        part.__name__: part for part in (sharp, equal_score, auto, variants, limits)
+        part.__name__: part for part in (sharp, equal_score, auto, variants, render, limits)
     }
     wanted = sys.argv[1:] or list(parts)
     if not set(wanted) <= set(parts):

@@ -7,4 +7,5 @@ servers on loopback stand in for RDS, S3, SQS, API Gateway and CloudFront. Start
 from pathlib import Path
 
 ROOT = Path(__file__).parents[3]
-FUNCTIONS = ["upload", "api", "compress", "reaper", "deliver", "admin"]
+DATABASE_FUNCTIONS = ["upload", "api", "compress", "reaper", "deliver", "admin"]
+FUNCTIONS = [*DATABASE_FUNCTIONS, "render"]

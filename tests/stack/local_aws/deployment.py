@@ -11,10 +11,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import dukpy
 import requests
+from botocore.exceptions import ClientError
 
 from . import FUNCTIONS, servers
+from .cdn import Cdn
 from .emulator import Function, emulated, sample_event
 from .gateway import Gateway
 from .iam import SESSION_TOKEN, Role
@@ -57,12 +58,14 @@ class Deployment(contextlib.ExitStack):
             "CompressDatabaseSecret": secrets.token_hex(20),
             "SigningSecret": secrets.token_hex(32),
             "EdgeSecret": secrets.token_hex(32),
+            "RenderSecret": secrets.token_hex(32),
             "SessionToken": SESSION_TOKEN,
         }
         self._functions: dict[str, Function] = {}
         self.gateway = Gateway(self.template, self.secrets["EdgeSecret"], self.invoke)
         self.api_url = self.enter_context(serving(self.gateway.through_cloudfront))
-        self._public_url = self.enter_context(serving(self._serve_public))
+        self.cdn = Cdn(self.template, {"bucket": self._read_public_object, "gateway": self.gateway.directly})
+        self._public_url = self.enter_context(serving(self.cdn))
 
     def variables(self, function: str) -> dict[str, str]:
         """The function's whole environment: what Lambda gives every function, and what the template adds.
@@ -103,17 +106,13 @@ class Deployment(contextlib.ExitStack):
         assert not re.search("<|resolve:", value), f"nothing local stands for {value}"
         return value
 
-    def _serve_public(self, request: Request) -> Answer:
-        """Stands in for the CloudFront distribution of public files."""
-        stored = self.account.s3.get_object(Bucket=self.bucket, Key=request.target[1:])
-        headers = {
-            name: {"value": value} for name, value in stored["ResponseMetadata"]["HTTPHeaders"].items()
-        }
-        code = self.template.cloudfront_code("PublicDistribution", "viewer-response")
-        headers = dukpy.evaljs([code, "handler(dukpy.event)"], event={"response": {"headers": headers}})[
-            "headers"
-        ]
-        return Answer(200, {name: header["value"] for name, header in headers.items()}, stored["Body"].read())
+    def _read_public_object(self, request: Request) -> Answer:
+        """The bucket as CloudFront sees it. It may read only public files and may not list, so all else is 403."""
+        with contextlib.suppress(ClientError):
+            if request.target.startswith("/public/"):
+                stored = self.account.s3.get_object(Bucket=self.bucket, Key=request.target[1:])
+                return Answer(200, stored["ResponseMetadata"]["HTTPHeaders"], stored["Body"].read())
+        return Answer(403, {})
 
     def start(self, function: str, **overrides: str) -> Function:
         """Starts a further instance of the function, with these variables changed. `invoke` does not use it."""

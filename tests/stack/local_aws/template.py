@@ -141,6 +141,8 @@ class Template:
                 )
             case {"Fn::Join": [separator, parts]}:
                 return separator.join(self._resolve(parts))
+            case {"Fn::Select": [index, {"Ref": name}]}:
+                return self._reference(name)[index]
             case {"Fn::FindInMap": [mapping, key, field]}:
                 return self._source["Mappings"][mapping][self._resolve(key)][field]
             case dict():

@@ -24,7 +24,10 @@ use std::{
     time::{Duration, Instant},
 };
 
-use imgpress_model::output::{Failure, FailureCode, OutputSpec};
+use imgpress_model::{
+    output::{Failure, FailureCode, OutputSpec},
+    render::RenderOptions,
+};
 use rustix::process::Signal;
 
 use self::{
@@ -32,7 +35,7 @@ use self::{
     reply::Reply,
 };
 pub use self::{reply::Outputs, serve::serve_if_child};
-use crate::{failure, output::Compressed};
+use crate::{failure, output::Compressed, pipeline::Task};
 
 pub const DEFAULT_MEMORY_BYTES: u64 = 1_500_000_000;
 
@@ -94,8 +97,18 @@ impl Encoder {
         specs: &[OutputSpec],
         cancelled: &AtomicBool,
     ) -> Result<Outputs, EncodeError> {
-        let mut child = self.spawn(input, specs).map_err(unavailable)?;
-        let output = self.read_output(&mut child, specs.len(), cancelled);
+        self.perform(input, Task::Specs(specs.to_vec()), cancelled)
+    }
+
+    /// Makes one output from a stored picture, in the format that suits the picture and `options`.
+    pub fn render(&self, input: File, options: RenderOptions) -> Result<Outputs, EncodeError> {
+        self.perform(input, Task::Render(options), &AtomicBool::new(false))
+    }
+
+    fn perform(&self, input: File, task: Task, cancelled: &AtomicBool) -> Result<Outputs, EncodeError> {
+        let output_count = task.output_count();
+        let mut child = self.spawn(input, task).map_err(unavailable)?;
+        let output = self.read_output(&mut child, output_count, cancelled);
         let status = child.wait().map_err(unavailable)?;
         let ChildOutput { reply, stderr, timed_out } = output.map_err(unavailable)?;
         // A single allocation that is larger than the whole limit would fail at every attempt. So unlike
@@ -156,10 +169,9 @@ impl Encoder {
         None
     }
 
-    fn spawn(&self, input: File, specs: &[OutputSpec]) -> io::Result<Child> {
+    fn spawn(&self, input: File, task: Task) -> io::Result<Child> {
         let Self { max_pixels, timeout, memory_bytes, .. } = *self;
-        let request =
-            Request { specs: specs.to_vec(), max_pixels, timeout, memory_bytes, parent: process::id() };
+        let request = Request { task, max_pixels, timeout, memory_bytes, parent: process::id() };
         Command::new(&self.program)
             .args([CHILD_FLAG, &serde_json::to_string(&request)?])
             .env_clear()

@@ -5,16 +5,17 @@
 
 use std::time::Duration;
 
-use imgpress_model::output::{Failure, OutputInfo, OutputSpec};
+use imgpress_model::output::{Failure, OutputInfo};
 use serde::{Deserialize, Serialize};
 
-use crate::output::Summary;
+use crate::{output::Summary, pipeline::Task};
 
 pub const CHILD_FLAG: &str = "--imgpress-encoder-child";
 
 #[derive(Serialize, Deserialize)]
 pub struct Request {
-    pub specs: Vec<OutputSpec>,
+    #[serde(flatten)]
+    pub task: Task,
     pub max_pixels: u64,
     pub timeout: Duration,
     pub memory_bytes: u64,

@@ -34,7 +34,7 @@ fn serve(request: &[u8]) -> io::Result<()> {
 
     let limits = Limits { max_pixels: request.max_pixels, time: Some(request.timeout) };
     let mut sent = Ok(());
-    let outcome = compress_each(&input, &request.specs, limits, &mut |index, Output { info, bytes }| {
+    let outcome = compress_each(&input, &request.task, limits, &mut |index, Output { info, bytes }| {
         if sent.is_ok() {
             sent = send(&Message::Output { index, info }, &bytes);
         }

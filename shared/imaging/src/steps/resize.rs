@@ -39,16 +39,16 @@ struct Axis {
 
 impl Scaling {
     pub fn new(plan: &Plan, input: &Input) -> Self {
-        let Geometry { source, crop, output } = plan.geometry.before_orienting(plan.orientation);
+        let Geometry { source, area, output, .. } = plan.geometry.before_orienting(plan.orientation);
         let stored = input.file.header.size;
-        let axis = |stored: u32, source: u32, crop: u32, output_length| {
+        let axis = |stored: u32, source: u32, start: u32, length: u32, output_length| {
             let to_decoded =
                 |length: u32| f64::from(length) * f64::from(stored) / f64::from(source) * input.decoded_scale;
-            Axis { start: to_decoded((source - crop) / 2), length: to_decoded(crop), output_length }
+            Axis { start: to_decoded(start), length: to_decoded(length), output_length }
         };
         Self {
-            across: axis(stored.width, source.width, crop.width, output.width),
-            down: axis(stored.height, source.height, crop.height, output.height),
+            across: axis(stored.width, source.width, area.x, area.width, output.width),
+            down: axis(stored.height, source.height, area.y, area.height, output.height),
             output,
             // Lanczos is the sharper. But it leaves faint ripples beside each edge, which on a flat background are
             // visible, and cost many bytes without loss.

@@ -1,0 +1,149 @@
+//! From an object's key and some options to the bytes of a picture.
+
+use std::{fs::File, io::Seek, sync::Arc};
+
+use anyhow::Context;
+use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
+use imgpress_aws::{Bucket, Download, ObjectInfo, StorageError, Urls};
+use imgpress_http::{Problem, Result};
+use imgpress_imaging::{
+    Output,
+    child::{DEFAULT_MEMORY_BYTES, EncodeError, Encoder},
+    limits::DEFAULT_MAX_PIXELS,
+};
+use imgpress_model::{
+    object::ObjectKey,
+    render::{Bounds, RenderOptions},
+    secret::sha256,
+};
+use imgpress_ops::Settings;
+use serde_json::json;
+use tokio::sync::Semaphore;
+
+/// Lambda's answer can have 6,291,456 bytes, which hold this many in base64, and the headers.
+const MAX_ANSWER_BYTES: u64 = 4_700_000;
+const MAX_STORED_BYTES: u64 = 100_000_000;
+
+#[derive(Clone)]
+pub struct Renderer {
+    bucket: Bucket,
+    pub(crate) urls: Urls,
+    pub encoder: Encoder,
+    /// Empty if any size is allowed.
+    pub(crate) allowed_sizes: Arc<[Bounds]>,
+    /// One for each core. Lambda sends one request at a time, but `imgpress dev` gets a whole page of them.
+    encoder_slots: Arc<Semaphore>,
+}
+
+pub(crate) enum Rendered {
+    Picture {
+        output: Output,
+        etag: String,
+    },
+    /// The client's copy is still right.
+    Unchanged {
+        etag: String,
+    },
+    /// It would take too long, or too much memory, or be too large an answer.
+    OverLimit,
+}
+
+impl Renderer {
+    pub fn new(settings: &Settings) -> anyhow::Result<Self> {
+        let bucket = Bucket::new(settings)?;
+        let sizes = settings.text("RENDER_SIZES").unwrap_or_default().split(',');
+        let sizes = sizes.filter(|size| !size.trim().is_empty()).map(|size| {
+            let context =
+                format!("the setting RENDER_SIZES has {size:?}, which is not like 640, x480 or 640x480");
+            size.parse().map_err(anyhow::Error::msg).context(context)
+        });
+        Ok(Self {
+            urls: Urls::new(settings, bucket.clone())?,
+            bucket,
+            encoder: Encoder {
+                program: std::env::current_exe()?,
+                max_pixels: settings.number("MAX_INPUT_PIXELS", DEFAULT_MAX_PIXELS, 1..=1_000_000_000)?,
+                timeout: settings.seconds("RENDER_TIMEOUT_SEC", 10, 20)?,
+                memory_bytes: DEFAULT_MEMORY_BYTES,
+            },
+            allowed_sizes: sizes.collect::<anyhow::Result<_>>()?,
+            encoder_slots: Semaphore::new(std::thread::available_parallelism()?.get()).into(),
+        })
+    }
+
+    pub(crate) async fn render(
+        &self,
+        key: &ObjectKey,
+        options: RenderOptions,
+        if_none_match: Option<&str>,
+    ) -> Result<Rendered> {
+        if let Some(held) = if_none_match {
+            let etag = etag_of(&self.bucket.head(key).await?.ok_or_else(no_picture)?, options)?;
+            if held.trim() == "*" || held.contains(etag.trim_start_matches("W/")) {
+                return Ok(Rendered::Unchanged { etag });
+            }
+        }
+        let download = match self.bucket.get(key).await {
+            Err(StorageError::Missing) => return Err(no_picture()),
+            download => download?,
+        };
+        let etag = etag_of(&download.stored, options)?;
+        if download.stored.size > MAX_STORED_BYTES {
+            return Ok(over_limit("the stored picture is too large"));
+        }
+        Ok(match self.encode(self.save(download).await?, options).await? {
+            Ok(output) => Rendered::Picture { output, etag },
+            Err(cause) => over_limit(&cause),
+        })
+    }
+
+    async fn save(&self, download: Download) -> Result<File> {
+        let mut file = tempfile::tempfile().map_err(Problem::unavailable)?;
+        let writer = tokio::fs::File::from_std(file.try_clone().map_err(Problem::unavailable)?);
+        let saved =
+            self.bucket.save(download, &mut tokio::io::BufWriter::with_capacity(1 << 20, writer)).await?;
+        saved.and_then(|()| file.rewind()).map_err(Problem::unavailable)?;
+        Ok(file)
+    }
+
+    /// The inner error says why this picture cannot be rendered so.
+    async fn encode(
+        &self,
+        input: File,
+        options: RenderOptions,
+    ) -> Result<std::result::Result<Output, String>> {
+        let slot = self.encoder_slots.clone().acquire_owned().await.map_err(anyhow::Error::new)?;
+        let encoder = self.encoder.clone();
+        let encoding = tokio::task::spawn_blocking(move || {
+            let _held_until_the_child_ends = slot;
+            match encoder.render(input, options) {
+                Ok(outputs) if outputs.infos().any(|info| info.size > MAX_ANSWER_BYTES) => {
+                    Ok(Err("the answer would be too large".to_owned()))
+                }
+                Ok(mut outputs) => outputs.read(0).map(Ok).map_err(|error| error.to_string()),
+                Err(error @ (EncodeError::Failed(_) | EncodeError::Died(_))) => Ok(Err(error.to_string())),
+                Err(error @ EncodeError::Unavailable(_)) => Err(error.to_string()),
+            }
+        });
+        encoding.await.map_err(anyhow::Error::new)?.map_err(Problem::unavailable)
+    }
+}
+
+/// Only a job marks an object. Any other is somebody's file as they sent it, perhaps with a GPS position, and is refused.
+///
+/// The tag is weak because another release, or another kind of processor, may give the same picture in other bytes.
+fn etag_of(stored: &ObjectInfo, options: RenderOptions) -> Result<String> {
+    stored.replaced_by.ok_or_else(no_picture)?;
+    let hash = sha256(json!([stored.etag, options]).to_string());
+    Ok(format!("W/\"{}\"", BASE64_URL_SAFE_NO_PAD.encode(&hash[..18])))
+}
+
+pub(crate) fn no_picture() -> Problem {
+    imgpress_http::Code::NotFound
+        .because("There is no such picture. It may have been deleted, or its job is not done.")
+}
+
+fn over_limit(cause: &str) -> Rendered {
+    tracing::warn!(cause, "a render is redirected to the stored picture");
+    Rendered::OverLimit
+}
