@@ -591,7 +591,7 @@ Resources:
     Properties:
       ServiceToken: !GetAtt AdminFunction.Arn
       ServiceTimeout: 1200
-      LatestMigration: 0006_job_states
+      LatestMigration: 0009_orphans_by_user
       Database: !If [HasRds, !GetAtt Database.Endpoint.Address, !Ref DatabaseUrlSecret]
       Snapshot: !If [HasRds, !Ref DatabaseSnapshot, ""]
       # The migrations also set up the Postgres role of compress, so they must run again when its password changes.
@@ -739,9 +739,13 @@ Resources:
           PolicyDocument:
             Version: "2012-10-17"
             Statement:
+              # api writes only to hide or publish a file, which copies its objects to the other prefix.
               - Effect: Allow
-                Action: s3:GetObject
-                Resource: !Sub ${Bucket.Arn}/private/*
+                Action: [s3:GetObject, s3:PutObject]
+                Resource: [!Sub "${Bucket.Arn}/private/*", !Sub "${Bucket.Arn}/public/*"]
+              - Effect: Allow
+                Action: s3:ListBucket
+                Resource: !GetAtt Bucket.Arn
               - Effect: Allow
                 Action: s3:DeleteObject
                 Resource: [!Sub "${Bucket.Arn}/incoming/*", !Sub "${Bucket.Arn}/private/*", !Sub "${Bucket.Arn}/public/*"]
@@ -1023,6 +1027,9 @@ Resources:
   CompleteRoute:
     Type: AWS::ApiGatewayV2::Route
     Properties: { ApiId: !Ref HttpApi, Target: !Sub "integrations/${UploadIntegration}", RouteKey: "POST /project/uploads/{id}/complete" }
+  CopyRoute:
+    Type: AWS::ApiGatewayV2::Route
+    Properties: { ApiId: !Ref HttpApi, Target: !Sub "integrations/${UploadIntegration}", RouteKey: "POST /project/files/{id}/copy" }
   AbandonRoute:
     Type: AWS::ApiGatewayV2::Route
     Properties: { ApiId: !Ref HttpApi, Target: !Sub "integrations/${UploadIntegration}", RouteKey: "DELETE /project/uploads/{id}" }

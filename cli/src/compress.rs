@@ -14,8 +14,9 @@ use imgpress_imaging::{
     child::{DEFAULT_MEMORY_BYTES, EncodeError, Encoder},
     limits::DEFAULT_MAX_PIXELS,
 };
-use imgpress_model::output::{
-    Failure, Fit, Format, OutputInfo, OutputOptions, OutputSpec, Preset, Quality, parse_side,
+use imgpress_model::{
+    edits::{Crop, Edits, Focus, Rotation},
+    output::{Failure, Fit, Format, OutputInfo, OutputOptions, OutputSpec, Preset, Quality, parse_side},
 };
 use serde_json::json;
 
@@ -27,6 +28,9 @@ pub struct Args {
     /// Where to write the result; without --format, its extension chooses the format
     #[arg(short, long, value_name = "OUT")]
     output: PathBuf,
+    /// thumbnail, medium, large or original; the other options override it
+    #[arg(long)]
+    preset: Option<Preset>,
     #[command(flatten)]
     flags: OutputFlags,
     /// Print the job's result, or its error, as JSON
@@ -43,9 +47,6 @@ pub struct Args {
 /// The options of one output, named as the upload's fields are.
 #[derive(clap::Args, Debug, Clone, Copy)]
 pub struct OutputFlags {
-    /// thumbnail, medium, large or original; the other options override it
-    #[arg(long)]
-    pub preset: Option<Preset>,
     /// webp (the default), jpeg, png or avif
     #[arg(long)]
     pub format: Option<Format>,
@@ -61,22 +62,25 @@ pub struct OutputFlags {
     /// inside (the default), or cover to crop to the shape of width × height
     #[arg(long)]
     pub fit: Option<Fit>,
+    /// The part to keep, in pixels of the upright picture
+    #[arg(long, value_name = "X,Y,WIDTH,HEIGHT", allow_hyphen_values = true)]
+    pub crop: Option<Crop>,
+    /// 90, 180 or 270 degrees clockwise, after --crop
+    #[arg(long, value_name = "DEGREES")]
+    pub rotate: Option<Rotation>,
+    /// The point that cover keeps nearest the centre, each part from 0 to 1
+    #[arg(long, value_name = "X,Y")]
+    pub focus: Option<Focus>,
     /// Keep the creator, the credit and the copyright notice
     #[arg(long)]
     pub keep_copyright: bool,
 }
 
-impl OutputFlags {
-    pub fn options(self) -> OutputOptions {
-        let Self { preset, format, quality, width, height, fit, .. } = self;
-        OutputOptions { preset, format, quality, width, height, fit }
-    }
-}
-
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
-    let mut options = args.flags.options();
-    options.format = options.format.or_else(|| args.output.extension()?.to_str()?.parse().ok());
-    let spec = OutputSpec { keep_copyright: args.flags.keep_copyright, ..options.resolve()? };
+    let OutputFlags { format, quality, width, height, fit, crop, rotate, focus, keep_copyright } = args.flags;
+    let format = format.or_else(|| args.output.extension()?.to_str()?.parse().ok());
+    let spec = OutputOptions { preset: args.preset, format, quality, width, height, fit }.resolve()?;
+    let spec = Edits { crop, rotate, focus }.applied_to(OutputSpec { keep_copyright, ..spec });
     let (input, original_size) =
         open_with_size(&args.input).with_context(|| format!("cannot read {}", args.input.display()))?;
     let encoder = Encoder {

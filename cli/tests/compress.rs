@@ -65,6 +65,14 @@ fn it_writes_the_file_and_prints_the_result_of_the_job() {
 }
 
 #[test]
+fn it_crops_and_rotates() {
+    let run =
+        compress(CARD, &temporary_path("edited.png"), &["--crop", "-10,0,40,20", "--rotate", "90", "--json"]);
+    let result: Value = serde_json::from_slice(&run.stdout).unwrap();
+    assert_eq!([&result["width"], &result["height"]], [20, 30]);
+}
+
+#[test]
 fn a_failure_exits_1_with_the_error_of_the_job_and_writes_nothing() {
     let path = temporary_path("refused.webp");
     let run = compress(CARD, &path, &["--max-input-pixels", "100", "--json"]);

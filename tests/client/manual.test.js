@@ -45,6 +45,14 @@ test("the API manual's shell lines do what it says", async () => {
   assert.deepEqual([plan, storage_used], ["free", 0]);
 });
 
+test("the recipes do what they say", async (t) => {
+  t.after(() => service.call("DELETE", "/project/webhook"));
+  const printed = await shell(examples("docs/recipes.md", "sh", /./));
+  assert.equal(printed.match(/{"width":96,"height":96,"url":"[^"]*\/public\//g).length, 2);
+  assert.match(printed, /"render_url":"[^"]*\/render\/private\/.*{"visibility":"private"}.*"user.erased"/s);
+  await assert.rejects(service.call("GET", "/project/users/ext/seller-7"), /not_found/);
+});
+
 test("the responsive picture gives each screen its own size, in the browser's best format", async (t) => {
   const user = await service.newUser();
   const wide = service.folder({ "wide.png": landscape(1400, 700) });

@@ -202,3 +202,10 @@ test("a terminal gets a progress bar and a line for each file", async () => {
   assert.match(screen, /0\/1 files .* of 180\.\d+ kB/);
   assert.match(screen, /a.png: 180\.\d+ kB → .* smaller \(webp 300 × 200, quality \d+ scoring [\d.]+\)/);
 });
+
+test("it takes the project's presets, and edits", async () => {
+  await service.call("PUT", "/project/presets/cover", { width: 40, height: 80, fit: "cover" });
+  const flags = ["--preset", "cover", "--crop", "0,0,50,30", "--rotate", "90", "--focus", "0,0", "--json"];
+  const job = JSON.parse(await run(imgpress, ["upload", service.folder({ "a.png": small }), ...flags], settings()));
+  assert.deepEqual([job.width, job.height], [25, 50]);
+});

@@ -9,18 +9,23 @@ const ROWS: &str = "SELECT sum(seq_tup_read + coalesce(idx_tup_fetch, 0))::bigin
 impl World {
     /// The 8 KiB buffers that are read for a full page of the listing at `path`.
     pub async fn buffers_for_page(&self, client: &Client, path: &str) -> i64 {
-        self.read_for_page(BUFFERS, client, path).await
+        self.read_for_page(BUFFERS, client, path, 50).await
+    }
+
+    /// The same for a request that finds `count` files.
+    pub async fn buffers_for_lookup(&self, client: &Client, path: &str, count: usize) -> i64 {
+        self.read_for_page(BUFFERS, client, path, count).await
     }
 
     /// The rows that are read for it. In a small table this shows a missing index, which the buffers do not.
     pub async fn rows_for_page(&self, client: &Client, path: &str) -> i64 {
-        self.read_for_page(ROWS, client, path).await
+        self.read_for_page(ROWS, client, path, 50).await
     }
 
-    async fn read_for_page(&self, statistic: &str, client: &Client, path: &str) -> i64 {
+    async fn read_for_page(&self, statistic: &str, client: &Client, path: &str, count: usize) -> i64 {
         let before = self.read_so_far(statistic).await;
         let page = self.elsewhere(client, &[]).get(path).await.is(200);
-        assert_eq!(page["items"].as_array().unwrap().len(), 50, "{path}");
+        assert_eq!(page["items"].as_array().unwrap().len(), count, "{path}");
         self.read_so_far(statistic).await - before
     }
 

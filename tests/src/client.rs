@@ -137,6 +137,14 @@ impl Client {
         self.call(method, &format!("/project/files/{}{rest}", text(of.get("file_id").unwrap_or(&of["id"]))))
     }
 
+    pub fn copy(&self, of: &Value, fields: Value) -> Call {
+        self.file_call("POST", of, "/copy").json(&fields)
+    }
+
+    pub fn make(&self, of: &Value, visibility: &str) -> Call {
+        self.file_call("PATCH", of, "").json(&json!({"visibility": visibility}))
+    }
+
     pub async fn file(&self, of: &Value) -> Value {
         self.file_call("GET", of, "").await.is(200)
     }

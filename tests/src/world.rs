@@ -21,6 +21,7 @@ use imgpress_model::{object::PREFIXES, webhook::ReceiverPolicy};
 use imgpress_ops::Settings;
 use imgpress_reaper::{Reaper, Report};
 use imgpress_render::Renderer;
+use serde_json::Value;
 use tokio::time::Instant;
 use tokio_postgres::types::FromSqlOwned;
 use url::Url;
@@ -117,6 +118,13 @@ impl World {
         async move { worker.drain(None, None).await.unwrap() }
     }
 
+    /// Uploads an image, runs its job, and returns the job.
+    pub async fn finished(&self, user: &Client, image: &[u8], fields: &[(&str, &str)]) -> Value {
+        let accepted = user.upload(image, fields).await.is(202);
+        self.work().await;
+        user.job(&accepted).await
+    }
+
     pub fn reap(&self) -> impl Future<Output = Report> + use<> {
         let reaper = self.reaper.clone();
         async move { reaper.run(Instant::now() + Duration::from_secs(3600)).await.unwrap() }
@@ -146,6 +154,7 @@ impl World {
     pub async fn settle(&self) {
         const UNFINISHED: &str = "SELECT (SELECT count(*) FROM jobs WHERE job_is_active(state, due_at))
                                        + (SELECT count(*) FROM orphaned_objects)
+                                       + (SELECT count(*) FROM erasures)
                                        + (SELECT count(*) FROM users WHERE deleted_at IS NOT NULL)
                                        + (SELECT count(*) FROM spaces WHERE deleted_at IS NOT NULL)";
         for _ in 0..10 {

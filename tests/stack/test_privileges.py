@@ -15,8 +15,6 @@ GRANTS_NOT_EXERCISED = {
     # deliver signs the file URLs in a webhook event, so fetching one uses its role. No event arrives anywhere in
     # this test, because a deployed deliver sends only to public addresses.
     "deliver": {("s3:GetObject", "<Bucket.Arn>/private/*")},
-    # When the answer to a PUT is lost, upload sends a HEAD to learn whether the object was stored.
-    "upload": {("s3:GetObject", "<Bucket.Arn>/private/*"), ("s3:GetObject", "<Bucket.Arn>/public/*")},
 }
 REQUIRED_BY_HTTP_FUNCTIONS = {"DATABASE_URL", "BUCKET", "PUBLIC_BASE_URL", "JWT_SECRET"}
 REQUIRED_SETTINGS = {
@@ -41,7 +39,17 @@ def upload_read_and_delete(stack, app, user, png, visibility):
     stored = app("GET", file)
     for url in (stored["url"], stored["variants"]["source"]["url"], stored["render_url"]):
         requests.get(url).raise_for_status()
-    app("DELETE", file, 204)
+    other = "public" if visibility == "private" else "private"
+    for changed in (other, visibility):
+        app("PATCH", file, json={"visibility": changed})
+    plain = app("POST", f"{user}/files", 201, files={"file": png}, data={"visibility": visibility})
+    copy = app("POST", f"/project/files/{plain['id']}/copy", 202, json={})
+    # A file whose object is missing must not look like an outage of S3.
+    key = stack.sql(f"SELECT object_key FROM files WHERE id = '{plain['id']}'")
+    stack.account.s3.delete_object(Bucket=stack.bucket, Key=key)
+    app("PATCH", f"/project/files/{plain['id']}", 409, json={"visibility": other})
+    for each in (file, f"/project/files/{plain['id']}", f"/project/files/{copy['file_id']}"):
+        app("DELETE", each, 204)
     assert requests.get(stored["render_url"], {"w": 1}).status_code == 404
 
 

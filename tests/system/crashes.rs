@@ -62,8 +62,8 @@ fn every_point_belongs_to_a_scenario() {
     let points = crash_points();
     let groups: BTreeSet<_> = points.iter().map(|point| point.split('.').next().unwrap()).collect();
     let covered = [
-        "complete", "compress", "delete", "deliver", "drain", "intake", "reaper", "reserve", "sweep",
-        "upload",
+        "complete", "compress", "copy", "delete", "deliver", "drain", "intake", "move", "reaper", "reserve",
+        "sweep", "upload",
     ];
     assert_eq!(groups, covered.into());
     let in_deliver: Vec<_> = points.iter().filter(|point| point.starts_with("deliver.")).collect();
@@ -98,6 +98,41 @@ async fn in_a_direct_upload() {
         assert_whole(world, ann, &ann.complete(&upload).await.is(202)).await;
     })
     .await;
+}
+
+#[tokio::test]
+async fn in_a_copy() {
+    at_each(&["copy.", "intake."], async |point, world, ann| {
+        let original = ann.store("photo.png", &photo(), &[]).await.is(201);
+        let fields = json!(std::collections::BTreeMap::from(EVERYTHING));
+        let copy = || ann.copy(&original, fields.clone()).idempotent("k");
+        die_at(point, copy()).await;
+        world.assert_audit_passes().await;
+        let accepted = copy().await.is(202);
+        ann.file_call("DELETE", &original, "").await.is(204);
+        assert_whole(world, ann, &accepted).await;
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn in_a_change_of_visibility() {
+    for is_repeated in [false, true] {
+        at_each(&["move."], async |point, world, ann| {
+            let accepted = ann.upload(&photo(), &EVERYTHING).await.is(202);
+            world.work().await;
+            let hide = || ann.make(&accepted, "private");
+            die_at(point, hide()).await;
+            world.assert_audit_passes().await;
+            if is_repeated {
+                hide().await.is(200);
+            }
+            assert_whole(world, ann, &accepted).await;
+            let is_public = world.objects().await.keys().any(|key| key.starts_with("public/"));
+            assert_eq!(is_public, !is_repeated && point != "move.after_commit");
+        })
+        .await;
+    }
 }
 
 #[tokio::test]

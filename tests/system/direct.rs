@@ -137,3 +137,18 @@ async fn a_start_is_checked_against_the_plan_and_its_fields() {
     assert_eq!(ann.send(&empty, b"").await, 200);
     assert_eq!(ann.complete(&empty).await.is(201)["size"], 0);
 }
+
+#[tokio::test]
+async fn the_file_is_served_with_our_headers_and_not_those_of_the_clients_put() {
+    let world = World::new().await;
+    let ann = world.user("ann").await;
+    let upload =
+        ann.reserve(photo().len(), json!({"visibility": "public", "keep_source": true})).await.is(201);
+    ann.send(&upload, &photo()).await;
+    let accepted = ann.complete(&upload).await.is(202);
+
+    let waiting = ann.fetch(&ann.file(&accepted).await).await;
+    assert_eq!([waiting.header("content-type"), waiting.header("cache-control")], ["image/png", "no-store"]);
+    world.work().await;
+    assert_eq!(ann.job(&accepted).await["variants"]["source"]["format"], "png");
+}

@@ -53,6 +53,14 @@ async fn a_page_reads_only_its_own_rows() {
         // The lower bound shows that the reads were counted at all.
         assert!((50..1000).contains(&rows), "{path} read {rows} rows");
     }
+    let ids: String =
+        world.value("SELECT string_agg(id::text, ',') FROM (SELECT id FROM files LIMIT 50) some_files").await;
+    for path in
+        ["/project/files", "/project/files?created_after=2020-01-01", &format!("/project/files?id={ids}")]
+    {
+        let rows = world.rows_for_page(&world.key, path).await;
+        assert!((50..1000).contains(&rows), "{path} read {rows} rows");
+    }
 }
 
 #[tokio::test]
@@ -81,7 +89,7 @@ async fn a_patch_changes_only_what_it_names() {
     for (tag, count) in [("old", 0), ("new", 1)] {
         assert_eq!(ann.list(&format!("{{user}}/files?tag={tag}")).await.len(), count);
     }
-    patch(json!({"visibility": "public"})).await.blames("visibility");
+    patch(json!({"size": 1})).await.blames("size");
     patch(json!({"filename": "a\r\nSet-Cookie: b"})).await.blames("filename");
     patch(json!({"metadata": {"note": "x".repeat(17_000)}})).await.blames("metadata");
 }

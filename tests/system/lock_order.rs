@@ -40,6 +40,8 @@ async fn in_the_life_of_a_file() {
     assert_eq!(ann.job(&accepted).await["status"], "done");
     let relabel = ann.file_call("PATCH", &accepted, "").json(&json!({"folder": "trips"}));
     assert_locks_the_user_first(&world, "relabelling a file", relabel).await.is(200);
+    let hide = ann.make(&accepted, "private");
+    assert_locks_the_user_first(&world, "hiding a file", hide).await.is(200);
     assert_locks_the_user_first(&world, "deleting a file", ann.file_call("DELETE", &accepted, ""))
         .await
         .is(204);

@@ -7,6 +7,8 @@ mod causes;
 mod compress_role;
 mod contract;
 #[cfg(debug_assertions)]
+mod copies;
+#[cfg(debug_assertions)]
 mod crashes;
 mod dev;
 mod direct;
@@ -16,7 +18,10 @@ mod later_releases;
 #[cfg(debug_assertions)]
 mod lock_order;
 mod logins;
+mod lookups;
+mod migrations;
 mod outages;
+mod presets;
 mod privacy;
 mod queue;
 mod reaper;
@@ -26,6 +31,8 @@ mod soak;
 mod tenants;
 mod tokens;
 mod upload;
+#[cfg(debug_assertions)]
+mod visibility;
 mod webhooks;
 #[cfg(debug_assertions)]
 mod zombies;

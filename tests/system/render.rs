@@ -6,7 +6,7 @@ use chrono::{DateTime, Utc};
 use image::{ImageFormat, Rgba, RgbaImage};
 use imgpress_model::object::ObjectKey;
 use imgpress_tests::{
-    Client, World,
+    World,
     pictures::{damaged, dimensions, photo, picture},
     repository, text,
 };
@@ -16,12 +16,6 @@ use crate::EVERYTHING;
 
 const PUBLIC: [(&str, &str); 1] = [("visibility", "public")];
 const CHROME: &str = "image/avif,image/webp,image/apng,image/svg+xml,image/*,*/*;q=0.8";
-
-async fn done(world: &World, user: &Client, image: &[u8], fields: &[(&str, &str)]) -> Value {
-    let accepted = user.upload(image, fields).await.is(202);
-    world.work().await;
-    user.job(&accepted).await
-}
 
 fn png(picture: &RgbaImage) -> Vec<u8> {
     let mut bytes = Cursor::new(Vec::new());
@@ -37,7 +31,7 @@ fn at(url: impl Into<String>) -> Value {
 async fn each_parameter_shapes_the_picture() {
     let world = World::new().await;
     let ann = world.user("ann").await;
-    let job = done(&world, &ann, &picture(200, 100, 0, ImageFormat::Png), &PUBLIC).await;
+    let job = world.finished(&ann, &picture(200, 100, 0, ImageFormat::Png), &PUBLIC).await;
     assert_eq!(job["render_url"], ann.file(&job).await["render_url"]);
     assert_eq!(job["render_url"], ann.list("{user}/files").await[0]["render_url"]);
 
@@ -93,7 +87,7 @@ async fn auto_follows_accept_and_keeps_alpha_animation_and_sharp_edges() {
         ("a graphic", png(&lines), ["webp", "webp", "png", "png", "png"]),
         ("an animation", animation, ["webp"; 5]),
     ] {
-        let job = done(&world, &ann, &upload, &PUBLIC).await;
+        let job = world.finished(&ann, &upload, &PUBLIC).await;
         for (accept, format) in accepts.iter().zip(formats) {
             let answer = ann.render(&job, "").header("accept", accept).await;
             assert_eq!(answer.header("content-type"), format!("image/{format}"), "{name} for {accept:?}");
@@ -116,7 +110,7 @@ async fn auto_follows_accept_and_keeps_alpha_animation_and_sharp_edges() {
 async fn a_wrong_parameter_or_signature_is_refused_without_a_call_to_s3() {
     let (world, s3) = World::behind_proxy("AWS_ENDPOINT_URL_S3", &[]).await;
     let ann = world.user("ann").await;
-    let (job, other) = (done(&world, &ann, &photo(), &[]).await, done(&world, &ann, &photo(), &[]).await);
+    let (job, other) = (world.finished(&ann, &photo(), &[]).await, world.finished(&ann, &photo(), &[]).await);
     let (path, query) = text(&job["render_url"]).split_once('?').unwrap();
     let key: ObjectKey = ObjectKey(path.split_once("/render/").unwrap().1.to_owned());
     let signer = world.app.urls.render_signer.as_ref().unwrap();
@@ -156,8 +150,8 @@ async fn a_wrong_parameter_or_signature_is_refused_without_a_call_to_s3() {
 async fn only_the_main_output_of_a_finished_job_is_served() {
     let world = World::new().await;
     let ann = world.user("ann").await;
-    let job = done(&world, &ann, &photo(), &EVERYTHING).await;
-    let failed = done(&world, &ann, &damaged(), &PUBLIC).await;
+    let job = world.finished(&ann, &photo(), &EVERYTHING).await;
+    let failed = world.finished(&ann, &damaged(), &PUBLIC).await;
     let plain = ann.store("a.png", &photo(), &PUBLIC).await.is(201);
     let waiting = ann.upload(&photo(), &PUBLIC).await.is(202);
     // A client can put any metadata on a direct upload's bytes, the mark of a finished job included.
@@ -193,7 +187,7 @@ async fn only_the_main_output_of_a_finished_job_is_served() {
 async fn a_copy_is_revalidated_without_encoding_until_its_picture_is_deleted() {
     let (world, s3) = World::behind_proxy("AWS_ENDPOINT_URL_S3", &[]).await;
     let ann = world.user("ann").await;
-    let job = done(&world, &ann, &photo(), &PUBLIC).await;
+    let job = world.finished(&ann, &photo(), &PUBLIC).await;
     let first = ann.render(&job, "w=8").await;
     let again = |parameters| {
         ann.render(&job, parameters).header("if-none-match", &format!("\"old\", {}", first.header("etag")))
@@ -220,7 +214,7 @@ async fn a_copy_is_revalidated_without_encoding_until_its_picture_is_deleted() {
 async fn nothing_of_a_private_render_outlives_its_url() {
     let world = World::new().await;
     let ann = world.user("ann").await;
-    let file = ann.file(&done(&world, &ann, &photo(), &[]).await).await;
+    let file = ann.file(&world.finished(&ann, &photo(), &[]).await).await;
     let expiry = DateTime::parse_from_rfc3339(text(&file["url_expires_at"])).unwrap();
     assert!(text(&file["render_url"]).contains(&format!("?exp={}&", expiry.timestamp())));
 
@@ -240,7 +234,7 @@ async fn nothing_of_a_private_render_outlives_its_url() {
 async fn an_operator_can_rotate_the_secret_list_the_sizes_or_turn_rendering_off() {
     let world = World::new().await;
     let ann = world.user("ann").await;
-    let job = done(&world, &ann, &photo(), &[]).await;
+    let job = world.finished(&ann, &photo(), &[]).await;
     let (old, new) = (world.settings.required("RENDER_SECRET").unwrap(), "n".repeat(32));
 
     let rotated = world.elsewhere(&ann, &[("RENDER_SECRET", &new), ("RENDER_SECRET_PREVIOUS", old)]);

@@ -68,12 +68,16 @@ struct Upload {
     original: Vec<u8>,
     /// None for a damaged file.
     width: Option<u32>,
+    keeps_source: bool,
+    visibility: &'static str,
 }
 
 impl Actor {
     async fn step(&mut self, fate: &Fate) {
         match self.random.u8(..100) {
-            0..76 => self.upload(fate).await,
+            0..64 => self.upload(fate).await,
+            64..68 => self.copy(fate).await,
+            68..76 if !self.files.is_empty() => self.change_visibility(fate).await,
             76..92 if !self.files.is_empty() => {
                 let file = self.files.swap_remove(self.random.usize(..self.files.len()));
                 let delete = || self.owner.file_call("DELETE", &file.accepted, "");
@@ -123,8 +127,41 @@ impl Actor {
                 .await
         };
         if answer.status != 422 {
-            self.files.push(Upload { accepted: answer.is(202), original, width });
+            let (keeps_source, visibility) =
+                if fields.is_empty() { (false, "private") } else { (true, "public") };
+            self.files.push(Upload { accepted: answer.is(202), original, width, keeps_source, visibility });
             self.jobs += 1;
+        }
+    }
+
+    /// Only a file that keeps its source is copied, so that no encoder should ever be given an output.
+    async fn copy(&mut self, fate: &Fate) {
+        let candidates: Vec<_> = self.files.iter().filter(|file| file.keeps_source).collect();
+        let Some(from) = self.random.choice(candidates) else { return };
+        let key = self.random.u64(..).to_string();
+        let copy = || self.client.copy(&from.accepted, json!({})).idempotent(&key);
+        let answer = fate.insist(&mut self.random, &["copy.", "intake."], copy).await;
+        if !matches!(answer.status, 409 | 422) {
+            let (accepted, original) = (answer.is(202), from.original.clone());
+            self.files.push(Upload {
+                accepted,
+                original,
+                keeps_source: false,
+                visibility: "private",
+                ..*from
+            });
+            self.jobs += 1;
+        }
+    }
+
+    async fn change_visibility(&mut self, fate: &Fate) {
+        let file = self.random.choice(&mut self.files).unwrap();
+        let wanted = if file.visibility == "public" { "private" } else { "public" };
+        let change = || self.client.make(&file.accepted, wanted);
+        let answer = fate.insist(&mut self.random, &["move."], change).await;
+        if answer.status != 409 {
+            assert_eq!(answer.is(200)["visibility"], wanted);
+            file.visibility = wanted;
         }
     }
 
@@ -136,6 +173,7 @@ impl Actor {
         let mut bytes = 0;
         for upload in &self.files {
             let file = listed.iter().find(|file| file["id"] == upload.accepted["file_id"]).unwrap();
+            assert_eq!(file["visibility"], upload.visibility);
             let served = self.client.fetch(file).await.bytes;
             if file["status"] == "done" {
                 assert_eq!((&served[..4], dimensions(&served)), (&b"RIFF"[..], (upload.width.unwrap(), 20)));

@@ -168,3 +168,28 @@ async fn stats_count_a_projects_own_traffic_and_outlive_its_daily_rows() {
     world.reap().await;
     assert_eq!((world.count("tokens").await, world.count("daily_usage").await), (0, 0));
 }
+
+#[tokio::test]
+async fn a_user_is_created_or_updated_in_one_call_that_may_race_itself() {
+    let world = World::new().await;
+    let put = |fields| world.key.put("/project/users/ext/auth0%7C1%2F2", fields);
+    world.key.put("/project/plans/pro", json!({})).await.is(200);
+
+    let answers = crate::race((0..6).map(|_| put(json!({"password": "right", "plan": "Pro"})))).await;
+    let mut statuses: Vec<_> = answers.iter().map(|answer| answer.status).collect();
+    statuses.sort_unstable();
+    assert_eq!(statuses, [200, 200, 200, 200, 200, 201]);
+    let user = world.key.list("/project/users").await.remove(0);
+    assert!(answers.iter().all(|answer| answer.json() == user));
+    assert_eq!([&user["external_id"], &user["plan"]], ["auth0|1/2", "pro"]);
+
+    let signed_in = world.key.minted("/project/users/ext/auth0%7C1%2F2/tokens", json!({})).await;
+    for unchanged in [json!({}), json!({"password": "right"})] {
+        assert_eq!(put(unchanged).await.is(200), user);
+        signed_in.get("/project/jobs").await.is(200);
+    }
+    assert_eq!(put(json!({"password": "new", "plan": "default"})).await.is(200)["plan"], "default");
+    signed_in.get("/project/jobs").await.refused(401, "token_revoked");
+    put(json!({"plan": "gold"})).await.blames("plan");
+    world.key.put("/project/users/ext/new", json!({"plan": "gold"})).await.blames("plan");
+}

@@ -11,7 +11,7 @@ use axum::http::{HeaderMap, StatusCode};
 use base64::{Engine, prelude::BASE64_STANDARD};
 use imgpress_deliver::Deliverer;
 use imgpress_model::webhook::ReceiverPolicy;
-use imgpress_tests::{Client, World, pictures::*, repository, text};
+use imgpress_tests::{Client, World, pictures::*, proxy::Mode, repository, text};
 use serde_json::{Value, json};
 use tokio::{sync::mpsc, task::JoinSet};
 
@@ -105,11 +105,14 @@ async fn every_ending_is_told_once_and_signed() {
         [(photo(), false, "job.done"), (damaged(), false, "job.failed"), (photo(), true, "job.failed")]
     {
         world.make_encoders("die", encoder_dies);
-        let accepted = ann.upload(&image, &[("visibility", "public")]).await.is(202);
+        let accepted =
+            ann.upload(&image, &[("visibility", "public"), ("folder", "a"), ("tags", "b")]).await.is(202);
         world.work().await;
         deliver(&world).await;
 
-        let (event, job) = (receiver.next(), ann.job(&accepted).await);
+        let (event, mut job) = (receiver.next(), ann.job(&accepted).await);
+        job["external_id"] = json!("ann");
+        job["file"] = json!({"filename": "photo.png", "folder": "a", "tags": ["b"], "classifier": null, "metadata": {}, "visibility": "public"});
         assert_eq!(event.json(), json!({"type": kind, "timestamp": job["finished_at"], "data": job}));
         assert!(event.is_signed_with(&secret) && receiver.events.is_empty());
     }
@@ -278,7 +281,9 @@ async fn an_event_does_not_depend_on_the_columns_of_jobs() {
     world.execute("ALTER TABLE jobs RENAME original_size TO upload_size").await;
     deliver(&world).await;
 
-    assert_eq!(receiver.next().json()["data"], job);
+    let mut data = receiver.next().json()["data"].take();
+    data.as_object_mut().unwrap().retain(|field, _| !matches!(field.as_str(), "external_id" | "file"));
+    assert_eq!(data, job);
 }
 
 #[tokio::test]
@@ -345,4 +350,83 @@ async fn a_deployed_service_refuses_what_dev_allows() {
     let refusal =
         deployed.post(&receiver.url.replace("http:", "https:"), [], String::new()).await.unwrap_err();
     assert!(refusal.contains("must be a public address") && receiver.events.is_empty());
+}
+
+#[tokio::test]
+async fn a_webhook_gets_only_the_events_that_it_asked_for() {
+    let world = World::new().await;
+    let (ann, (mut receiver, _)) = (world.user("ann").await, Receiver::of(&world.key, 204).await);
+    let ask_for = |events| world.key.put("/project/webhook", json!({"url": receiver.url, "events": events}));
+    ask_for(json!([])).await.blames("events");
+    ask_for(json!(["job.started"])).await.blames("events");
+    assert_eq!(ask_for(json!(null)).await.is(200)["events"], json!(["job.done", "job.failed"]));
+    assert_eq!(ask_for(json!(["JOB.FAILED", "job.failed"])).await.is(200)["events"], json!(["job.failed"]));
+
+    for image in [photo(), damaged()] {
+        world.finished(&ann, &image, &[]).await;
+    }
+    world.key.on(&ann).delete("{user}").await.is(202);
+    world.settle().await;
+    deliver(&world).await;
+
+    assert_eq!(receiver.next().json()["type"], "job.failed");
+    assert!(receiver.events.is_empty());
+}
+
+#[tokio::test]
+async fn an_erasure_is_told_once_the_users_last_object_has_gone() {
+    // Each way in which a user's bytes can still be in the bucket when the user's rows have gone.
+    for leftover in [
+        "a file",
+        "a file deleted before",
+        "an earlier release's orphan",
+        "a crashed upload",
+        "a direct upload",
+    ] {
+        let (world, s3) = World::behind_proxy("AWS_ENDPOINT_URL_S3", &[]).await;
+        let (ann, (mut receiver, secret)) = (world.user("ann").await, Receiver::of(&world.key, 204).await);
+        world
+            .key
+            .put("/project/webhook", json!({"url": receiver.url, "events": ["user.erased"]}))
+            .await
+            .is(200);
+        match leftover {
+            #[cfg(debug_assertions)]
+            "a crashed upload" => crate::crashes::die_at("upload.after_put", ann.upload(&photo(), &[])).await,
+            "a direct upload" => {
+                assert_eq!(ann.send(&ann.reserve(1, json!({})).await.is(201), b"1").await, 200)
+            }
+            _ => drop(world.finished(&ann, &photo(), &crate::EVERYTHING).await),
+        }
+        s3.set(Mode::Down).await;
+        if leftover.contains("deleted before") || leftover.contains("orphan") {
+            ann.file_call("DELETE", &ann.list("{user}/files").await[0], "").await.is(204);
+        }
+        if leftover.contains("orphan") {
+            world.execute("UPDATE orphaned_objects SET user_id = NULL").await;
+        }
+        world.key.on(&ann).delete("{user}").await.is(202);
+
+        for _ in 0..2 {
+            world.pass(3 * 3600).await;
+            world.reaper.run(tokio::time::Instant::now() + Duration::from_secs(600)).await.unwrap_err();
+        }
+        assert_eq!([world.count("users").await, world.count("webhook_events").await], [0, 0], "{leftover}");
+        s3.set(Mode::Up).await;
+        assert!(!world.objects().await.is_empty());
+        world.settle().await;
+        deliver(&world).await;
+
+        let event = receiver.next();
+        assert_eq!(event.json()["type"], "user.erased");
+        assert_eq!(event.json()["data"], json!({"user_id": ann.user_id, "external_id": "ann"}));
+        assert!(
+            event.is_signed_with(&secret) && receiver.events.is_empty() && world.objects().await.is_empty()
+        );
+        let delivery = last_delivery(&world).await;
+        assert_eq!(
+            json!([delivery["type"], delivery["job_id"], delivery["user_id"]]),
+            json!(["user.erased", null, ann.user_id])
+        );
+    }
 }

@@ -75,7 +75,7 @@ pub async fn demo_project(
     folder.write(KEYS, &keys)?;
 
     let (subject, scopes) = (Subject { project, user, space: None }, SubjectKind::User.default_scopes());
-    let session = app.signer.issue(db, subject, scopes, MAX_TOKEN_SECONDS, Minter::Key(key_id)).await;
+    let session = app.signer.issue(db, subject, scopes, None, MAX_TOKEN_SECONDS, Minter::Key(key_id)).await;
     Ok(DevJson {
         base_url,
         api_key: keys[&key_id.0].clone(),
@@ -97,6 +97,7 @@ async fn login_key(app: &App, project: ProjectId, kind: SubjectKind, keys: &mut 
     let key = secret::generate(INTEGRATION_KEY_PREFIX);
     let policy = Policy {
         scopes: kind.default_scopes(),
+        presets: None,
         token_ttl_seconds: DEFAULT_TOKEN_SECONDS,
         rate_per_minute: None,
     };

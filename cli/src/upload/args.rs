@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, path::PathBuf};
 
-use imgpress_model::{Invalid, id::SpaceId, object::Visibility, upload::UploadFields};
+use imgpress_model::{Invalid, id::SpaceId, object::Visibility, preset::PresetName, upload::UploadFields};
 use reqwest::Url;
 
 use crate::compress::OutputFlags;
@@ -31,6 +31,9 @@ pub struct Args {
     #[arg(long)]
     pub(super) json: bool,
 
+    /// thumbnail, medium, large, original or one of the project's presets; the other options override it
+    #[arg(long, help_heading = "Output")]
+    preset: Option<PresetName>,
     #[command(flatten, next_help_heading = "Output")]
     output: OutputFlags,
     /// More outputs, such as '{"small": {"width": 400}}'
@@ -68,12 +71,15 @@ impl Args {
             value.map(|value| value.to_string().trim().to_owned()).filter(|text| !text.is_empty())
         }
         let given = [
-            ("preset", text(self.output.preset)),
+            ("preset", text(self.preset.as_ref())),
             ("format", text(self.output.format)),
             ("quality", text(self.output.quality)),
             ("width", text(self.output.width)),
             ("height", text(self.output.height)),
             ("fit", text(self.output.fit)),
+            ("crop", text(self.output.crop)),
+            ("rotate", text(self.output.rotate)),
+            ("focus", text(self.output.focus)),
             ("variants", text(self.variants.as_ref())),
             ("keep_source", text(self.keep_source.then_some(true))),
             ("keep_copyright", text(self.output.keep_copyright.then_some(true))),
@@ -87,7 +93,10 @@ impl Args {
         let fields: Fields = given.into_iter().filter_map(|(name, value)| Some((name, value?))).collect();
         let mut checked = UploadFields::default();
         fields.iter().try_for_each(|(name, value)| checked.set(name, value))?;
-        checked.finish(true)?;
+        // Only the service knows what a project's preset stands for.
+        if checked.project_preset().is_none() {
+            checked.finish(true)?;
+        }
         Ok(fields)
     }
 }

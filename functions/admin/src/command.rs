@@ -5,6 +5,7 @@ use std::str::FromStr;
 use clap::{Args, Subcommand, value_parser};
 use imgpress_model::{
     id::{IntegrationId, KeyId},
+    preset::PresetName,
     scope::{MAX_TOKEN_SECONDS, Scope, SubjectKind},
 };
 use serde::{Deserialize, Serialize};
@@ -121,6 +122,13 @@ pub struct PolicyChanges {
     /// Its tokens' scopes, separated by commas
     #[arg(long, value_delimiter = ',')]
     pub scopes: Option<Vec<Scope>>,
+    /// Make its tokens limited: they can write only by uploading with these presets, separated by commas
+    #[arg(long, value_delimiter = ',')]
+    pub presets: Option<Vec<PresetName>>,
+    /// Lift that limit for later logins
+    #[arg(long, conflicts_with = "presets")]
+    #[serde(default)]
+    pub unlimited: bool,
     /// Its tokens' lifetime; 3600 at first
     #[arg(long, value_name = "N", value_parser = value_parser!(i32).range(1..=i64::from(MAX_TOKEN_SECONDS)))]
     pub ttl_seconds: Option<i32>,

@@ -2,6 +2,7 @@ use anyhow::{Context, Result};
 use imgpress_db::{
     Db,
     credentials::{self, Policy},
+    presets,
 };
 use imgpress_model::{
     id::ProjectId,
@@ -49,12 +50,14 @@ pub async fn run_integration(db: &Db, command: IntegrationCommand) -> Result<Val
         IntegrationCommand::Create { of, kind, name, policy } => {
             let name =
                 text::optional_name("name", name.as_deref())?.unwrap_or_else(|| format!("{kind} login"));
+            let (project, key) = (of.find(db).await?, secret::generate(INTEGRATION_KEY_PREFIX));
+            policy.check(db, project).await?;
             let policy = policy.applied_to(Policy {
                 scopes: kind.default_scopes(),
+                presets: None,
                 token_ttl_seconds: DEFAULT_TOKEN_SECONDS,
                 rate_per_minute: Some(DEFAULT_INTEGRATION_RATE),
             });
-            let (project, key) = (of.find(db).await?, secret::generate(INTEGRATION_KEY_PREFIX));
             let mut answer =
                 json!(credentials::create_integration(db, project, &name, &key, kind, &policy).await?);
             answer["integration_key"] = json!(key);
@@ -64,9 +67,16 @@ pub async fn run_integration(db: &Db, command: IntegrationCommand) -> Result<Val
             Ok(json!(credentials::list_integrations(db, of.find(db).await?).await?))
         }
         IntegrationCommand::Set { id, policy } => {
-            let credentials::Integration { scopes, token_ttl_seconds, rate_per_minute, .. } =
-                credentials::find_integration(db, id).await?.context(UNKNOWN)?;
-            let policy = policy.applied_to(Policy { scopes, token_ttl_seconds, rate_per_minute });
+            let credentials::Integration {
+                project_id,
+                scopes,
+                presets,
+                token_ttl_seconds,
+                rate_per_minute,
+                ..
+            } = credentials::find_integration(db, id).await?.context(UNKNOWN)?;
+            policy.check(db, project_id).await?;
+            let policy = policy.applied_to(Policy { scopes, presets, token_ttl_seconds, rate_per_minute });
             Ok(json!(credentials::set_policy(db, id, &policy).await?))
         }
         IntegrationCommand::Disable { id } => {
@@ -76,9 +86,16 @@ pub async fn run_integration(db: &Db, command: IntegrationCommand) -> Result<Val
 }
 
 impl PolicyChanges {
+    async fn check(&self, db: &Db, project: ProjectId) -> Result<()> {
+        let unknown =
+            presets::first_unknown(db, project, self.presets.as_deref().unwrap_or_default()).await?;
+        unknown.map_or(Ok(()), |name| Err(name.unknown("--presets").into()))
+    }
+
     fn applied_to(self, policy: Policy) -> Policy {
         Policy {
             scopes: self.scopes.unwrap_or(policy.scopes),
+            presets: self.presets.or(policy.presets).filter(|_| !self.unlimited),
             token_ttl_seconds: self.ttl_seconds.unwrap_or(policy.token_ttl_seconds),
             rate_per_minute: self.rate.map_or(policy.rate_per_minute, Limit::number),
         }

@@ -4,21 +4,27 @@ use axum::{
     http::{StatusCode, header::LOCATION},
     response::IntoResponse,
 };
-use chrono::{DateTime, NaiveDate, NaiveTime, Utc};
-use imgpress_db::files::{self, FileChanges, Filter};
+use imgpress_db::files::{self, FileChanges};
 use imgpress_http::{
     App, Code, Problem, Result,
-    extract::{Body, Id, Paging, Query, some_even_if_null},
-    guard::{self, Access, FilesDelete, FilesRead, FilesWrite, KeyOrToken, UserAccess},
+    extract::{Body, Id, Query, UrlLife, some_even_if_null},
+    guard::{Access, FilesDelete, FilesRead, FilesWrite, KeyOrToken},
 };
 use imgpress_model::{
-    Invalid, caller::OwnerFilter, id::FileId, labels, page::Page, scope::Scope, text::as_form_text,
+    Invalid,
+    caller::{Caller, OwnerFilter},
+    id::FileId,
+    labels,
+    object::{ObjectKey, Visibility},
+    text::as_form_text,
 };
 use imgpress_ops::crash_point;
 use imgpress_views::{self as views, File};
 use serde::Deserialize;
 use serde_json::Value;
-use utoipa::ToSchema;
+use utoipa::{IntoParams, ToSchema};
+
+use crate::visibility;
 
 /// Each field given replaces the file's. Null clears it.
 #[derive(Deserialize, ToSchema)]
@@ -35,9 +41,17 @@ pub struct FilePatch {
     #[serde(default, deserialize_with = "some_even_if_null")]
     #[schema(value_type = Option<Object>)]
     metadata: Option<Value>,
+    /// Hides or publishes the file, once its job is over. It gets new URLs, and the old ones end.
+    #[schema(value_type = Option<Visibility>)]
+    visibility: Option<String>,
 }
 
 impl FilePatch {
+    fn visibility(&self) -> std::result::Result<Option<Visibility>, Invalid> {
+        let text = self.visibility.as_deref().filter(|text| !text.trim().is_empty());
+        text.map(str::parse).transpose().map_err(|problem| Invalid::new("visibility", problem))
+    }
+
     fn into_changes(self) -> std::result::Result<FileChanges, Invalid> {
         let tags = |list: Value| {
             let mut tags = Vec::new();
@@ -56,60 +70,9 @@ impl FilePatch {
     }
 }
 
-/// List a user's files
-///
-/// Their spaces' files included. A space token sees its space's alone.
-#[utoipa::path(
-    get, path = "/project/users/{user_id}/files", tag = "files",
-    params(
-        ("folder" = Option<String>, Query, description = "Exactly this folder, without those inside it."),
-        ("tag" = Option<String>, Query),
-        ("classifier" = Option<String>, Query),
-        ("space_id" = Option<uuid::Uuid>, Query),
-        ("created_after" = Option<DateTime<Utc>>, Query),
-        Paging,
-    ),
-    security(("api_key" = ["files:read"]), ("token" = ["files:read"])),
-    responses((status = 200, body = Page<File>, description = "Newest first.")),
-)]
-pub async fn list_files(
-    State(app): State<App>,
-    access: UserAccess<FilesRead, KeyOrToken>,
-    mut query: Query,
-) -> Result<Json<Page<File>>> {
-    let filter = Filter {
-        folder: labels::folder(&query.text("folder")?)?,
-        tag: labels::tag("tag", &query.text("tag")?)?,
-        classifier: labels::classifier(&query.text("classifier")?)?,
-        created_after: query.take_with("created_after", parse_time)?,
-    };
-    let subject = guard::resolve_space(&app, access.subject, query.take("space_id")?).await?;
-    let page = files::list(&app.db, subject.owner_filter(), &filter, query.page()?).await?;
-    Ok(Json(page.try_map(|file| views::file(&app.urls, file)).await?))
-}
-
-fn parse_time(text: &str) -> std::result::Result<DateTime<Utc>, &'static str> {
-    // An offset's unescaped `+` arrives as a space.
-    let with_offset =
-        text.rsplit_once(' ').map(|(time, offset)| format!("{time}+{offset}")).unwrap_or_default();
-    (DateTime::parse_from_rfc3339(text).or_else(|_| DateTime::parse_from_rfc3339(&with_offset)))
-        .map(|time| time.to_utc())
-        .ok()
-        .or_else(|| {
-            Some(
-                text.parse::<NaiveDate>()
-                    .ok()
-                    .filter(|_| text.len() == 10)?
-                    .and_time(NaiveTime::MIN)
-                    .and_utc(),
-            )
-        })
-        .ok_or("must be a time with its zone, such as 2026-01-15T09:30:00Z, or a UTC date")
-}
-
 /// Get a file
 #[utoipa::path(
-    get, path = "/project/files/{file_id}", tag = "files",
+    get, path = "/project/files/{file_id}", tag = "files", params(UrlLife),
     security(("api_key" = ["files:read"]), ("token" = ["files:read"])),
     responses((status = 200, body = File, description = "The file.")),
 )]
@@ -117,14 +80,25 @@ pub async fn get_file(
     State(app): State<App>,
     access: Access<FilesRead, KeyOrToken>,
     Id(id): Id<FileId>,
+    mut query: Query,
 ) -> Result<Json<File>> {
-    Ok(Json(views::file(&app.urls, find(&app, access.owners, id).await?).await?))
+    // Other parameters are ignored, because programs may rely on that.
+    let urls = query.urls(&app.urls)?;
+    Ok(Json(views::file_for(&access.caller, &urls, find(&app, access.owners, id).await?).await?))
+}
+
+// This struct only describes the parameter in the OpenAPI document.
+#[derive(IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct VariantName {
+    /// A variant's name, or `source`.
+    #[param(rename = "variant")]
+    _name: Option<String>,
 }
 
 /// Get a file's bytes
 #[utoipa::path(
-    get, path = "/project/files/{file_id}/content", tag = "files",
-    params(("variant" = Option<String>, Query, description = "A variant's name, or `source`.")),
+    get, path = "/project/files/{file_id}/content", tag = "files", params(VariantName, UrlLife),
     security(("api_key" = ["files:read"]), ("token" = ["files:read"])),
     responses((status = 302, description = "They are at `Location`.", headers(("Location" = String)))),
 )]
@@ -134,38 +108,81 @@ pub async fn get_content(
     Id(id): Id<FileId>,
     mut query: Query,
 ) -> Result<impl IntoResponse> {
-    let variant = query.text("variant")?.to_ascii_lowercase();
-    query.finish()?;
-    let file = find(&app, access.owners, id).await?;
-    let key = file.object_key.variant(&variant);
-    let link = match file.result() {
-        _ if variant.is_empty() => views::file_link(&app.urls, &file).await?,
-        Some(result) if result.objects(&file.object_key).iter().any(|(made, _)| *made == key) => {
-            app.urls.link(&key, None).await?
-        }
-        _ => {
-            let detail = "The file has no such variant. Variants appear when its job is done.";
-            return Err(Code::NotFound.because(detail).at("variant"));
-        }
+    let urls = query.urls(&app.urls)?;
+    let link = match find_content(&app, &access.caller, id, query).await? {
+        (file, None) => views::file_link(&urls, &file).await?,
+        (_, Some(variant)) => urls.link(&variant, None).await?,
     };
     Ok((StatusCode::FOUND, [(LOCATION, link.url)]))
 }
 
-/// Rename or refile a file
+/// Get the type and the length of a file's bytes
 #[utoipa::path(
-    patch, path = "/project/files/{file_id}", tag = "files", request_body = FilePatch,
+    head, path = "/project/files/{file_id}/content", tag = "files", params(VariantName, UrlLife),
+    security(("api_key" = ["files:read"]), ("token" = ["files:read"])),
+    responses((status = 302, description = "A HEAD of `Location` gives them.", headers(("Location" = String)))),
+)]
+pub async fn head_content(
+    State(app): State<App>,
+    access: Access<FilesRead, KeyOrToken>,
+    Id(id): Id<FileId>,
+    mut query: Query,
+) -> Result<impl IntoResponse> {
+    let urls = query.urls(&app.urls)?;
+    let (file, variant) = find_content(&app, &access.caller, id, query).await?;
+    Ok((StatusCode::FOUND, [(LOCATION, urls.link_for_head(&variant.unwrap_or(file.object_key)).await?)]))
+}
+
+/// The file, with the key of the variant that the query names, if it names one.
+async fn find_content(
+    app: &App,
+    caller: &Caller,
+    id: FileId,
+    mut query: Query,
+) -> Result<(files::File, Option<ObjectKey>)> {
+    let variant = query.text("variant")?.to_ascii_lowercase();
+    query.finish()?;
+    let file = find(app, caller.owner_filter(), id).await?;
+    if views::is_withheld_from(caller, &file) {
+        return Err(
+            Code::Forbidden.because("A limited token can read a public file only once its job is done.")
+        );
+    }
+    let variant = (!variant.is_empty()).then(|| file.object_key.variant(&variant));
+    if variant.as_ref().is_some_and(|key| !file.keys_under(&file.object_key).contains(key)) {
+        let detail = "The file has no such variant. Variants appear when its job is done.";
+        return Err(Code::NotFound.because(detail).at("variant"));
+    }
+    Ok((file, variant))
+}
+
+/// Rename, refile, hide or publish a file
+///
+/// Publishing also needs `files:read`.
+#[utoipa::path(
+    patch, path = "/project/files/{file_id}", tag = "files", request_body = FilePatch, params(UrlLife),
     security(("api_key" = ["files:write"]), ("token" = ["files:write"])),
-    responses((status = 200, body = File, description = "The file. Its URLs need `files:read`."), (status = 422)),
+    responses((status = 200, body = File, description = "The file. Its URLs need `files:read`."),
+              (status = 409), (status = 422)),
 )]
 pub async fn update_file(
     State(app): State<App>,
     access: Access<FilesWrite, KeyOrToken>,
     Id(id): Id<FileId>,
+    mut query: Query,
     Body(patch): Body<FilePatch>,
 ) -> Result<Json<File>> {
-    let file = files::update(&app.db, access.owners, id, patch.into_changes()?).await?;
-    let file = file.map_err(Problem::too_many_records)?.ok_or_else(|| Problem::not_found("file"))?;
-    Ok(Json(views::file(&app.urls, file).await?.for_reader(access.caller.has(Scope::FilesRead))))
+    let (urls, wanted, changes) = (query.urls(&app.urls)?, patch.visibility()?, patch.into_changes()?);
+    let file = match wanted {
+        Some(wanted) if visibility::change(&app, &access.caller, id, wanted, &changes).await? => {
+            find(&app, access.owners, id).await?
+        }
+        _ => {
+            let file = files::update(&app.db, access.owners, id, changes).await?;
+            file.map_err(Problem::too_many_records)?.ok_or_else(|| Problem::not_found("file"))?
+        }
+    };
+    Ok(Json(views::file_for(&access.caller, &urls, file).await?))
 }
 
 /// Delete a file

@@ -1,14 +1,17 @@
 //! Every route but the uploads: logins, users, spaces, files, jobs and webhook settings.
 
+mod file_lists;
 mod files;
 mod jobs;
 mod logins;
 mod passwords;
+mod presets;
 mod project;
 mod service;
 mod spaces;
 mod tokens;
 mod users;
+mod visibility;
 mod webhooks;
 
 use imgpress_http::{App, openapi::by_id_and_external_id};
@@ -25,16 +28,20 @@ pub fn routes() -> OpenApiRouter<App> {
         .merge(by_id_and_external_id(routes!(tokens::mint_user_token, tokens::revoke_user_tokens)))
         .merge(by_id_and_external_id(routes!(tokens::mint_space_token, tokens::revoke_space_tokens)))
         .routes(routes!(users::create_user, users::list_users))
+        .routes(routes!(users::put_user))
         .merge(by_id_and_external_id(routes!(users::get_user, users::update_user, users::delete_user)))
         .merge(by_id_and_external_id(routes!(spaces::create_space, spaces::list_spaces)))
         .merge(by_id_and_external_id(routes!(spaces::get_space, spaces::update_space, spaces::delete_space)))
         .routes(routes!(jobs::list_jobs))
         .routes(routes!(jobs::get_job))
-        .merge(by_id_and_external_id(routes!(files::list_files)))
+        .merge(by_id_and_external_id(routes!(file_lists::list_files)))
+        .routes(routes!(file_lists::list_project_files))
         .routes(routes!(files::get_file, files::update_file, files::delete_file))
-        .routes(routes!(files::get_content))
+        .routes(routes!(files::get_content, files::head_content))
         .routes(routes!(project::list_plans))
         .routes(routes!(project::put_plan))
+        .routes(routes!(presets::list_presets))
+        .routes(routes!(presets::put_preset, presets::get_preset, presets::delete_preset))
         .routes(routes!(project::get_stats))
         .routes(routes!(webhooks::put_webhook, webhooks::get_webhook, webhooks::delete_webhook))
         .routes(routes!(webhooks::rotate_secret))

@@ -141,7 +141,7 @@ async fn log_in<L>(
     attempt.forget_failures(&app.db).await?;
 
     let minter = Minter::Login { integration: integration.id, password_hash };
-    let session =
-        app.signer.issue(&app.db, subject, integration.scopes, integration.token_ttl_seconds, minter).await?;
+    let logins::LoginIntegration { scopes, presets, token_ttl_seconds, .. } = integration;
+    let session = app.signer.issue(&app.db, subject, scopes, presets, token_ttl_seconds, minter).await?;
     session.map(Json).ok_or_else(wrong)
 }

@@ -1,7 +1,12 @@
 //! Minting and revoking.
 
+use std::collections::BTreeSet;
+
 use axum::{Json, extract::State, http::StatusCode};
-use imgpress_db::tokens::{self, Minter};
+use imgpress_db::{
+    presets,
+    tokens::{self, Minter},
+};
 use imgpress_http::{
     App, Code, Problem, Result, Session,
     extract::{Body, Id},
@@ -11,6 +16,7 @@ use imgpress_model::{
     Invalid,
     caller::{Caller, Credential, Subject},
     id::TokenId,
+    preset::PresetName,
     scope::{DEFAULT_TOKEN_SECONDS, MAX_TOKEN_SECONDS, Scope},
 };
 use serde::Deserialize;
@@ -21,6 +27,9 @@ use utoipa::ToSchema;
 pub struct Mint {
     /// By default, those of the subject's usual scopes that the API key has.
     scopes: Option<Vec<Scope>>,
+    /// Makes it a limited token, which can write only by uploading an image with one of these presets.
+    #[schema(value_type = Option<Vec<PresetName>>)]
+    presets: Option<BTreeSet<PresetName>>,
     #[schema(minimum = 1, maximum = 43200, default = 3600)]
     ttl_seconds: Option<i32>,
 }
@@ -75,7 +84,13 @@ async fn mint(
     let wanted = request.scopes.unwrap_or_else(|| subject.kind().default_scopes());
     let scopes =
         Scope::ALL.iter().copied().filter(|it| wanted.contains(it) && minter.scopes.contains(it)).collect();
-    let session = app.signer.issue(&app.db, subject, scopes, ttl_seconds, Minter::Key(key)).await?;
+    let presets = request.presets.map(Vec::from_iter);
+    if let Some(names) = &presets
+        && let Some(name) = presets::first_unknown(&app.db, subject.project, names).await?
+    {
+        return Err(name.unknown("presets").into());
+    }
+    let session = app.signer.issue(&app.db, subject, scopes, presets, ttl_seconds, Minter::Key(key)).await?;
     Ok((StatusCode::CREATED, Json(session.ok_or_else(|| Problem::not_found(subject.kind().as_str()))?)))
 }
 

@@ -3,10 +3,10 @@ use chrono::{DateTime, Utc};
 use imgpress_db::users::{self, UserName};
 use imgpress_http::{
     App, Code, Problem, Result,
-    extract::{Body, Paging, Query, some_even_if_null},
+    extract::{Body, Id, Paging, Query, some_even_if_null},
     guard::{Access, KeyOnly, KeyOrUserToken, UserAccess, UsersRead, UsersWrite},
 };
-use imgpress_model::{Invalid, id::UserId, page::Page, plan::DEFAULT_PLAN, text};
+use imgpress_model::{Invalid, caller::Subject, id::UserId, page::Page, plan::DEFAULT_PLAN, text};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -71,6 +71,59 @@ pub async fn create_user(
         .await
         .map_err(constraint_problem)?;
     Ok((StatusCode::CREATED, Json(user.into())))
+}
+
+/// Create or update a user
+///
+/// Fields that are left out stay as they are. A password that the user already has ends no token, so this is safe to
+/// call at every sign-in.
+#[utoipa::path(
+    put, path = "/project/users/ext/{external_id}", tag = "users", security(("api_key" = ["users:write"])),
+    request_body = Option<UserPatch>,
+    responses((status = 201, body = User, description = "Created."), (status = 200, body = User, description = "It was there.")),
+)]
+pub async fn put_user(
+    State(app): State<App>,
+    access: Access<UsersWrite, KeyOnly>,
+    Id(external_id): Id<String>,
+    query: Query,
+    Body(patch): Body<UserPatch>,
+) -> Result<(StatusCode, Json<User>)> {
+    query.finish()?;
+    let (project, external_id) = (access.caller.project, text::external_id(&external_id)?);
+    let plan = text::plan_name("plan", patch.plan.as_deref())?;
+    let password = text::password(patch.password.clone().flatten().as_deref())?;
+    let hash = passwords::hash_change(patch.password).await?;
+    let hash = hash.as_ref().map(Option::as_deref);
+    // It goes round again only if another request has created or deleted the user in between.
+    loop {
+        let Some(user) = users::find(&app.db, project, UserName::ExternalId(external_id)).await? else {
+            match users::create(
+                &app.db,
+                project,
+                external_id,
+                plan.as_deref().unwrap_or(DEFAULT_PLAN),
+                hash.flatten(),
+            )
+            .await
+            {
+                Err(error) if error.violates(users::UNIQUE_EXTERNAL_ID) => continue,
+                created => {
+                    return Ok((StatusCode::CREATED, Json(created.map_err(constraint_problem)?.into())));
+                }
+            }
+        };
+        let is_same_password = match (&password, users::password_hash(&app.db, user.id).await?) {
+            (Some(password), Some(current)) => passwords::matches(password, Some(&current)).await?,
+            (password, current) => password.is_none() && current.is_none(),
+        };
+        let subject = Subject { project, user: user.id, space: None };
+        let updated =
+            users::update(&app.db, subject, plan.as_deref(), hash.filter(|_| !is_same_password)).await;
+        if let Some(user) = updated.map_err(constraint_problem)? {
+            return Ok((StatusCode::OK, Json(user.into())));
+        }
+    }
 }
 
 /// List users

@@ -1,6 +1,6 @@
 //! A project's receiver and its recent deliveries.
 
-use std::time::Duration;
+use std::{collections::BTreeSet, time::Duration};
 
 use axum::{Json, extract::State, http::StatusCode};
 use chrono::{DateTime, Utc};
@@ -12,10 +12,10 @@ use imgpress_http::{
 };
 use imgpress_model::{
     Invalid,
-    id::{EventId, JobId},
+    id::{EventId, JobId, UserId},
     page::Page,
     scope::Scope,
-    webhook::{DeliveryStatus, Egress, event_type, secret_text},
+    webhook::{DEFAULT_EVENTS, DeliveryStatus, Egress, EventType, secret_text},
 };
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -31,6 +31,9 @@ pub struct WebhookUrl {
     /// HTTPS, at a public address.
     #[schema(max_length = 2048)]
     url: String,
+    /// By default, `job.done` and `job.failed`.
+    #[schema(value_type = Option<Vec<EventType>>, min_items = 1)]
+    events: Option<BTreeSet<EventType>>,
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -44,10 +47,11 @@ pub struct Rotation {
 #[derive(Serialize, ToSchema)]
 pub struct Webhook {
     url: String,
+    events: Vec<EventType>,
     /// Give it as it is to a Standard Webhooks library.
     secret: String,
     previous_secret_expires_at: Option<DateTime<Utc>>,
-    /// False if the API key that set the URL lacked `files:read`. Events then have no `url`, `placeholder` or `variants`.
+    /// False if the API key that set the URL lacked `files:read`. Events then have no URL, `placeholder`, `variants` or `file`.
     includes_urls: bool,
 }
 
@@ -55,8 +59,12 @@ pub struct Webhook {
 pub struct Delivery {
     /// The event's `webhook-id`.
     id: EventId,
-    r#type: String,
-    job_id: JobId,
+    r#type: EventType,
+    /// Null for `user.erased`.
+    #[schema(required)]
+    job_id: Option<JobId>,
+    #[schema(required, nullable = false)]
+    user_id: Option<UserId>,
     status: DeliveryStatus,
     attempts: i32,
     /// The receiver's last answer.
@@ -71,8 +79,9 @@ impl From<events::Delivery> for Delivery {
     fn from(delivery: events::Delivery) -> Self {
         Self {
             id: delivery.id,
-            r#type: event_type(delivery.job_status),
-            job_id: delivery.job_id,
+            r#type: delivery.event_type,
+            job_id: (delivery.event_type != EventType::UserErased).then_some(delivery.job_id),
+            user_id: delivery.user_id,
             status: delivery.status,
             attempts: delivery.attempts,
             response_status: delivery.response_status,
@@ -84,7 +93,7 @@ impl From<events::Delivery> for Delivery {
     }
 }
 
-/// Set the webhook's URL
+/// Set the webhook's URL and its events
 ///
 /// An existing secret is kept.
 #[utoipa::path(
@@ -103,9 +112,19 @@ pub async fn put_webhook(
         ));
     }
     let url = app.receivers.parse_url(&body.url)?;
+    let events = body.events.map_or(DEFAULT_EVENTS.to_vec(), Vec::from_iter);
+    if events.is_empty() {
+        return Err(Invalid::new("events", "is empty; to get no events, delete the webhook").into());
+    }
     answer_or_not_found(Some(
-        webhooks::put(&app.db, admin.caller.project, url.as_str(), admin.caller.has(Scope::FilesRead))
-            .await?,
+        webhooks::put(
+            &app.db,
+            admin.caller.project,
+            url.as_str(),
+            admin.caller.has(Scope::FilesRead),
+            &events,
+        )
+        .await?,
     ))
 }
 
@@ -185,10 +204,11 @@ pub async fn resend_delivery(
 }
 
 fn answer_or_not_found(webhook: Option<webhooks::Webhook>) -> Result<Json<Webhook>> {
-    let webhooks::Webhook { url, includes_urls, secret, previous_secret_until, .. } =
+    let webhooks::Webhook { url, events, includes_urls, secret, previous_secret_until, .. } =
         webhook.ok_or_else(no_webhook)?;
     Ok(Json(Webhook {
         url,
+        events,
         secret: secret_text(&secret),
         previous_secret_expires_at: previous_secret_until,
         includes_urls,

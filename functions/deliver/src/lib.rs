@@ -95,8 +95,7 @@ impl Deliverer {
 
     /// An error is a sentence that the project's list of deliveries shows.
     async fn post(&self, Outgoing { attempt, webhook, event }: Outgoing) -> Result<StatusCode, String> {
-        let message = async { Message::new(&self.urls, attempt.event_id, event.parse()?, &webhook).await };
-        let message = message.await.map_err(|error| {
+        let message = Message::new(&self.urls, attempt.event_id, event, &webhook).await.map_err(|error| {
             tracing::error!(error = format!("{error:#}"), "an event could not be prepared");
             "The event could not be prepared. The service's log has the cause."
         })?;

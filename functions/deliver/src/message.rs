@@ -4,9 +4,9 @@ use anyhow::Result;
 use aws_lc_rs::hmac;
 use base64::{Engine, prelude::BASE64_STANDARD};
 use imgpress_aws::Urls;
-use imgpress_db::{events::JobEvent, jobs::Job, webhooks::Webhook};
-use imgpress_model::{id::EventId, webhook::event_type};
-use imgpress_views as views;
+use imgpress_db::{events::Event, webhooks::Webhook};
+use imgpress_model::id::EventId;
+use imgpress_views::{JobEvent, UserErasedEvent};
 use serde_json::json;
 
 pub struct Message {
@@ -16,11 +16,14 @@ pub struct Message {
 
 impl Message {
     /// Made afresh for each attempt, so that neither its timestamp nor its presigned URLs have expired.
-    pub async fn new(urls: &Urls, id: EventId, event: JobEvent, webhook: &Webhook) -> Result<Self> {
-        let job = Job::from(event);
-        let (kind, ended_at) = (event_type(job.status), job.finished_at);
-        let data = views::job(urls, job).await?.for_reader(webhook.includes_urls);
-        let body = json!({"type": kind, "timestamp": ended_at, "data": data}).to_string();
+    pub async fn new(urls: &Urls, id: EventId, event: Event, webhook: &Webhook) -> Result<Self> {
+        let body = match event {
+            Event::JobEnded(kind, record) => {
+                json!(JobEvent::new(urls, kind, record.parse()?, webhook.includes_urls).await?)
+            }
+            Event::UserErased(record) => json!(UserErasedEvent::from(record.parse()?)),
+        };
+        let body = body.to_string();
         let (id, timestamp) = (id.to_string(), chrono::Utc::now().timestamp().to_string());
         let signed = format!("{id}.{timestamp}.{body}");
         let secrets = std::iter::once(&webhook.secret).chain(&webhook.previous_secret);

@@ -30,12 +30,13 @@ pub enum Step {
     ExpiredUploads,
     Deletions,
     Orphans,
+    Erasures,
     OldRows,
 }
 
 impl Step {
     /// The steps that users are waiting for come first. Several steps queue objects for deletion, so `Orphans` follows them.
-    const ALL: [Self; 9] = [
+    const ALL: [Self; 10] = [
         Self::ExpiredLeases,
         Self::DelayedJobs,
         Self::Wakeups,
@@ -44,6 +45,7 @@ impl Step {
         Self::ExpiredUploads,
         Self::Deletions,
         Self::Orphans,
+        Self::Erasures,
         Self::OldRows,
     ];
 }
@@ -106,6 +108,7 @@ impl Reaper {
             Step::ExpiredUploads => self.close_expired_uploads(failures).await,
             Step::Deletions => self.continue_deletions(failures).await,
             Step::Orphans => self.sweep_orphans(failures).await,
+            Step::Erasures => self.announce_erasures(failures).await,
             Step::OldRows => self.purge_old_rows(failures).await,
         }
     }

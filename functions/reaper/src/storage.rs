@@ -1,7 +1,8 @@
 //! The steps that delete things: expired uploads, deleted users and spaces, orphaned objects and old rows.
 
 use anyhow::Result;
-use imgpress_db::{deletions, orphans, retention, uploads};
+use imgpress_aws::Wakeup;
+use imgpress_db::{deletions, erasures, orphans, retention, uploads};
 use imgpress_model::caller::Subject;
 use imgpress_ops::crash_point;
 
@@ -56,6 +57,18 @@ impl Reaper {
                 .await;
         }
         Ok(count)
+    }
+
+    pub(crate) async fn announce_erasures(&self, failures: &mut Failures) -> Result<usize> {
+        let users = erasures::finished(&self.db, &failures.next_batch(BATCH)).await?;
+        let mut wakeup = None;
+        for user in &users {
+            let announced = erasures::announce(&self.db, *user).await;
+            failures
+                .record(user, announced.map(|project| wakeup = project.map(Wakeup::without_job).or(wakeup)));
+        }
+        self.webhook_wakeups.send(wakeup.as_slice()).await;
+        Ok(users.len())
     }
 
     /// One batch from each table. Returns the most rows that it found in one.

@@ -1,4 +1,4 @@
-//! What multipart and direct uploads both do after the transaction that accepts or refuses them.
+//! What every kind of upload does before its object is written, and after the transaction that accepts or refuses it.
 
 use axum::{
     Json,
@@ -9,6 +9,7 @@ use imgpress_aws::Wakeup;
 use imgpress_db::{
     files,
     intake::{Admission, Refusal, UploadIds},
+    orphans,
     uploads::MAX_OPEN_PER_USER,
 };
 use imgpress_http::{App, Code, Problem, Result};
@@ -16,7 +17,7 @@ use imgpress_model::{
     caller::Subject,
     id::{FileId, JobId},
     job::JobStatus,
-    object::ObjectKey,
+    object::{ObjectKey, Visibility},
 };
 use imgpress_ops::crash_point;
 use imgpress_views as views;
@@ -30,6 +31,16 @@ pub struct Accepted {
     file_id: FileId,
     /// Always `pending`, in a repeated answer too.
     status: JobStatus,
+}
+
+/// A key to write to, which is listed as an orphan until the upload is accepted.
+pub async fn new_key(app: &App, owner: Subject, visibility: Visibility) -> Result<ObjectKey> {
+    let key = ObjectKey::fresh(visibility, owner.project);
+    if orphans::record_intents(&app.db, owner.user, vec![key.clone()]).await? {
+        Ok(key)
+    } else {
+        Err(refused(Refusal::OwnerGone))
+    }
 }
 
 /// Wakes a worker for a new job, or deletes the object at `key` if it became no file.
@@ -78,7 +89,7 @@ pub fn accepted_ids(admission: Admission) -> Result<UploadIds> {
 
 pub fn refused(refusal: Refusal) -> Problem {
     match refusal {
-        Refusal::Quota(limit) => Problem::quota_exceeded(limit),
+        Refusal::Quota(limit, figures) => Problem::quota_exceeded(limit, figures),
         Refusal::OwnerGone => Problem::not_found("user or space"),
         Refusal::KeyReused => Code::Conflict
             .because("The Idempotency-Key was used for another request. Give each upload a key of its own.")

@@ -5,19 +5,18 @@ use axum::{extract::State, response::Response};
 use imgpress_aws::StorageError;
 use imgpress_db::{
     intake::Refusal,
-    orphans,
     uploads::{self, Completion, Upload, UploadState},
 };
 use imgpress_http::{
-    App, Code, Problem, Result,
+    App, Code, Result,
     extract::Id,
-    guard::{Access, FilesWrite, KeyOrToken},
+    guard::{Access, FilesWrite, KeyOrAnyToken},
 };
 use imgpress_model::{
     caller::Caller,
     cost,
     id::UploadId,
-    object::{ObjectHeaders, ObjectKey, Visibility},
+    object::{ObjectHeaders, Visibility},
     scope::Scope,
 };
 use imgpress_ops::crash_point;
@@ -40,16 +39,16 @@ use crate::{
 )]
 pub async fn complete_upload(
     State(app): State<App>,
-    access: Access<FilesWrite, KeyOrToken>,
+    access: Access<FilesWrite, KeyOrAnyToken>,
     Id(id): Id<UploadId>,
 ) -> Result<Response> {
-    let mut upload = direct::find(&app, access.owners, id).await?;
+    let mut upload = direct::find_for(&app, &access.caller, id).await?;
     if let UploadState::Open { filename, visibility } = upload.state() {
         if let Some(answer) = accept_bytes(&app, &access.caller, &upload, filename, visibility).await? {
             return Ok(answer);
         }
         // The bytes may be missing because another call has just completed the upload, so its state is read again.
-        upload = direct::find(&app, access.owners, id).await?;
+        upload = direct::find_for(&app, &access.caller, id).await?;
     }
     match upload.state() {
         UploadState::Completed(ids) => {
@@ -83,7 +82,8 @@ async fn accept_bytes(
         );
         return Err(Code::UploadIncomplete.because(detail).at("size"));
     }
-    let Some(head) = none_if_changed(app.bucket.first_bytes(&incoming, &seen, cost::HEAD_BYTES).await)?
+    let Some(head) =
+        StorageError::none_if_changed(app.bucket.first_bytes(&incoming, &seen, cost::HEAD_BYTES).await)?
     else {
         return Ok(None);
     };
@@ -95,11 +95,11 @@ async fn accept_bytes(
             }
         };
 
-    let key = ObjectKey::fresh(visibility, owner.project);
-    orphans::record_intent(&app.db, &key).await?;
+    let key = admission::new_key(app, owner, visibility).await?;
     crash_point!("complete.after_intent");
     let headers = ObjectHeaders::for_upload(&key, mime_type, filename, compress);
-    let Some(()) = none_if_changed(app.bucket.copy(&incoming, &seen, &key, headers).await)? else {
+    let Some(()) = StorageError::none_if_changed(app.bucket.copy(&incoming, &seen, &key, headers).await)?
+    else {
         return Ok(None);
     };
     crash_point!("complete.after_copy");
@@ -108,13 +108,4 @@ async fn accept_bytes(
     let completion = Completion { key: &key, mime_type, turns, credential: caller.credential_id() };
     let admission = uploads::complete(&app.db, upload, completion).await?;
     admission::finish(app, owner, key, admission).await.map(Some)
-}
-
-/// None if the incoming object was replaced or deleted after it was looked at.
-fn none_if_changed<T>(outcome: std::result::Result<T, StorageError>) -> Result<Option<T>> {
-    match outcome {
-        Ok(value) => Ok(Some(value)),
-        Err(StorageError::Missing | StorageError::Changed) => Ok(None),
-        Err(error) => Err(Problem::from(error)),
-    }
 }

@@ -5,17 +5,18 @@ use std::collections::BTreeMap;
 use axum::{Json, extract::State, http::StatusCode};
 use chrono::{DateTime, Utc};
 use imgpress_db::{
-    intake::{self, NewFile, Refusal},
+    intake::{self, Idempotency, NewFile, Refusal},
     uploads::{self, UploadState},
 };
 use imgpress_http::{
     App, Code, Problem, Result,
     extract::{Body, Id},
-    guard::{self, Access, FilesWrite, KeyOrToken, UserAccess},
+    guard::{self, Access, FilesWrite, KeyOrAnyToken, UserAccess},
 };
 use imgpress_model::{
-    caller::OwnerFilter,
+    caller::{Caller, OwnerFilter, Subject},
     id::UploadId,
+    labels::Labels,
     media::UNKNOWN_MIME_TYPE,
     upload::{AnnouncedFile, Compression, DirectUploadRequest, Filing},
 };
@@ -67,28 +68,21 @@ pub struct Upload {
 )]
 pub async fn start_upload(
     State(app): State<App>,
-    access: UserAccess<FilesWrite, KeyOrToken>,
+    access: UserAccess<FilesWrite, KeyOrAnyToken>,
     key: IdempotencyKey,
     Body(body): Body<Map<String, Value>>,
 ) -> Result<(StatusCode, Json<Upload>)> {
-    let DirectUploadRequest { filename, size, request } = DirectUploadRequest::read(&body)?;
-    let owner = guard::resolve_space(&app, access.subject, request.space_id).await?;
-    let idempotency = key.for_request(owner, &filename, &request, Content::Announced { size });
-    let idempotency = idempotency.as_ref();
-    let file = NewFile {
-        owner,
-        filename: &filename,
-        mime_type: UNKNOWN_MIME_TYPE,
-        size,
-        request: &request,
-        idempotency,
-    };
+    let direct = DirectUploadRequest::read(&body)?;
+    let DirectUploadRequest { ref filename, size, compress, ref fields } = direct;
+    rules::check_limited_token(&access.caller, fields)?;
+    let owner = guard::resolve_space(&app, access.subject, fields.space_id()).await?;
+    let idempotency = key.for_request(owner, filename, fields, compress, Content::Announced { size })?;
 
-    let mut upload = reserve(&app, &file).await?;
+    let mut upload = reserve(&app, owner, &direct, idempotency.as_ref()).await?;
     // This may be a retry of an upload that has expired, but that the reaper has not closed yet. It is closed here, so
     // that the retry starts a new upload just as it would later.
     if matches!(upload.state(), UploadState::Closed) && uploads::close(&app.db, &upload, None).await? {
-        upload = reserve(&app, &file).await?;
+        upload = reserve(&app, owner, &direct, idempotency.as_ref()).await?;
     }
     crash_point!("reserve.before_answer");
     let completed = match upload.state() {
@@ -106,18 +100,26 @@ pub async fn start_upload(
     Ok((StatusCode::CREATED, Json(upload)))
 }
 
-async fn reserve(app: &App, file: &NewFile<'_>) -> Result<uploads::Upload> {
-    let admission = match intake::earlier_request(&app.db, file.idempotency).await? {
+async fn reserve(
+    app: &App,
+    owner: Subject,
+    direct: &DirectUploadRequest,
+    idempotency: Option<&Idempotency>,
+) -> Result<uploads::Upload> {
+    let admission = match intake::earlier_request(&app.db, idempotency).await? {
         Some(earlier) => earlier,
         None => {
-            rules::check_size(&rules::allowance(app, file.owner).await?.limits, file.size)?;
-            uploads::reserve(&app.db, file).await?
+            let DirectUploadRequest { ref filename, size, compress, ref fields } = *direct;
+            let request = &rules::request(app, owner, fields, Labels::default(), compress).await?;
+            rules::check_size(&rules::allowance(app, owner).await?.limits, size)?;
+            let file = NewFile { owner, filename, mime_type: UNKNOWN_MIME_TYPE, size, request, idempotency };
+            uploads::reserve(&app.db, &file).await?
         }
     };
     let id = admission::accepted_ids(admission)?
         .upload_id
         .ok_or_else(|| admission::refused(Refusal::KeyReused))?;
-    find(app, file.owner.owner_filter(), id).await
+    find(app, owner.owner_filter(), id).await
 }
 
 /// Give up a direct upload
@@ -130,15 +132,26 @@ async fn reserve(app: &App, file: &NewFile<'_>) -> Result<uploads::Upload> {
 )]
 pub async fn abandon_upload(
     State(app): State<App>,
-    access: Access<FilesWrite, KeyOrToken>,
+    access: Access<FilesWrite, KeyOrAnyToken>,
     Id(id): Id<UploadId>,
 ) -> Result<StatusCode> {
-    if !uploads::close(&app.db, &find(&app, access.owners, id).await?, None).await? {
+    if !uploads::close(&app.db, &find_for(&app, &access.caller, id).await?, None).await? {
         return Err(Code::Conflict.because("The upload has been completed. Delete its file instead."));
     }
     Ok(StatusCode::NO_CONTENT)
 }
 
-pub async fn find(app: &App, owners: OwnerFilter, id: UploadId) -> Result<uploads::Upload> {
+/// The upload, if the caller could have started it.
+pub async fn find_for(app: &App, caller: &Caller, id: UploadId) -> Result<uploads::Upload> {
+    let upload = find(app, caller.owner_filter(), id).await?;
+    if !caller.may_upload(upload.limited_preset.as_ref()) {
+        return Err(
+            Code::Forbidden.because("A limited token can use only an upload that it could have started.")
+        );
+    }
+    Ok(upload)
+}
+
+async fn find(app: &App, owners: OwnerFilter, id: UploadId) -> Result<uploads::Upload> {
     uploads::find(&app.db, owners, id).await?.ok_or_else(|| Problem::not_found("upload"))
 }

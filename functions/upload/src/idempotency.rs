@@ -1,9 +1,16 @@
 use axum::{extract::FromRequestParts, http::request::Parts};
 use imgpress_db::intake::Idempotency;
 use imgpress_http::{Problem, Result};
-use imgpress_model::{caller::Subject, secret::sha256, text, upload::UploadRequest};
-use serde_json::json;
+use imgpress_model::{
+    caller::Subject,
+    id::FileId,
+    secret::sha256,
+    text,
+    upload::{CopyRequest, UploadFields, UploadRequest},
+};
+use serde_json::{Value, json};
 use utoipa::IntoParams;
+use uuid::Uuid;
 
 const HEADER: &str = "Idempotency-Key";
 
@@ -32,21 +39,34 @@ pub enum Content<'a> {
 
 impl IdempotencyKey {
     /// The fingerprint is made from the parsed request, so a retry may order its fields differently or use another
-    /// multipart boundary.
+    /// multipart boundary. A project's preset counts by its name, so a retry still matches after the preset has changed.
     pub fn for_request(
-        self,
+        &self,
         owner: Subject,
         filename: &str,
-        request: &UploadRequest,
+        fields: &UploadFields,
+        compress: bool,
         content: Content,
-    ) -> Option<Idempotency> {
-        let key = self.key?;
-        let content = match content {
+    ) -> Result<Option<Idempotency>> {
+        let content = || match content {
             Content::Bytes(bytes) => json!({"sha256": sha256(bytes)}),
             Content::Announced { size } => json!({"size": size}),
         };
-        let UploadRequest { visibility, labels, work, .. } = request;
-        let fingerprint = sha256(json!([filename, visibility, labels, work, content]).to_string());
-        Some(Idempotency { subject: owner.id(), key, fingerprint })
+        if compress && fields.project_preset().is_some() {
+            return Ok(self.with_fingerprint(owner.id(), || json!([filename, fields.as_given(), content()])));
+        }
+        let UploadRequest { visibility, labels, work, .. } = fields.finish(compress)?;
+        Ok(self.with_fingerprint(owner.id(), || json!([filename, visibility, labels, work, content()])))
+    }
+
+    /// `subject` is the id of the owner or, once the original has been deleted, the original's.
+    pub fn for_copy(&self, subject: Uuid, original: FileId, copy: &CopyRequest) -> Option<Idempotency> {
+        let request = || json!([copy.filename, copy.fields.as_given(), {"copy_of": original}]);
+        Some(Idempotency { copied_from: Some(original), ..self.with_fingerprint(subject, request)? })
+    }
+
+    fn with_fingerprint(&self, subject: Uuid, request: impl FnOnce() -> Value) -> Option<Idempotency> {
+        let key = self.key.clone()?;
+        Some(Idempotency { subject, key, fingerprint: sha256(request().to_string()), copied_from: None })
     }
 }

@@ -1,7 +1,8 @@
-//! Accepts multipart and direct uploads. It reads a file's first bytes for its type, and never decodes one.
+//! Accepts multipart uploads, direct uploads and copies. It reads a file's first bytes for its type, and never decodes one.
 
 mod admission;
 mod complete;
+mod copy;
 mod direct;
 mod form;
 mod idempotency;
@@ -21,5 +22,6 @@ pub fn routes() -> OpenApiRouter<App> {
         .merge(by_id_and_external_id(routes!(direct::start_upload)))
         .routes(routes!(direct::abandon_upload))
         .routes(routes!(complete::complete_upload))
+        .routes(routes!(copy::copy_file))
         .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))
 }

@@ -5,21 +5,14 @@ use axum::{
     response::Response,
 };
 use imgpress_aws::{StorageError, Write};
-use imgpress_db::{
-    intake::{self, NewFile},
-    orphans,
-};
+use imgpress_db::intake::{self, NewFile};
 use imgpress_http::{
     App, Code, Problem, Result,
     extract::Query,
-    guard::{self, FilesWrite, KeyOrToken, UserAccess},
+    guard::{self, FilesWrite, KeyOrAnyToken, KeyOrToken, UserAccess},
 };
 use imgpress_model::{
-    Invalid,
-    caller::Subject,
-    cost,
-    object::{ObjectHeaders, ObjectKey},
-    plan::MAX_MULTIPART_BYTES,
+    Invalid, caller::Subject, cost, labels::Labels, object::ObjectHeaders, plan::MAX_MULTIPART_BYTES,
 };
 use imgpress_ops::crash_point;
 use imgpress_views as views;
@@ -45,13 +38,14 @@ type Body = std::result::Result<Multipart, MultipartRejection>;
 )]
 pub async fn upload_image(
     State(app): State<App>,
-    access: UserAccess<FilesWrite, KeyOrToken>,
+    access: UserAccess<FilesWrite, KeyOrAnyToken>,
     key: IdempotencyKey,
     query: Query,
     body: Body,
 ) -> Result<Response> {
     query.finish()?;
     let form = read(&app, access.subject, body, "image").await?;
+    rules::check_limited_token(&access.caller, &form.fields)?;
     if form.bytes.is_empty() {
         return Err(Invalid::new("image", "is an empty file").into());
     }
@@ -107,23 +101,22 @@ async fn store(
     compress: bool,
 ) -> Result<Response> {
     let Form { filename, filename_as_sent, bytes, fields } = form;
-    let (request, size) = (fields.finish(compress)?, bytes.len() as i64);
-    let owner = guard::resolve_space(app, subject, request.space_id).await?;
+    let (owner, size) = (guard::resolve_space(app, subject, fields.space_id()).await?, bytes.len() as i64);
 
     // The allowance is read before the key is looked up. If this is a retry and the first request has just used up the
     // quota, the lookup is then sure to find that request, and the retry is not refused.
     let allowance = rules::allowance(app, owner).await?;
-    let idempotency = key.for_request(owner, &filename_as_sent, &request, Content::Bytes(&bytes));
+    let idempotency = key.for_request(owner, &filename_as_sent, &fields, compress, Content::Bytes(&bytes))?;
     if let Some(earlier) = intake::earlier_request(&app.db, idempotency.as_ref()).await? {
         return admission::answer(app, owner, admission::accepted_ids(earlier)?, true).await;
     }
+    let request = rules::request(app, owner, &fields, Labels::default(), compress).await?;
     rules::check_size(&allowance.limits, size)?;
     let mime_type = rules::check_type(&allowance.limits, &bytes, &filename, compress)?;
     rules::check_room(&allowance, size)?;
     let turns = request.work.as_ref().map_or(0, |work| cost::turns(work, &bytes, size));
 
-    let key = ObjectKey::fresh(request.visibility, owner.project);
-    orphans::record_intent(&app.db, &key).await?;
+    let key = admission::new_key(app, owner, request.visibility).await?;
     crash_point!("upload.after_intent");
     let headers = ObjectHeaders::for_upload(&key, mime_type, &filename, compress);
     match app.bucket.put(&key, bytes, headers, Write::Create).await {

@@ -1,15 +1,53 @@
-//! The plan's rules, checked before anything is stored.
+//! The rules of the plan, the preset and the token, checked before anything is stored.
 
-use imgpress_db::plans::{self, Allowance};
+use imgpress_db::{
+    plans::{self, Allowance},
+    presets,
+};
 use imgpress_http::{App, Code, Problem, Result};
 use imgpress_model::{
-    caller::Subject,
+    caller::{Caller, Subject},
+    labels::Labels,
     media::{ImageType, sniff_mime_type},
     plan::PlanLimits,
+    preset::{PresetName, PresetOptions},
+    upload::{UploadFields, UploadRequest},
 };
 
 pub async fn allowance(app: &App, owner: Subject) -> Result<Allowance> {
     plans::allowance(&app.db, owner).await?.ok_or_else(|| Problem::not_found(owner.kind().as_str()))
+}
+
+pub fn check_limited_token(caller: &Caller, fields: &UploadFields) -> Result<()> {
+    let (field, detail) = match fields.limited_preset() {
+        preset if caller.may_upload(preset.ok()) => return Ok(()),
+        Ok(_) | Err("preset") => {
+            let presets: Vec<_> = caller.presets.iter().flatten().map(PresetName::as_str).collect();
+            ("preset", format!("This token can upload only with one of these presets: {presets:?}."))
+        }
+        Err(field) => (
+            field,
+            format!("This token cannot send `{field}`, because its preset decides how the file is stored."),
+        ),
+    };
+    Err(Code::Forbidden.because(detail).at(field))
+}
+
+/// Applies the project's preset as it is now. `labels` are those that the file has unless the fields give others.
+pub async fn request(
+    app: &App,
+    owner: Subject,
+    fields: &UploadFields,
+    labels: Labels,
+    compress: bool,
+) -> Result<UploadRequest> {
+    let preset = match fields.project_preset().filter(|_| compress) {
+        Some(name) => {
+            presets::find(&app.db, owner.project, name).await?.ok_or_else(|| name.unknown("preset"))?.options
+        }
+        None => PresetOptions::default(),
+    };
+    Ok(fields.finish_over(preset, labels, compress)?)
 }
 
 pub fn check_size(limits: &PlanLimits, size: i64) -> Result<()> {
@@ -22,7 +60,9 @@ pub fn check_size(limits: &PlanLimits, size: i64) -> Result<()> {
 }
 
 pub fn check_room(allowance: &Allowance, size: i64) -> Result<()> {
-    allowance.limit_exceeded_by(size).map_or(Ok(()), |limit| Err(Problem::quota_exceeded(limit)))
+    allowance
+        .exceeded_by(size)
+        .map_or(Ok(()), |figures| Err(Problem::quota_exceeded(figures.limit, Some(figures))))
 }
 
 /// The file's type, if it may be stored and, where `compress` asks for that, can be decoded.

@@ -3,7 +3,7 @@ use std::{collections::HashMap, io, pin::Pin, time::Duration};
 use aws_sdk_s3::{
     Client,
     primitives::ByteStream,
-    types::{Delete, MetadataDirective, ObjectIdentifier},
+    types::{Delete, ObjectIdentifier},
 };
 use bytes::Bytes;
 use imgpress_model::{
@@ -18,7 +18,7 @@ use crate::{StorageError, client};
 type Result<T> = std::result::Result<T, StorageError>;
 
 /// The name of the metadata that holds the id of the job that replaced an object.
-const REPLACED_BY_METADATA: &str = "imgpress-job";
+pub(crate) const REPLACED_BY_METADATA: &str = "imgpress-job";
 /// A call's timeout is extended by the time that its bytes would take at this speed.
 const SLOWEST_BYTES_PER_SECOND: u64 = 20_000_000;
 
@@ -27,6 +27,8 @@ pub struct Bucket {
     pub(crate) client: Client,
     pub(crate) name: String,
     timeout: Duration,
+    /// False for another server that speaks S3.
+    pub(crate) is_aws: bool,
 }
 
 /// What the bucket says of an object.
@@ -72,6 +74,7 @@ impl Bucket {
         Ok(Self {
             name: settings.required("BUCKET")?.to_owned(),
             client: client::s3(settings)?,
+            is_aws: client::s3_endpoint(settings).is_none(),
             timeout: settings.seconds("S3_TIMEOUT_SEC", 10, 300)?,
         })
     }
@@ -103,38 +106,6 @@ impl Bucket {
             }
         };
         self.with_timeout(size, request.send()).await.map(drop)
-    }
-
-    /// Copies inside the bucket, only if `from` is still the object that `seen` describes. The copy is no job's output.
-    pub async fn copy(
-        &self,
-        from: &ObjectKey,
-        seen: &ObjectInfo,
-        to: &ObjectKey,
-        headers: ObjectHeaders,
-    ) -> Result<()> {
-        self.copy_marked(from, seen, to, headers, None).await
-    }
-
-    /// Like [`Self::copy`], but the copy is marked as the output of the job `mark`.
-    pub async fn copy_marked(
-        &self,
-        from: &ObjectKey,
-        seen: &ObjectInfo,
-        to: &ObjectKey,
-        headers: ObjectHeaders,
-        mark: Option<JobId>,
-    ) -> Result<()> {
-        let request = (self.client.copy_object().bucket(&self.name).key(&to.0))
-            .copy_source(format!("{}/{from}", self.name))
-            .copy_source_if_match(&seen.etag)
-            .metadata_directive(MetadataDirective::Replace)
-            // It is always sent, because SeaweedFS keeps whatever metadata a copy does not name.
-            .metadata(REPLACED_BY_METADATA, mark.map_or("none".to_owned(), |job| job.to_string()))
-            .content_type(headers.content_type)
-            .content_disposition(headers.content_disposition)
-            .cache_control(headers.cache_control);
-        self.with_timeout(seen.size, request.send()).await.map(drop)
     }
 
     pub async fn head(&self, key: &ObjectKey) -> Result<Option<ObjectInfo>> {
@@ -266,7 +237,7 @@ impl Bucket {
 
     /// The timeout covers the SDK's own retries. The future is boxed because the SDK's futures are large, and every
     /// caller's future would otherwise hold one.
-    fn with_timeout<'a, T, E: Into<StorageError>>(
+    pub(crate) fn with_timeout<'a, T, E: Into<StorageError>>(
         &self,
         bytes: u64,
         call: impl Future<Output = std::result::Result<T, E>> + Send + 'a,

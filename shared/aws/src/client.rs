@@ -36,8 +36,12 @@ fn endpoint<'a>(settings: &'a Settings, own_setting: &str) -> Option<&'a str> {
     settings.text(own_setting).or(settings.text("AWS_ENDPOINT_URL"))
 }
 
+pub(crate) fn s3_endpoint(settings: &Settings) -> Option<&str> {
+    endpoint(settings, "AWS_ENDPOINT_URL_S3")
+}
+
 pub(crate) fn s3(settings: &Settings) -> Result<aws_sdk_s3::Client> {
-    let endpoint = endpoint(settings, "AWS_ENDPOINT_URL_S3");
+    let endpoint = s3_endpoint(settings);
     let mut config = config!(aws_sdk_s3, settings, endpoint);
     if endpoint.is_some() {
         // Other S3 servers have no host name for each bucket, and some refuse the SDK's default checksums.

@@ -31,6 +31,14 @@ impl<E: ProvideErrorMetadata + std::error::Error + Send + Sync + 'static> From<S
 }
 
 impl StorageError {
+    /// None if the object was replaced or deleted after it was looked at.
+    pub fn none_if_changed<T>(outcome: Result<T, Self>) -> Result<Option<T>, Self> {
+        match outcome {
+            Err(Self::Missing | Self::Changed) => Ok(None),
+            outcome => outcome.map(Some),
+        }
+    }
+
     pub(crate) fn unavailable(error: impl Into<anyhow::Error>) -> Self {
         Self::Unavailable(format!("{:#}", error.into()))
     }

@@ -2,6 +2,7 @@
 
 mod bucket;
 mod client;
+mod copy;
 mod error;
 mod lambda;
 mod render_signer;

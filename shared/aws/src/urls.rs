@@ -25,7 +25,7 @@ type Validity = Range<DateTime<Utc>>;
 pub struct Urls {
     bucket: Bucket,
     public_base: String,
-    private_life: Duration,
+    pub private_life: Duration,
     /// None if rendering is off.
     pub render_signer: Option<RenderSigner>,
 }
@@ -63,6 +63,15 @@ impl Urls {
     /// For the holder of a render URL, who may not read a private picture after that expires.
     pub async fn link_until(&self, key: &ObjectKey, expires_at: DateTime<Utc>) -> Result<Link> {
         self.link_with(key, until(expires_at)?, None, cache_control(key)).await
+    }
+
+    /// A signature covers the method, so the URL from [`Self::link`] refuses a HEAD.
+    pub async fn link_for_head(&self, key: &ObjectKey) -> Result<String> {
+        if key.visibility() == Visibility::Public {
+            return Ok(self.link(key, None).await?.url);
+        }
+        let request = self.bucket.client.head_object().bucket(&self.bucket.name).key(&key.0);
+        Ok(Box::pin(request.presigned(presigning(&self.validity()?)?)).await?.uri().to_owned())
     }
 
     /// The render URL of the finished picture at `key`, which expires when `link` does. None if rendering is off.

@@ -26,6 +26,13 @@ pub struct Wakeup {
     pub project_id: ProjectId,
 }
 
+impl Wakeup {
+    /// Its `job_id` is nil and not absent, so that every release can read it.
+    pub fn without_job(project_id: ProjectId) -> Self {
+        Self { job_id: JobId(Default::default()), project_id }
+    }
+}
+
 #[derive(Clone)]
 pub enum Wakeups {
     /// No queue: the receiver's own schedule finds the work.

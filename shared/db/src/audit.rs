@@ -114,19 +114,8 @@ pub async fn files_between(db: &Db, after: &ObjectKey, up_to: &ObjectKey, limit:
     .await
 }
 
-pub struct CurrentFile {
-    pub file: File,
-    /// Whether a worker or the reaper will still act on its job. They do for a while even after the job has failed.
-    pub job_is_active: bool,
-}
-
-pub async fn current_file(db: &Db, id: FileId) -> Result<Option<CurrentFile>> {
-    let job_is_active = db
-        .returns_rows(sql!("SELECT FROM jobs WHERE file_id = {id} AND job_is_active(state, due_at)", id))
-        .await?;
-    let file =
-        db.optional(sql!("{select_files} WHERE files.id = {id}", select_files = files::select(), id)).await?;
-    Ok(file.map(|file| CurrentFile { file, job_is_active }))
+pub async fn current_file(db: &Db, id: FileId) -> Result<Option<File>> {
+    db.optional(sql!("{select_files} WHERE files.id = {id}", select_files = files::select(), id)).await
 }
 
 /// Those of `keys` that no file, active job or orphan record accounts for.

@@ -3,6 +3,7 @@
 use imgpress_model::{
     caller::{Caller, Credential, Subject},
     id::{KeyId, ProjectId, SpaceId, TokenId, UserId},
+    preset::PresetName,
     scope::Scope,
     secret,
 };
@@ -41,7 +42,7 @@ pub async fn by_key(db: &Db, key: &str) -> Result<Authentication> {
     let Some(found) = found else { return Ok(Authentication::Unknown) };
     let credential = Credential::ApiKey(found.key_id);
     Ok(Authentication::of(
-        Caller { project: found.project_id, scopes: found.scopes, credential },
+        Caller { project: found.project_id, scopes: found.scopes, presets: None, credential },
         found.retry_after,
     ))
 }
@@ -54,11 +55,12 @@ pub async fn by_token(db: &Db, id: TokenId) -> Result<Authentication> {
             space_id: Option<SpaceId>,
             external_id: String,
             scopes: Vec<Scope>,
+            presets: Option<Vec<PresetName>>,
             expired: bool,
             retry_after: Option<i32>,
         }
     }
-    let found: Option<Found> = db.optional(sql!("SELECT * FROM authenticate_token({id})", id)).await?;
+    let found: Option<Found> = db.optional(sql!("SELECT * FROM authenticate_any_token({id})", id)).await?;
     let Some(found) = found else { return Ok(Authentication::Unknown) };
     if found.expired {
         return Ok(Authentication::Expired);
@@ -66,7 +68,7 @@ pub async fn by_token(db: &Db, id: TokenId) -> Result<Authentication> {
     let subject = Subject { project: found.project_id, user: found.user_id, space: found.space_id };
     let credential = Credential::Token { id, subject, external_id: found.external_id };
     Ok(Authentication::of(
-        Caller { project: found.project_id, scopes: found.scopes, credential },
+        Caller { project: found.project_id, scopes: found.scopes, presets: found.presets, credential },
         found.retry_after,
     ))
 }

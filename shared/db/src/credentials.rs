@@ -3,11 +3,12 @@
 use chrono::{DateTime, Utc};
 use imgpress_model::{
     id::{IntegrationId, KeyId, ProjectId},
+    preset::PresetName,
     scope::{Scope, SubjectKind},
     secret,
 };
 
-use crate::{Db, Result, query::Query};
+use crate::{Db, Result, presets, query::Query};
 
 record! {
     #[derive(Debug, serde::Serialize)]
@@ -31,6 +32,7 @@ record! {
         pub name: String,
         pub kind: SubjectKind,
         pub scopes: Vec<Scope>,
+        pub presets: Option<Vec<PresetName>>,
         pub token_ttl_seconds: i32,
         pub rate_per_minute: Option<i32>,
         pub created_at: DateTime<Utc>,
@@ -42,6 +44,8 @@ record! {
 #[derive(Debug, Clone)]
 pub struct Policy {
     pub scopes: Vec<Scope>,
+    /// With these, its tokens are limited.
+    pub presets: Option<Vec<PresetName>>,
     pub token_ttl_seconds: i32,
     pub rate_per_minute: Option<i32>,
 }
@@ -89,8 +93,8 @@ pub async fn create_integration(
     policy: &Policy,
 ) -> Result<Integration> {
     db.one(sql!(
-        "INSERT INTO integrations (id, project_id, name, hash, kind, scopes, token_ttl_seconds, rate_per_minute)
-         VALUES ({id}, {project}, {name}, {hash}, {kind}, {scopes}, {token_ttl_seconds}, {rate_per_minute})
+        "INSERT INTO integrations (id, project_id, name, hash, kind, scopes, presets, token_ttl_seconds, rate_per_minute)
+         VALUES ({id}, {project}, {name}, {hash}, {kind}, {scopes}, {presets}, {token_ttl_seconds}, {rate_per_minute})
          RETURNING *",
         id = IntegrationId::generate(),
         project,
@@ -98,6 +102,7 @@ pub async fn create_integration(
         hash = secret::sha256(key),
         kind = kind.as_str(),
         scopes = Scope::names(&policy.scopes),
+        presets = presets::as_text(policy.presets.as_deref()),
         token_ttl_seconds = policy.token_ttl_seconds,
         rate_per_minute = policy.rate_per_minute,
     ))
@@ -115,10 +120,12 @@ pub async fn find_integration(db: &Db, id: IntegrationId) -> Result<Option<Integ
 pub async fn set_policy(db: &Db, id: IntegrationId, policy: &Policy) -> Result<Integration> {
     db.one(sql!(
         "UPDATE integrations
-         SET scopes = {scopes}, token_ttl_seconds = {token_ttl_seconds}, rate_per_minute = {rate_per_minute}
+         SET scopes = {scopes}, presets = {presets}, token_ttl_seconds = {token_ttl_seconds},
+             rate_per_minute = {rate_per_minute}
          WHERE id = {id} RETURNING *",
         id,
         scopes = Scope::names(&policy.scopes),
+        presets = presets::as_text(policy.presets.as_deref()),
         token_ttl_seconds = policy.token_ttl_seconds,
         rate_per_minute = policy.rate_per_minute,
     ))

@@ -54,7 +54,7 @@ pub async fn delete_files(db: &Db, subject: Subject, ids: Vec<FileId>) -> Result
     let mut connection = db.connection().await?;
     let tx = connection.transaction().await?;
     quota::lock_user(&tx, subject.user).await?;
-    files::delete_locked(&tx, &ids).await?;
+    files::delete_locked(&tx, subject.user, &ids).await?;
     crash_point!("drain.before_commit");
     Ok(tx.commit().await?)
 }
@@ -69,6 +69,11 @@ pub async fn delete_subject(db: &Db, subject: Subject) -> Result<()> {
     // A space's uploads stay, since they still count against its user's allowance for direct uploads.
     if subject.space.is_none() {
         tx.run(sql!("DELETE FROM uploads WHERE user_id = {id} AND state <> 'completed'", id)).await?;
+        tx.run(sql!(
+            "INSERT INTO erasures SELECT id, project_id, external_id FROM users WHERE id = {id}",
+            id
+        ))
+        .await?;
     }
     tx.run(sql!("DELETE FROM {table} WHERE id = {id}", table, id)).await?;
     Ok(tx.commit().await?)

@@ -32,8 +32,12 @@ impl From<tokio_postgres::Error> for Error {
         // The four classes are connection errors, rolled-back transactions, lack of resources, and shutdowns. A
         // read-only transaction means that the primary has just become a replica.
         let is_temporary = matches!(&code.code()[..2], "08" | "40" | "53" | "57")
-            || [SqlState::IDLE_IN_TRANSACTION_SESSION_TIMEOUT, SqlState::READ_ONLY_SQL_TRANSACTION]
-                .contains(code);
+            || [
+                SqlState::IDLE_IN_TRANSACTION_SESSION_TIMEOUT,
+                SqlState::LOCK_NOT_AVAILABLE,
+                SqlState::READ_ONLY_SQL_TRANSACTION,
+            ]
+            .contains(code);
         match refusal.constraint() {
             Some(name) => Self::Constraint(name.to_owned()),
             None if is_temporary => Self::Unavailable(message),

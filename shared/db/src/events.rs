@@ -1,4 +1,4 @@
-//! Webhook events: the record that is stored when a job ends, and the attempts to deliver it.
+//! Webhook events: the record that is stored when a job ends or a user has been erased, and the attempts to deliver it.
 
 use std::time::Duration;
 
@@ -8,14 +8,14 @@ use imgpress_model::{
     job::{JobResult, JobStatus, Unparsed},
     object::ObjectKey,
     page::{Listing, PageRequest},
-    webhook::DeliveryStatus,
+    webhook::{DeliveryStatus, EventType},
 };
 use postgres_types::Json;
 use serde::Deserialize;
 use tokio_postgres::Row;
 
 use crate::{
-    Db, Result,
+    Db, Error, Result,
     jobs::Job,
     paging,
     query::{FromRow, Query},
@@ -47,6 +47,22 @@ pub struct JobEvent {
     created_at: DateTime<Utc>,
     started_at: Option<DateTime<Utc>>,
     finished_at: Option<DateTime<Utc>>,
+    /// The trigger `describe_job_event` adds these two. An event that an earlier release stored has neither.
+    pub external_id: Option<String>,
+    pub file: Option<serde_json::Value>,
+}
+
+/// The stored record of `user.erased`, which `erasures::announce` writes.
+#[derive(Debug, Deserialize)]
+pub struct ErasureEvent {
+    pub user_id: UserId,
+    pub external_id: String,
+    pub erased_at: DateTime<Utc>,
+}
+
+pub enum Event {
+    JobEnded(EventType, Unparsed<JobEvent>),
+    UserErased(Unparsed<ErasureEvent>),
 }
 
 /// Refuses a record in a later release's format, which this release might misread.
@@ -89,8 +105,10 @@ record! {
     #[derive(Debug)]
     pub struct Delivery {
         pub id: EventId,
+        pub event_type: EventType,
+        /// Nil for an event that is about no job.
         pub job_id: JobId,
-        pub job_status: JobStatus,
+        pub user_id: Option<UserId>,
         pub status: DeliveryStatus,
         pub attempts: i32,
         pub response_status: Option<i32>,
@@ -103,8 +121,14 @@ record! {
 
 fn delivery_columns() -> Sql<'static> {
     sql!(
-        "webhook_events.*, (webhook_events.job ->> 'id')::uuid AS job_id, webhook_events.job ->> 'state' AS job_status"
+        "webhook_events.*, (job ->> 'id')::uuid AS job_id, (job ->> 'user_id')::uuid AS user_id, {event_type}",
+        event_type = event_type(),
     )
+}
+
+/// Only a record that is not about a job states its type.
+fn event_type() -> Sql<'static> {
+    sql!("coalesce(job ->> 'type', 'job.' || (job ->> 'state')) AS event_type")
 }
 
 pub async fn list(db: &Db, project: ProjectId, page: PageRequest) -> Result<Listing<Delivery>> {
@@ -139,21 +163,16 @@ record! {
 pub struct Outgoing {
     pub attempt: Attempt,
     pub webhook: Webhook,
-    pub event: Unparsed<JobEvent>,
+    pub event: Event,
 }
 
 impl FromRow for Outgoing {
     fn from_row(row: &Row) -> Result<Self> {
-        record! {
-            struct Stored {
-                event: Json<Unparsed<JobEvent>>,
-            }
-        }
-        Ok(Self {
-            attempt: Attempt::from_row(row)?,
-            webhook: Webhook::from_row(row)?,
-            event: Stored::from_row(row)?.event.0,
-        })
+        let event = match row.try_get("event_type").map_err(Error::decoding)? {
+            EventType::UserErased => Event::UserErased(row.get::<_, Json<_>>("event").0),
+            ended => Event::JobEnded(ended, row.get::<_, Json<_>>("event").0),
+        };
+        Ok(Self { attempt: Attempt::from_row(row)?, webhook: Webhook::from_row(row)?, event })
     }
 }
 
@@ -174,12 +193,14 @@ pub async fn lease_due(db: &Db, per_project: i64, limit: i64, lease: Duration) -
                          WHERE project_id = webhooks.project_id AND sending AND due_at > now()))
                      FOR UPDATE SKIP LOCKED) due
                  ORDER BY due.due_at LIMIT {limit}))
-             RETURNING id AS event_id, project_id, (job ->> 'id')::uuid AS job_id, attempts AS number, job AS event)
+             RETURNING id AS event_id, project_id, (job ->> 'id')::uuid AS job_id, attempts AS number, job AS event,
+                       {event_type})
          SELECT leased.*, {webhook} FROM leased JOIN webhooks USING (project_id)",
         lease = lease.as_secs_f64(),
         per_project,
         limit,
         webhook = webhooks::columns(),
+        event_type = event_type(),
     ))
     .await
 }

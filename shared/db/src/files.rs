@@ -3,7 +3,7 @@
 use chrono::{DateTime, Utc};
 use deadpool_postgres::Transaction;
 use imgpress_model::{
-    caller::OwnerFilter,
+    caller::{OwnerFilter, Subject},
     id::{FileId, JobId, ProjectId, SpaceId, UploadId, UserId},
     job::{JobResult, JobStatus, Unparsed, Work},
     labels::Metadata,
@@ -17,7 +17,7 @@ use postgres_types::Json;
 use crate::{
     Db, Result, orphans,
     ownership::is_visible,
-    paging::IndexScan,
+    paging::{self, IndexScan},
     query::Query,
     quota, staging,
     statement::{Sql, or_unchanged},
@@ -28,6 +28,7 @@ record! {
     #[derive(Debug)]
     pub struct File {
         pub id: FileId,
+        project_id: ProjectId,
         pub user_id: UserId,
         pub space_id: Option<SpaceId>,
         pub object_key: ObjectKey,
@@ -42,6 +43,8 @@ record! {
         pub created_at: DateTime<Utc>,
         pub job_id: Option<JobId>,
         pub status: Option<JobStatus>,
+        /// Whether a worker or the reaper will still act on its job. They do for a while even after the job has failed.
+        pub job_is_active: bool,
         result: Option<Json<JobResult>>,
     }
 }
@@ -51,11 +54,23 @@ impl File {
     pub fn result(&self) -> Option<&JobResult> {
         self.result.as_ref().filter(|_| self.status == Some(JobStatus::Done)).map(|result| &result.0)
     }
+
+    pub fn owner(&self) -> Subject {
+        Subject { project: self.project_id, user: self.user_id, space: self.space_id }
+    }
+
+    /// The keys of all its objects, if that of the main one were `key`.
+    pub fn keys_under(&self, key: &ObjectKey) -> Vec<ObjectKey> {
+        self.result().map_or_else(|| vec![key.clone()], |result| result.keys(key))
+    }
 }
 
 /// The columns of a [`File`]. They need [`join_jobs`].
 fn columns() -> Sql<'static> {
-    sql!("files.*, jobs.id AS job_id, job_status(jobs.state) AS status, jobs.result")
+    sql!(
+        "files.*, jobs.id AS job_id, job_status(jobs.state) AS status, jobs.result,
+         job_is_active(jobs.state, jobs.due_at) IS TRUE AS job_is_active"
+    )
 }
 
 fn join_jobs() -> Sql<'static> {
@@ -81,7 +96,7 @@ pub struct Filter {
 }
 
 /// None leaves a value alone, and `Some(None)` clears it.
-#[derive(Debug, Default)]
+#[derive(Debug, Clone, Default)]
 pub struct FileChanges {
     pub filename: Option<String>,
     pub folder: Option<Option<String>>,
@@ -100,8 +115,8 @@ pub async fn find(db: &Db, owners: OwnerFilter, id: FileId) -> Result<Option<Fil
     .await
 }
 
-/// Lists one user's files. Each filter has an index in the listing's order. The scan reads along one of them, and checks
-/// the other filters row by row.
+/// Lists one user's files or, with no filter but `created_after`, a whole project's. Each filter has an index in
+/// the listing's order. The scan reads along one of them, and checks the other filters row by row.
 pub async fn list(db: &Db, owners: OwnerFilter, filter: &Filter, page: PageRequest) -> Result<Listing<File>> {
     let Filter { folder, classifier, created_after, tag } = filter;
     let user = owners.user;
@@ -109,6 +124,7 @@ pub async fn list(db: &Db, owners: OwnerFilter, filter: &Filter, page: PageReque
     // that could be a file which the space's token may not know of.
     let (indexed_table, index_condition) = match (owners.space, tag, folder, classifier) {
         (Some(space), ..) => ("files", sql!("files.space_id = {space}", space)),
+        _ if user.is_none() => ("files", sql!("files.project_id = {project}", project = owners.project)),
         (_, Some(tag), ..) => {
             ("file_tags", sql!("file_tags.user_id = {user} AND file_tags.tag = {tag}", user, tag))
         }
@@ -147,6 +163,34 @@ pub async fn list(db: &Db, owners: OwnerFilter, filter: &Filter, page: PageReque
     scan.page(db, page).await
 }
 
+/// Some files, named by their ids or by the keys of their main objects. If both are given, a file must match both.
+pub struct Lookup {
+    pub ids: Option<Vec<FileId>>,
+    pub keys: Option<Vec<ObjectKey>>,
+    pub created_after: Option<DateTime<Utc>>,
+}
+
+pub async fn look_up(
+    db: &Db,
+    owners: OwnerFilter,
+    lookup: &Lookup,
+    page: PageRequest,
+) -> Result<Listing<File>> {
+    // The named rows are fetched first, so that the planner cannot choose to walk a listing's index in search of them.
+    let rows = sql!(
+        "(SELECT * FROM files WHERE {has_id} AND {has_key} OFFSET 0) files {join}",
+        has_id = lookup.ids.as_deref().map_or(sql!("true"), |ids| sql!("id = ANY ({ids})", ids)),
+        has_key = lookup.keys.as_ref().map_or(sql!("true"), |keys| sql!("object_key = ANY ({keys})", keys)),
+        join = join_jobs(),
+    );
+    let filter = sql!(
+        "({created_after} IS NULL OR files.created_at > {created_after}) AND {is_visible}",
+        created_after = lookup.created_after,
+        is_visible = is_visible_file(owners),
+    );
+    paging::page_of(db, columns(), rows, "files", filter, page).await
+}
+
 /// The file's user, if the caller may see the file.
 async fn owner(db: &Db, owners: OwnerFilter, id: FileId) -> Result<Option<UserId>> {
     db.optional_value(sql!(
@@ -176,6 +220,19 @@ async fn relabel(db: &Db, user: UserId, id: FileId, changes: FileChanges) -> Res
     let mut connection = db.connection().await?;
     let tx = connection.transaction().await?;
     quota::lock_user(&tx, user).await?;
+    let exceeded = relabel_locked(&tx, id, changes).await?;
+    if exceeded.is_none() {
+        tx.commit().await?;
+    }
+    Ok(exceeded)
+}
+
+/// The caller has locked the user, and rolls back if a limit is returned.
+pub(crate) async fn relabel_locked(
+    tx: &Transaction<'_>,
+    id: FileId,
+    changes: FileChanges,
+) -> Result<Option<QuotaLimit>> {
     // A file that an earlier release stored has never been counted. It is counted as it stands first, so that only what
     // this change adds can be refused.
     tx.run(sql!("SELECT count_record(id) FROM files WHERE id = {id} AND record_bytes = 0", id)).await?;
@@ -191,12 +248,7 @@ async fn relabel(db: &Db, user: UserId, id: FileId, changes: FileChanges) -> Res
         metadata = or_unchanged("metadata", changes.metadata.map(Json)),
     ))
     .await?;
-    let exceeded =
-        tx.optional_value(sql!("SELECT count_record(id) FROM files WHERE id = {id}", id)).await?.flatten();
-    if exceeded.is_none() {
-        tx.commit().await?;
-    }
-    Ok(exceeded)
+    Ok(tx.optional_value(sql!("SELECT count_record(id) FROM files WHERE id = {id}", id)).await?.flatten())
 }
 
 /// Deletes and refunds the file. Returns the keys of its objects, which are already queued for the reaper to delete, or
@@ -206,7 +258,7 @@ pub async fn delete(db: &Db, owners: OwnerFilter, id: FileId) -> Result<Option<V
     let mut connection = db.connection().await?;
     let tx = connection.transaction().await?;
     quota::lock_user(&tx, user).await?;
-    let keys = delete_locked(&tx, &[id]).await?;
+    let keys = delete_locked(&tx, user, &[id]).await?;
     crash_point!("delete.before_commit");
     tx.commit().await?;
     Ok(Some(keys))
@@ -214,7 +266,11 @@ pub async fn delete(db: &Db, owners: OwnerFilter, id: FileId) -> Result<Option<V
 
 /// Every deletion of a file comes here. It refunds the files, removes their jobs, closes their direct uploads, and queues
 /// all of their objects for deletion. The caller has locked the user.
-pub(crate) async fn delete_locked(tx: &Transaction<'_>, ids: &[FileId]) -> Result<Vec<ObjectKey>> {
+pub(crate) async fn delete_locked(
+    tx: &Transaction<'_>,
+    user: UserId,
+    ids: &[FileId],
+) -> Result<Vec<ObjectKey>> {
     record! {
         struct FileJob {
             object_key: ObjectKey,
@@ -246,7 +302,8 @@ pub(crate) async fn delete_locked(tx: &Transaction<'_>, ids: &[FileId]) -> Resul
     // A worker that was allowed to write may still be writing, so the keys are deleted again once its lease has ended.
     let writers = || jobs.iter().filter(|job| job.write_until.is_some());
     keys.extend(writers().flat_map(|job| job.work.0.variant_keys(&job.object_key)));
-    orphans::queue_in(tx, keys.clone(), writers().filter_map(|job| job.write_until).max()).await?;
+    orphans::queue_in(tx, Some(user), keys.clone(), writers().filter_map(|job| job.write_until).max())
+        .await?;
     for upload in uploads {
         let key = ObjectKey::incoming(upload.project_id, upload.id);
         staging::queue_for_deletion(tx, upload.id, &key).await?;

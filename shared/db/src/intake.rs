@@ -6,14 +6,14 @@ use imgpress_model::{
     caller::Subject,
     id::{FileId, JobId, UploadId},
     object::ObjectKey,
-    plan::QuotaLimit,
+    plan::{QuotaExceeded, QuotaLimit},
     upload::UploadRequest,
 };
 use imgpress_ops::crash_point;
 use postgres_types::Json;
 use uuid::Uuid;
 
-use crate::{Db, Result, orphans, query::Query, quota, transitions};
+use crate::{Db, Result, orphans, plans, query::Query, quota, transitions};
 
 pub struct NewFile<'a> {
     pub owner: Subject,
@@ -31,6 +31,8 @@ pub struct Idempotency {
     pub key: String,
     /// A hash of the request, to tell a retry from another request under the same key.
     pub fingerprint: Vec<u8>,
+    /// For a copy. The key is also recorded under this file, since its owner cannot be told once it has been deleted.
+    pub copied_from: Option<FileId>,
 }
 
 /// The ids that an upload was given.
@@ -51,7 +53,7 @@ pub enum Admission {
 
 #[derive(Debug, Clone, Copy)]
 pub enum Refusal {
-    Quota(QuotaLimit),
+    Quota(QuotaLimit, Option<QuotaExceeded>),
     OwnerGone,
     KeyReused,
     /// The request took so long that the reaper has begun to delete its object.
@@ -96,7 +98,7 @@ async fn earlier_request_in(db: &impl Query, idempotency: Option<&Idempotency>) 
     }))
 }
 
-/// Accepts a file whose bytes are at `key`, which the caller gave to [`orphans::record_intent`] before writing them.
+/// Accepts a file whose bytes are at `key`, which the caller gave to [`orphans::record_intents`] before writing them.
 /// `turns` is the job's estimated cost.
 pub async fn accept(db: &Db, file: &NewFile<'_>, key: &ObjectKey, turns: i64) -> Result<Admission> {
     let mut connection = db.connection().await?;
@@ -105,7 +107,7 @@ pub async fn accept(db: &Db, file: &NewFile<'_>, key: &ObjectKey, turns: i64) ->
         Ok(file_id) => file_id,
         Err(admission) => return Ok(admission),
     };
-    if !orphans::cancel_intent(&tx, key).await? {
+    if !orphans::cancel_intents(&tx, vec![key.clone()]).await? {
         return Ok(Admission::Refused(Refusal::ObjectReaped));
     }
     let job_id = match &file.request.work {
@@ -166,8 +168,14 @@ pub(crate) async fn insert_charged(
             size = file.size,
         ))
         .await?;
-    let refusal = storage.map(Refusal::Quota).or(records.map(Refusal::TooManyRecords));
-    Ok(refusal.map_or(Ok(id), |refusal| Err(Admission::Refused(refusal))))
+    let refusal = match (storage, records) {
+        (Some(limit), _) => {
+            Refusal::Quota(limit, plans::explain_refusal(tx, file.owner, limit, file.size).await?)
+        }
+        (None, Some(limit)) => Refusal::TooManyRecords(limit),
+        (None, None) => return Ok(Ok(id)),
+    };
+    Ok(Err(Admission::Refused(refusal)))
 }
 
 pub(crate) async fn record_idempotency_key(
@@ -175,11 +183,14 @@ pub(crate) async fn record_idempotency_key(
     idempotency: Option<&Idempotency>,
     ids: UploadIds,
 ) -> Result<()> {
-    let Some(Idempotency { subject, key, fingerprint }) = idempotency else { return Ok(()) };
+    let Some(Idempotency { subject, key, fingerprint, copied_from }) = idempotency else { return Ok(()) };
     tx.run(sql!(
         "INSERT INTO idempotency_keys (subject_id, key, fingerprint, file_id, job_id, upload_id)
-         VALUES ({subject}, {key}, {fingerprint}, {file}, {job}, {upload})",
+         SELECT subject, {key}, {fingerprint}, {file}, {job}, {upload}
+         FROM unnest(ARRAY[{subject}, {copied_from}]) subject WHERE subject IS NOT NULL
+         ON CONFLICT DO NOTHING",
         subject,
+        copied_from,
         key,
         fingerprint,
         file = ids.file_id,

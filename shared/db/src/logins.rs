@@ -3,6 +3,7 @@
 use imgpress_model::{
     caller::Subject,
     id::{IntegrationId, ProjectId, SpaceId, UserId},
+    preset::PresetName,
     scope::{Scope, SubjectKind},
     secret,
 };
@@ -25,6 +26,7 @@ record! {
         pub project_id: ProjectId,
         pub kind: SubjectKind,
         pub scopes: Vec<Scope>,
+        pub presets: Option<Vec<PresetName>>,
         pub token_ttl_seconds: i32,
         /// The seconds to wait, if the caller's address has tried too many logins.
         pub retry_after: Option<i32>,

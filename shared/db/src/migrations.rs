@@ -1,8 +1,10 @@
 //! The schema, built into the binary. Migrations only go forward, and each must suit the release before it too.
 
+use std::time::Duration;
+
 use deadpool_postgres::{Object, Transaction};
 
-use crate::{Db, Error, Result, query::Query};
+use crate::{Db, Error, Result, index_build::IndexBuild, query::Query};
 
 macro_rules! migrations {
     ($($name:literal),+ $(,)?) => {
@@ -16,9 +18,12 @@ const MIGRATIONS: &[(&str, &str)] = migrations![
     "0003_jobs",
     "0004_error_causes",
     "0005_isolation",
-    "0006_job_states"
+    "0006_job_states",
+    "0007_presets_and_erasures",
+    "0008_files_by_project",
+    "0009_orphans_by_user",
 ];
-const TRIES: u32 = 5;
+const TRIES: u32 = 10;
 /// The advisory lock that lets one migration run at a time. The number is "imgpress" in ASCII.
 pub(crate) const LOCK: i64 = 0x696D_6770_7265_7373;
 
@@ -30,17 +35,22 @@ pub(crate) const ROLE_SETTINGS: &str = "DO $$ BEGIN
     END IF;
 END $$";
 
-/// Applies the missing migrations in one transaction, and returns their names. Concurrent runs wait for each other.
+/// Applies the missing migrations in order, and returns their names. Those up to the next index build share one
+/// transaction. Concurrent runs wait for each other, and a run that was interrupted can simply be repeated.
 pub async fn run(db: &Db) -> Result<Vec<&'static str>> {
-    let mut connection = db.connection().await?;
-    // The previous release is still serving, and Postgres may end a deadlock with it by rolling this back.
+    let mut applied = Vec::new();
+    // The previous release is still serving. Waiting too long for one of its locks, or a deadlock with it or with
+    // another run, rolls a step back.
     for _ in 1..TRIES {
-        match apply_missing(&mut connection).await {
-            Err(Error::Unavailable(cause)) => tracing::warn!(cause, "the migrations were rolled back"),
-            outcome => return outcome,
+        match apply_missing(db, &mut applied).await {
+            Err(Error::Unavailable(cause)) if db.ping().await.is_ok() => {
+                tracing::warn!(cause, "a migration was rolled back");
+                tokio::time::sleep(Duration::from_millis(fastrand::u64(..1000))).await;
+            }
+            outcome => return outcome.map(|()| applied),
         }
     }
-    apply_missing(&mut connection).await
+    apply_missing(db, &mut applied).await.map(|()| applied)
 }
 
 /// Begins a transaction once no other that changes the schema or a role is running.
@@ -50,25 +60,51 @@ pub(crate) async fn begin_exclusive(connection: &mut Object) -> Result<Transacti
     Ok(tx)
 }
 
-async fn apply_missing(connection: &mut Object) -> Result<Vec<&'static str>> {
-    let tx = begin_exclusive(connection).await?;
+async fn apply_missing(db: &Db, applied: &mut Vec<&'static str>) -> Result<()> {
+    while let Some((name, build)) = apply_up_to_index_build(db, applied).await? {
+        build.finish(db).await?;
+        applied.extend(record(db, name).await?.then_some(name));
+    }
+    Ok(())
+}
+
+async fn apply_up_to_index_build(
+    db: &Db,
+    applied: &mut Vec<&'static str>,
+) -> Result<Option<(&'static str, IndexBuild)>> {
+    let mut connection = db.connection().await?;
+    let tx = begin_exclusive(&mut connection).await?;
     tx.batch_execute(
         "CREATE TABLE IF NOT EXISTS schema_migrations (
              name text PRIMARY KEY, applied_at timestamptz NOT NULL DEFAULT now())",
     )
     .await?;
-    let mut applied = Vec::new();
-    for (name, sql) in MIGRATIONS {
-        let record =
-            sql!("INSERT INTO schema_migrations VALUES ({name}) ON CONFLICT DO NOTHING RETURNING name", name);
-        if tx.returns_rows(record).await? {
-            tx.batch_execute(sql).await?;
-            applied.push(*name);
+    let earlier: Vec<String> = tx.values(sql!("SELECT name FROM schema_migrations")).await?;
+    let (mut now, mut next_build) = (Vec::new(), None);
+    for (name, sql) in MIGRATIONS.iter().filter(|(name, _)| !earlier.iter().any(|it| it == name)) {
+        next_build = IndexBuild::of(sql).map(|build| (*name, build));
+        if next_build.is_some() {
+            break;
         }
+        // Every request for a table queues behind a statement that is waiting to alter it.
+        tx.batch_execute("SET LOCAL lock_timeout = '3s'").await?;
+        tx.batch_execute(sql).await?;
+        record(&tx, name).await?;
+        now.push(*name);
     }
     tx.batch_execute(ROLE_SETTINGS).await?;
     tx.commit().await?;
-    Ok(applied)
+    applied.append(&mut now);
+    Ok(next_build)
+}
+
+/// False if another run has recorded it first.
+async fn record(db: &impl Query, name: &str) -> Result<bool> {
+    db.returns_rows(sql!(
+        "INSERT INTO schema_migrations VALUES ({name}) ON CONFLICT DO NOTHING RETURNING name",
+        name
+    ))
+    .await
 }
 
 /// Whether any release has ever migrated this database.

@@ -3,41 +3,47 @@
 
 use chrono::{DateTime, Utc};
 use deadpool_postgres::Transaction;
-use imgpress_model::object::ObjectKey;
+use imgpress_model::{id::UserId, object::ObjectKey};
 
 use crate::{Batch, Db, Result, query::Query};
 
 /// After this many failed deletes a key is kept, and an alarm is raised.
 pub const MAX_TRIES: i32 = 10;
 
-/// Lists a key before an upload writes to it. If the function dies before the upload is accepted, the reaper deletes the
-/// object 15 minutes later.
-pub async fn record_intent(db: &Db, key: &ObjectKey) -> Result<()> {
-    db.run(sql!(
-        "INSERT INTO orphaned_objects (object_key, due_at) VALUES ({key}, now() + interval '15 minutes')",
-        key
+/// Lists keys before they are written. If the function dies before they become a file's, the reaper deletes the objects
+/// 15 minutes later.
+///
+/// Returns false if the user has been deleted. Nothing may be written then, since the user's erasure would not wait for it.
+pub async fn record_intents(db: &Db, user: UserId, keys: Vec<ObjectKey>) -> Result<bool> {
+    db.returns_rows(sql!(
+        "INSERT INTO orphaned_objects (object_key, user_id, due_at)
+         SELECT unnest({keys}), id, now() + interval '15 minutes' FROM users WHERE id = {user} AND deleted_at IS NULL
+         RETURNING 1",
+        keys,
+        user,
     ))
     .await
 }
 
-/// Takes the key off the list again, as its upload is accepted. Returns false if the reaper has already tried to delete
-/// it. The object may then be gone, so the caller must roll back.
-pub(crate) async fn cancel_intent(tx: &Transaction<'_>, key: &ObjectKey) -> Result<bool> {
-    tx.returns_rows(sql!(
-        "DELETE FROM orphaned_objects WHERE object_key = {key} AND tries = 0 RETURNING 1",
-        key
-    ))
-    .await
+/// Takes the keys off the list again, as they become a file's. Returns false if the reaper has already tried to delete
+/// one. The object may then be gone, so the caller must roll back.
+pub(crate) async fn cancel_intents(tx: &Transaction<'_>, keys: Vec<ObjectKey>) -> Result<bool> {
+    let cancel = sql!(
+        "DELETE FROM orphaned_objects WHERE object_key = ANY ({keys}) AND tries = 0 RETURNING 1",
+        keys = &keys
+    );
+    Ok(tx.rows(cancel).await?.len() == keys.len())
 }
 
-/// Queues keys that nothing will ever refer to again.
-pub async fn queue(db: &Db, keys: Vec<ObjectKey>) -> Result<()> {
-    queue_in(db, keys, None).await
+/// Queues keys that nothing will ever refer to again. `user` is whose bytes they hold, if that is known.
+pub async fn queue(db: &Db, user: Option<UserId>, keys: Vec<ObjectKey>) -> Result<()> {
+    queue_in(db, user, keys, None).await
 }
 
 /// With `late_until`, the keys are deleted now and once more after that time.
 pub(crate) async fn queue_in(
     db: &impl Query,
+    user: Option<UserId>,
     keys: Vec<ObjectKey>,
     late_until: Option<DateTime<Utc>>,
 ) -> Result<()> {
@@ -47,12 +53,13 @@ pub(crate) async fn queue_in(
     // A key may be listed already, and the reaper may have deleted it just before it was written again. Moving
     // `late_until` to the present stops `finish_sweep` from forgetting it, so it is deleted once more.
     db.run(sql!(
-        "INSERT INTO orphaned_objects AS o (object_key, due_at, late_until)
-         SELECT key, now(), {late_until} FROM unnest({keys}) key ORDER BY key
+        "INSERT INTO orphaned_objects AS o (object_key, user_id, due_at, late_until)
+         SELECT key, {user}, now(), {late_until} FROM unnest({keys}) key ORDER BY key
          ON CONFLICT (object_key) DO UPDATE
          SET due_at = now(), tries = least(o.tries, 1),
              late_until = greatest(o.late_until, {late_until}, clock_timestamp())",
         keys,
+        user,
         late_until,
     ))
     .await

@@ -21,11 +21,23 @@ pub(crate) async fn page<T: FromRow>(
     filter: Sql<'_>,
     page: PageRequest,
 ) -> Result<Listing<T>> {
+    page_of(db, columns, Sql::fixed(table), table, filter, page).await
+}
+
+/// Like [`page`], where `from` is a join or a subquery that includes `table`.
+pub(crate) async fn page_of<T: FromRow>(
+    db: &Db,
+    columns: Sql<'_>,
+    from: Sql<'_>,
+    table: &'static str,
+    filter: Sql<'_>,
+    page: PageRequest,
+) -> Result<Listing<T>> {
     let rows = db
         .rows(sql!(
-            "SELECT {columns} FROM {table} WHERE ({filter}) AND {after_cursor} ORDER BY {order} LIMIT {limit} + 1",
+            "SELECT {columns} FROM {from} WHERE ({filter}) AND {after_cursor} ORDER BY {order} LIMIT {limit} + 1",
             columns,
-            table = Sql::fixed(table),
+            from,
             filter,
             after_cursor = after_cursor(table, page),
             order = newest_first(table),

@@ -2,7 +2,7 @@ use imgpress_model::{
     caller::Subject,
     id::ProjectId,
     page::{Listing, PageRequest},
-    plan::{PlanLimits, QuotaLimit},
+    plan::{PlanLimits, QuotaExceeded, QuotaLimit},
 };
 
 use crate::{Db, Result, paging, query::Query};
@@ -43,34 +43,57 @@ pub async fn list(db: &Db, project: ProjectId, page: PageRequest) -> Result<List
 #[derive(Debug)]
 pub struct Allowance {
     pub limits: PlanLimits,
-    user_room: Option<i64>,
-    space_room: Option<i64>,
+    user_used: i64,
+    /// The space's limit, if there is one, and what it has used.
+    space: Option<(i64, i64)>,
 }
 
 impl Allowance {
-    pub fn limit_exceeded_by(&self, bytes: i64) -> Option<QuotaLimit> {
-        let lacks = |room: Option<i64>| room.is_some_and(|room| bytes > room.max(0));
-        lacks(self.user_room)
-            .then_some(QuotaLimit::User)
-            .or(lacks(self.space_room).then_some(QuotaLimit::Space))
+    pub fn exceeded_by(&self, size: i64) -> Option<QuotaExceeded> {
+        let mut figures = QuotaLimit::ALL.iter().filter_map(|limit| self.figures(*limit, size));
+        figures.find(|it| size > (it.storage_limit - it.storage_used).max(0))
     }
+
+    /// None if there is no such limit.
+    fn figures(&self, limit: QuotaLimit, size: i64) -> Option<QuotaExceeded> {
+        let (storage_limit, storage_used) = match limit {
+            QuotaLimit::User => (self.limits.storage_limit?, self.user_used),
+            QuotaLimit::Space => self.space?,
+        };
+        Some(QuotaExceeded { limit, storage_limit, storage_used, size })
+    }
+}
+
+/// The figures behind a charge that `limit` has just refused. None if the limit has been lifted since.
+pub(crate) async fn explain_refusal(
+    db: &impl Query,
+    owner: Subject,
+    limit: QuotaLimit,
+    size: i64,
+) -> Result<Option<QuotaExceeded>> {
+    Ok(allowance_in(db, owner).await?.and_then(|allowance| allowance.figures(limit, size)))
 }
 
 /// None if the user has no such space, or either is deleted.
 pub async fn allowance(db: &Db, subject: Subject) -> Result<Option<Allowance>> {
+    allowance_in(db, subject).await
+}
+
+async fn allowance_in(db: &impl Query, subject: Subject) -> Result<Option<Allowance>> {
     record! {
         struct Found {
             max_file_size: Option<i64>,
             allowed_mimes: Option<Vec<String>>,
             storage_limit: Option<i64>,
-            user_room: Option<i64>,
-            space_room: Option<i64>,
+            user_used: i64,
+            space_limit: Option<i64>,
+            space_used: Option<i64>,
         }
     }
     let found = db
         .optional(sql!(
             "SELECT p.max_file_size, p.allowed_mimes, p.storage_limit,
-                    p.storage_limit - u.storage_used AS user_room, s.storage_limit - s.storage_used AS space_room
+                    u.storage_used AS user_used, s.storage_limit AS space_limit, s.storage_used AS space_used
              FROM users u
              JOIN plans p ON p.project_id = u.project_id AND p.name = u.plan
              LEFT JOIN spaces s ON s.id = {space} AND s.user_id = u.id AND s.deleted_at IS NULL
@@ -79,9 +102,13 @@ pub async fn allowance(db: &Db, subject: Subject) -> Result<Option<Allowance>> {
             space = subject.space,
         ))
         .await?;
-    Ok(found.map(|Found { max_file_size, allowed_mimes, storage_limit, user_room, space_room }| Allowance {
-        limits: PlanLimits { max_file_size, allowed_mimes, storage_limit },
-        user_room,
-        space_room,
-    }))
+    Ok(found.map(
+        |Found { max_file_size, allowed_mimes, storage_limit, user_used, space_limit, space_used }| {
+            Allowance {
+                limits: PlanLimits { max_file_size, allowed_mimes, storage_limit },
+                user_used,
+                space: space_limit.zip(space_used),
+            }
+        },
+    ))
 }

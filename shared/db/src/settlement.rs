@@ -67,7 +67,7 @@ pub async fn complete(db: &Db, job: &Claim, result: &JobResult) -> Result<Outcom
     let outcome = transitions::complete(db, job, &main_alone, CompleteFrom::ActiveOrFailed).await?;
     if outcome != Outcome::Superseded {
         // The same late worker may have written some variants after they were deleted.
-        orphans::queue(db, job.work.0.variant_keys(&job.object_key)).await?;
+        orphans::queue(db, Some(job.user_id), job.work.0.variant_keys(&job.object_key)).await?;
     }
     Ok(outcome)
 }
@@ -87,7 +87,7 @@ pub async fn close(db: &Db, job: &Claim) -> Result<()> {
     let mut connection = db.connection().await?;
     let tx = connection.transaction().await?;
     if transitions::close(&tx, job).await? {
-        orphans::queue_in(&tx, job.work.0.variant_keys(&job.object_key), None).await?;
+        orphans::queue_in(&tx, Some(job.user_id), job.work.0.variant_keys(&job.object_key), None).await?;
     }
     Ok(tx.commit().await?)
 }
@@ -103,13 +103,14 @@ pub async fn queue_unused_outputs(db: &Db, claim: &Claim) -> Result<()> {
     let job = db
         .optional(sql!(
             "SELECT job_is_active(state, due_at) AS is_active, CASE WHEN state = 'done' THEN result END AS final_result
-             FROM jobs WHERE id = {job} AND file_id IS NOT NULL",
+             FROM jobs WHERE id = {job} AND file_id IS NOT NULL AND object_key = {key}",
             job = claim.id,
+            key = &claim.object_key,
         ))
         .await?;
     let mut unused = claim.work.0.variant_keys(&claim.object_key);
     match job {
-        // The file has been deleted, so the main output is unused too.
+        // The file has been deleted or moved, so the main output is unused too.
         None => unused.push(claim.object_key.clone()),
         // Another attempt may still use them.
         Some(Job { is_active: true, .. }) => unused.clear(),
@@ -118,5 +119,5 @@ pub async fn queue_unused_outputs(db: &Db, claim: &Claim) -> Result<()> {
             unused.retain(|key| !used.contains(key));
         }
     }
-    orphans::queue(db, unused).await
+    orphans::queue(db, Some(claim.user_id), unused).await
 }

@@ -65,8 +65,9 @@ pub(crate) async fn queue_for_deletion(
     key: &ObjectKey,
 ) -> Result<()> {
     tx.run(sql!(
-        "INSERT INTO orphaned_objects AS o (object_key, due_at, url_expires_at, late_until)
-         SELECT {key}, now(), url_expires_at, coalesce(url_expires_at, expires_at) + {longest_put} FROM uploads WHERE id = {upload}
+        "INSERT INTO orphaned_objects AS o (object_key, user_id, due_at, url_expires_at, late_until)
+         SELECT {key}, user_id, now(), url_expires_at, coalesce(url_expires_at, expires_at) + {longest_put}
+         FROM uploads WHERE id = {upload}
          ON CONFLICT (object_key) DO UPDATE
          SET due_at = now(), tries = least(o.tries, 1), url_expires_at = excluded.url_expires_at,
              late_until = greatest(excluded.late_until, clock_timestamp())",

@@ -6,15 +6,17 @@ use deadpool_postgres::Transaction;
 use imgpress_model::{
     caller::Subject,
     id::{IntegrationId, KeyId, ProjectId, TokenId},
+    preset::PresetName,
     scope::Scope,
 };
 
-use crate::{Db, Result, query::Query, quota};
+use crate::{Db, Result, presets, query::Query, quota};
 
 pub struct NewToken<'a> {
     pub id: TokenId,
     pub subject: Subject,
     pub scopes: &'a [Scope],
+    pub presets: Option<&'a [PresetName]>,
     pub expires_at: DateTime<Utc>,
     pub minter: Minter<'a>,
 }
@@ -57,8 +59,8 @@ pub async fn issue(db: &Db, token: &NewToken<'_>) -> Result<bool> {
         }
     };
     tx.run(sql!(
-        "INSERT INTO tokens (id, project_id, user_id, space_id, api_key_id, integration_id, scopes, expires_at)
-         VALUES ({id}, {project}, {user}, {space}, {key}, {integration}, {scopes}, {expires_at})",
+        "INSERT INTO tokens (id, project_id, user_id, space_id, api_key_id, integration_id, scopes, presets, expires_at)
+         VALUES ({id}, {project}, {user}, {space}, {key}, {integration}, {scopes}, {presets}, {expires_at})",
         id = token.id,
         project = subject.project,
         user = subject.user,
@@ -66,6 +68,7 @@ pub async fn issue(db: &Db, token: &NewToken<'_>) -> Result<bool> {
         key,
         integration,
         scopes = Scope::names(token.scopes),
+        presets = presets::as_text(token.presets),
         expires_at = token.expires_at,
     ))
     .await?;

@@ -23,6 +23,7 @@ use deadpool_postgres::Transaction;
 use imgpress_model::{
     id::{FileId, JobId, ProjectId},
     job::{Cause, JobResult, Outcome},
+    object::ObjectKey,
     output::{Failure, FailureCode},
 };
 use imgpress_ops::QueueSettings;
@@ -117,8 +118,9 @@ pub(crate) enum CompleteFrom {
 
 /// → `done`. It also sets the file's size, type and charge, and stores the webhook event.
 ///
-/// It needs no claim, since whoever has seen the object replaced may call it. The subquery locks the user before the
-/// job, as every change of a charge must.
+/// It needs no claim, since whoever has seen the object replaced may call it. But that object must still be the file's:
+/// after a move, the file holds a copy of the original. The subquery locks the user before the job, as every change of
+/// a charge must.
 pub(crate) async fn complete(
     db: &Db,
     job: &Claim,
@@ -136,7 +138,7 @@ pub(crate) async fn complete(
                  UPDATE jobs
                  SET state = 'done', result = {result}, due_at = NULL, finished_at = now(),
                      error = NULL, error_code = NULL, error_cause = NULL, delayed_since = NULL
-                 WHERE id = {job} AND file_id IS NOT NULL
+                 WHERE id = {job} AND file_id IS NOT NULL AND object_key = {key}
                    AND (job_is_active(state, due_at) OR (state = 'failed' AND {even_if_failed}))
                    AND user_id = (SELECT id FROM users WHERE id = {user} FOR NO KEY UPDATE)
                  RETURNING file_id, jobs AS job),
@@ -148,6 +150,7 @@ pub(crate) async fn complete(
              FROM completed, file",
             job = job.id,
             user = job.user_id,
+            key = &job.object_key,
             result = Json(result),
             even_if_failed = from == CompleteFrom::ActiveOrFailed,
             size = result.main.size.cast_signed(),
@@ -311,6 +314,11 @@ pub(crate) async fn close(tx: &Transaction<'_>, job: &Claim) -> Result<bool> {
         job = job.id,
     ))
     .await
+}
+
+/// Gives a job that has ended the new key of its file, which is being hidden or published.
+pub(crate) async fn follow_file(tx: &Transaction<'_>, file: FileId, key: &ObjectKey) -> Result<()> {
+    tx.run(sql!("UPDATE jobs SET object_key = {key} WHERE file_id = {file}", file, key)).await
 }
 
 /// Deletes the jobs of files that are being deleted. A `processing` job only loses its file. Its worker is still busy,

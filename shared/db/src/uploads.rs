@@ -6,6 +6,7 @@ use imgpress_model::{
     id::{FileId, JobId, ProjectId, SpaceId, UploadId, UserId},
     job::{Unparsed, Work},
     object::{ObjectKey, Visibility},
+    preset::PresetName,
 };
 use imgpress_ops::crash_point;
 use postgres_types::Json;
@@ -42,6 +43,8 @@ record! {
         pub expires_at: DateTime<Utc>,
         /// The id of the API key or the token.
         pub completed_by: Option<Uuid>,
+        /// A limited token that has this preset could have started the upload.
+        pub limited_preset: Option<PresetName>,
         filename: Option<String>,
         visibility: Option<Visibility>,
     }
@@ -109,14 +112,15 @@ pub async fn reserve(db: &Db, file: &NewFile<'_>) -> Result<Admission> {
     let reserved = tx
         .returns_rows(sql!(
             "WITH upload AS (
-                 INSERT INTO uploads (id, project_id, user_id, space_id, file_id, size, work, expires_at, url_expires_at)
-                 SELECT {id}, {project}, {user}, {space}, {file_id}, {size}, {work},
+                 INSERT INTO uploads (id, project_id, user_id, space_id, file_id, size, work, limited_preset,
+                                      expires_at, url_expires_at)
+                 SELECT {id}, {project}, {user}, {space}, {file_id}, {size}, {work}, {limited_preset},
                         date_trunc('second', now()) + interval '24 hours', date_trunc('second', now()) + {url_life}
                  WHERE (SELECT count(*) FROM uploads WHERE user_id = {user} AND state = 'open' AND expires_at > now())
                        < {max_open}
                  RETURNING expires_at + {longest_put} AS last_put_at)
-             INSERT INTO orphaned_objects (object_key, due_at, late_until)
-             SELECT {incoming_key}, last_put_at, last_put_at FROM upload
+             INSERT INTO orphaned_objects (object_key, user_id, due_at, late_until)
+             SELECT {incoming_key}, {user}, last_put_at, last_put_at FROM upload
              RETURNING 1",
             id,
             project = owner.project,
@@ -125,6 +129,7 @@ pub async fn reserve(db: &Db, file: &NewFile<'_>) -> Result<Admission> {
             file_id,
             size = file.size,
             work = file.request.work.as_ref().map(Json),
+            limited_preset = file.request.limited_preset.as_ref().map(PresetName::as_str),
             url_life = url_life(),
             max_open = MAX_OPEN_PER_USER,
             longest_put = longest_put(),
@@ -190,7 +195,7 @@ pub async fn complete(db: &Db, upload: &Upload, completion: Completion<'_>) -> R
             return Ok(Admission::Refused(Refusal::UploadClosed));
         }
     }
-    if !orphans::cancel_intent(&tx, key).await? {
+    if !orphans::cancel_intents(&tx, vec![key.clone()]).await? {
         return Ok(Admission::Refused(Refusal::ObjectReaped));
     }
     tx.run(sql!(
@@ -229,7 +234,7 @@ pub async fn close(db: &Db, upload: &Upload, refusal: Option<&str>) -> Result<bo
         refusal
     );
     if tx.returns_rows(still_open).await? {
-        files::delete_locked(&tx, &[upload.file_id]).await?;
+        files::delete_locked(&tx, upload.user_id, &[upload.file_id]).await?;
         // The upload came to nothing, so the client may use its idempotency key for a fresh try.
         tx.run(sql!("DELETE FROM idempotency_keys WHERE upload_id = {id}", id)).await?;
     }

@@ -77,6 +77,10 @@ pub async fn find(db: &Db, project: ProjectId, name: UserName<'_>) -> Result<Opt
     .await
 }
 
+pub async fn password_hash(db: &Db, user: UserId) -> Result<Option<String>> {
+    Ok(db.optional_value(sql!("SELECT password_hash FROM users WHERE id = {user}", user)).await?.flatten())
+}
+
 pub async fn list(db: &Db, project: ProjectId, page: PageRequest) -> Result<Listing<User>> {
     let filter = sql!("project_id = {project} AND deleted_at IS NULL", project);
     paging::page(db, columns(), "users", filter, page).await

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use chrono::{DateTime, Utc};
-use imgpress_model::{id::ProjectId, secret};
+use imgpress_model::{id::ProjectId, secret, webhook::EventType};
 
 use crate::{Db, Result, query::Query, statement::Sql};
 
@@ -11,6 +11,7 @@ record! {
     pub struct Webhook {
         pub url: String,
         pub includes_urls: bool,
+        pub events: Vec<EventType>,
         pub secret: Vec<u8>,
         /// For a while after a rotation, events are signed with this secret as well.
         pub previous_secret: Option<Vec<u8>>,
@@ -21,23 +22,30 @@ record! {
 /// The columns of a [`Webhook`], from the table `webhooks`.
 pub(crate) fn columns() -> Sql<'static> {
     sql!(
-        "url, includes_urls, secret,
+        "url, includes_urls, events, secret,
          CASE WHEN previous_secret_until > now() THEN previous_secret END AS previous_secret,
          CASE WHEN previous_secret_until > now() THEN previous_secret_until END AS previous_secret_until"
     )
 }
 
-/// Sets the URL. An existing secret is kept.
-pub async fn put(db: &Db, project: ProjectId, url: &str, includes_urls: bool) -> Result<Webhook> {
+/// Sets the URL and the events. An existing secret is kept.
+pub async fn put(
+    db: &Db,
+    project: ProjectId,
+    url: &str,
+    includes_urls: bool,
+    events: &[EventType],
+) -> Result<Webhook> {
     db.one(sql!(
-        "INSERT INTO webhooks (project_id, url, secret, includes_urls)
-         VALUES ({project}, {url}, {secret}, {includes_urls})
-         ON CONFLICT (project_id) DO UPDATE SET url = {url}, includes_urls = {includes_urls}
+        "INSERT INTO webhooks (project_id, url, secret, includes_urls, events)
+         VALUES ({project}, {url}, {secret}, {includes_urls}, {events})
+         ON CONFLICT (project_id) DO UPDATE SET url = {url}, includes_urls = {includes_urls}, events = {events}
          RETURNING {columns}",
         project,
         url,
         secret = secret::random_bytes().to_vec(),
         includes_urls,
+        events = events.iter().map(|event| event.as_str()).collect::<Vec<_>>(),
         columns = columns(),
     ))
     .await

@@ -56,11 +56,15 @@ impl RequiredScope for NoScope {
 /// The kinds of token that a route accepts, besides API keys.
 pub trait AcceptedCredentials: Send {
     const TOKENS: &[SubjectKind];
+    /// Unless this is true, a limited token is refused wherever the scope allows writing.
+    const CHECKS_LIMITED_TOKENS: bool = false;
 }
 
 pub struct KeyOnly;
 pub struct KeyOrUserToken;
 pub struct KeyOrToken;
+/// For the routes by which a limited token uploads. The handler must ask [`Caller::may_upload`].
+pub struct KeyOrAnyToken;
 
 impl AcceptedCredentials for KeyOnly {
     const TOKENS: &[SubjectKind] = &[];
@@ -72,6 +76,11 @@ impl AcceptedCredentials for KeyOrUserToken {
 
 impl AcceptedCredentials for KeyOrToken {
     const TOKENS: &[SubjectKind] = SubjectKind::ALL;
+}
+
+impl AcceptedCredentials for KeyOrAnyToken {
+    const TOKENS: &[SubjectKind] = SubjectKind::ALL;
+    const CHECKS_LIMITED_TOKENS: bool = true;
 }
 
 /// For a route whose path names no user or space. The handler passes `owners` to its queries, which then see only the
@@ -100,7 +109,7 @@ impl<S: RequiredScope, C: AcceptedCredentials> FromRequestParts<App> for Access<
     type Rejection = Problem;
 
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self> {
-        let caller = authorize(app, parts, S::SCOPE, C::TOKENS).await?;
+        let caller = authorize::<C>(app, parts, S::SCOPE).await?;
         Ok(Self { owners: caller.owner_filter(), caller, rule: PhantomData })
     }
 }
@@ -109,7 +118,7 @@ impl<S: RequiredScope, C: AcceptedCredentials> FromRequestParts<App> for UserAcc
     type Rejection = Problem;
 
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self> {
-        let caller = authorize(app, parts, S::SCOPE, C::TOKENS).await?;
+        let caller = authorize::<C>(app, parts, S::SCOPE).await?;
         let subject = PathParams::read(parts).await.user(app, &caller).await?;
         Ok(Self { caller, subject, rule: PhantomData })
     }
@@ -119,7 +128,7 @@ impl<S: RequiredScope, C: AcceptedCredentials> FromRequestParts<App> for SpaceAc
     type Rejection = Problem;
 
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self> {
-        let caller = authorize(app, parts, S::SCOPE, C::TOKENS).await?;
+        let caller = authorize::<C>(app, parts, S::SCOPE).await?;
         let params = PathParams::read(parts).await;
         let space = params.get("space_id").and_then(|id| id.parse().ok());
         let subject = space_of(app, params.user(app, &caller).await?, space).await?;
@@ -127,8 +136,8 @@ impl<S: RequiredScope, C: AcceptedCredentials> FromRequestParts<App> for SpaceAc
     }
 }
 
-async fn authorize(app: &App, parts: &Parts, scope: Option<Scope>, tokens: &[SubjectKind]) -> Result<Caller> {
-    let caller = authenticate(app, &parts.headers).await?;
+async fn authorize<C: AcceptedCredentials>(app: &App, parts: &Parts, scope: Option<Scope>) -> Result<Caller> {
+    let (caller, tokens) = (authenticate(app, &parts.headers).await?, C::TOKENS);
     let kind = match &caller.credential {
         Credential::ApiKey(_) => None,
         Credential::Token { subject, .. } => Some(subject.kind()),
@@ -137,11 +146,22 @@ async fn authorize(app: &App, parts: &Parts, scope: Option<Scope>, tokens: &[Sub
         let needed = if tokens.is_empty() { "an API key" } else { "an API key or a user token" };
         return Err(Code::Forbidden.because(format!("This route needs {needed}, not a {kind} token.")));
     }
+    if caller.is_limited() && !C::CHECKS_LIMITED_TOKENS && scope.is_some_and(Scope::allows_writing) {
+        return Err(Code::Forbidden
+            .because("A limited token can write only by uploading an image with one of its presets."));
+    }
     // The one space that a space token can name is its own, which it may always read.
     let scope = scope.filter(|scope| (*scope, kind) != (Scope::SpacesRead, Some(SubjectKind::Space)));
-    match scope.filter(|scope| !caller.has(*scope)) {
-        Some(scope) => Err(Code::Forbidden.because(format!("This route needs the scope {scope}."))),
-        None => Ok(caller),
+    scope.map_or(Ok(()), |scope| require(&caller, scope, "This route"))?;
+    Ok(caller)
+}
+
+/// For a request that needs a second scope. `what` begins the sentence that refuses it.
+pub fn require(caller: &Caller, scope: Scope, what: &str) -> Result<()> {
+    if caller.has(scope) {
+        Ok(())
+    } else {
+        Err(Code::Forbidden.because(format!("{what} needs the scope {scope}.")))
     }
 }
 
@@ -162,7 +182,7 @@ async fn space_of(app: &App, subject: Subject, space: Option<SpaceId>) -> Result
 }
 
 fn another_subject() -> Problem {
-    Code::Forbidden.because("The token is bound to another user or space than the one params.")
+    Code::Forbidden.because("The token is bound to another user or space than the one in the request.")
 }
 
 /// The path's parameters. If they are not UTF-8 there are none, so the user or space is not found.

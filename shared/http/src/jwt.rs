@@ -11,6 +11,7 @@ use imgpress_db::{
 use imgpress_model::{
     caller::Subject,
     id::{SpaceId, TokenId, UserId},
+    preset::PresetName,
     scope::Scope,
 };
 use imgpress_ops::Settings;
@@ -47,6 +48,10 @@ pub struct Session {
     #[schema(nullable = false)]
     pub space_id: Option<SpaceId>,
     pub scopes: Vec<Scope>,
+    /// On a limited token: the only presets that it can upload with.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
+    pub presets: Option<Vec<PresetName>>,
 }
 
 #[derive(Clone)]
@@ -72,12 +77,15 @@ impl Signer {
         db: &Db,
         subject: Subject,
         scopes: Vec<Scope>,
+        presets: Option<Vec<PresetName>>,
         ttl_seconds: i32,
         minter: Minter<'_>,
     ) -> Result<Option<Session>> {
         let (jti, now) = (TokenId::generate(), Utc::now().trunc_subsecs(0));
         let expires_at = now + TimeDelta::seconds(ttl_seconds.into());
-        if !tokens::issue(db, &NewToken { id: jti, subject, scopes: &scopes, expires_at, minter }).await? {
+        let row =
+            NewToken { id: jti, subject, scopes: &scopes, presets: presets.as_deref(), expires_at, minter };
+        if !tokens::issue(db, &row).await? {
             return Ok(None);
         }
         let claims = Claims {
@@ -90,7 +98,15 @@ impl Signer {
         };
         let token = jsonwebtoken::encode(&Header::new(ALGORITHM), &claims, &self.signing)
             .map_err(anyhow::Error::new)?;
-        Ok(Some(Session { token, jti, expires_at, user_id: subject.user, space_id: subject.space, scopes }))
+        Ok(Some(Session {
+            token,
+            jti,
+            expires_at,
+            user_id: subject.user,
+            space_id: subject.space,
+            scopes,
+            presets,
+        }))
     }
 
     pub(crate) fn verify(&self, token: &str) -> Result<TokenId> {

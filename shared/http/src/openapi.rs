@@ -1,5 +1,6 @@
 //! Completes the OpenAPI document that the handlers' annotations start, with what all routes have in common.
 
+use imgpress_views::{JobEvent, UserErasedEvent};
 use serde_json::{Value, json};
 use utoipa::{OpenApi, openapi::path::PathItem};
 use utoipa_axum::router::{OpenApiRouter, UtoipaMethodRouter};
@@ -25,15 +26,18 @@ pub fn by_id_and_external_id(routes: UtoipaMethodRouter<App>) -> OpenApiRouter<A
 }
 
 #[derive(OpenApi)]
-#[openapi(components(schemas(Problem)))]
+#[openapi(components(schemas(Problem, JobEvent, UserErasedEvent)))]
 struct Shared;
 
 /// `openapi_common.json` holds the prose, the security schemes, the error answers and the examples.
 pub fn document(routes: OpenApiRouter<App>) -> Value {
     let common: Value = serde_json::from_str(include_str!("openapi_common.json")).expect("the file is JSON");
     let mut document = json!(Shared::openapi().merge_from(routes.into_openapi()));
-    for part in ["info", "tags", "webhooks"] {
+    for part in ["info", "tags"] {
         document[part] = common[part].clone();
+    }
+    for (name, event) in entries(&common["webhooks"]) {
+        document["webhooks"][name]["post"] = webhook(event);
     }
     document["info"]["version"] = json!(env!("CARGO_PKG_VERSION"));
     document["components"]["securitySchemes"] = common["securitySchemes"].clone();
@@ -56,6 +60,21 @@ pub fn document(routes: OpenApiRouter<App>) -> Value {
 
 fn entries(object: &Value) -> impl Iterator<Item = (&String, &Value)> {
     object.as_object().into_iter().flatten()
+}
+
+fn webhook(event: &Value) -> Value {
+    let header = |name| json!({"name": name, "in": "header", "required": true, "schema": {"type": "string"}});
+    let body =
+        json!({"$ref": format!("#/components/schemas/{}", event["body"].as_str().unwrap_or_default())});
+    json!({
+        "operationId": event["operationId"],
+        "tags": ["webhooks"],
+        "summary": event["summary"],
+        "description": "Sent at least once, and signed as the Standard Webhooks specification says.",
+        "parameters": (["webhook-id", "webhook-timestamp", "webhook-signature"].map(header)),
+        "requestBody": {"required": true, "content": {"application/json": {"schema": body}}},
+        "responses": {"2XX": {"description": "Received. Any other answer is retried."}},
+    })
 }
 
 fn path_parameter(name: &str, schema: &Value) -> Value {

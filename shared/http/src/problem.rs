@@ -6,7 +6,10 @@ use axum::{
     response::{IntoResponse, Response},
 };
 use imgpress_aws::StorageError;
-use imgpress_model::{Invalid, plan::QuotaLimit};
+use imgpress_model::{
+    Invalid,
+    plan::{QuotaExceeded, QuotaLimit},
+};
 use serde::Serialize;
 use utoipa::ToSchema;
 
@@ -65,6 +68,9 @@ impl Code {
             code: self,
             field: None,
             limit: None,
+            storage_limit: None,
+            storage_used: None,
+            size: None,
             retry_after: None,
         }
     }
@@ -84,6 +90,16 @@ pub struct Problem {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(nullable = false)]
     limit: Option<QuotaLimit>,
+    /// When a file does not fit in a storage limit: that limit, the bytes in use and the file's size.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
+    storage_limit: Option<i64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
+    storage_used: Option<i64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
+    size: Option<i64>,
     #[serde(skip)]
     retry_after: Option<i32>,
 }
@@ -107,10 +123,16 @@ impl Problem {
         Code::TokenExpired.because("The token has expired. Log in again.")
     }
 
-    pub fn quota_exceeded(limit: QuotaLimit) -> Self {
+    pub fn quota_exceeded(limit: QuotaLimit, figures: Option<QuotaExceeded>) -> Self {
         let detail =
             format!("The file does not fit in the {limit}'s storage limit. Delete files or raise the limit.");
-        Self { limit: Some(limit), ..Code::QuotaExceeded.because(detail) }
+        Self {
+            limit: Some(limit),
+            storage_limit: figures.map(|it| it.storage_limit),
+            storage_used: figures.map(|it| it.storage_used),
+            size: figures.map(|it| it.size),
+            ..Code::QuotaExceeded.because(detail)
+        }
     }
 
     pub fn too_many_records(limit: QuotaLimit) -> Self {

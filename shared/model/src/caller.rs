@@ -4,6 +4,7 @@ use uuid::Uuid;
 
 use crate::{
     id::{KeyId, ProjectId, SpaceId, TokenId, UserId},
+    preset::PresetName,
     scope::{Scope, SubjectKind},
 };
 
@@ -11,6 +12,8 @@ use crate::{
 pub struct Caller {
     pub project: ProjectId,
     pub scopes: Vec<Scope>,
+    /// For a limited token, the only presets that it can upload with. It can write in no other way.
+    pub presets: Option<Vec<PresetName>>,
     pub credential: Credential,
 }
 
@@ -28,6 +31,15 @@ pub enum Credential {
 impl Caller {
     pub fn has(&self, scope: Scope) -> bool {
         self.scopes.contains(&scope)
+    }
+
+    pub fn is_limited(&self) -> bool {
+        self.presets.is_some()
+    }
+
+    /// `limited_preset` is the preset with which a limited token could make the upload, if one could.
+    pub fn may_upload(&self, limited_preset: Option<&PresetName>) -> bool {
+        self.presets.as_ref().is_none_or(|presets| limited_preset.is_some_and(|name| presets.contains(name)))
     }
 
     /// The id of the API key or of the token.

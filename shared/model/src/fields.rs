@@ -54,6 +54,21 @@ pub(crate) fn once<T: PartialEq, E: ParseError>(
     }
 }
 
+/// Names are read in any letter case. Some form libraries send a list as `tags[]`.
+pub(crate) fn field_name(typed: &str) -> String {
+    let name = typed.trim().to_ascii_lowercase();
+    if name == "tags[]" { "tags".into() } else { name }
+}
+
+/// `on` is what an HTML checkbox sends.
+pub fn parse_flag(text: &str) -> Result<bool, String> {
+    match text.trim().to_ascii_lowercase().as_str() {
+        "true" | "1" | "yes" | "on" => Ok(true),
+        "false" | "0" | "no" | "off" => Ok(false),
+        _ => Err("must be true or false".into()),
+    }
+}
+
 /// A parser's error, which may or may not name its field already.
 pub(crate) trait ParseError {
     fn in_field(self, name: &str) -> Invalid;

@@ -14,6 +14,7 @@ pub mod object;
 pub mod output;
 pub mod page;
 pub mod plan;
+pub mod preset;
 pub mod render;
 pub mod scope;
 pub mod secret;

@@ -46,6 +46,23 @@ impl ObjectKey {
         matches!(visibility, "public" | "private").then(|| Self(format!("{visibility}/{project}/{name}")))
     }
 
+    /// The keys of the files that a URL could belong to, if it is a file's, a variant's or a render's. The host is not
+    /// looked at, since one picture is served under several names.
+    pub fn possible_files_at(url: &str) -> Vec<Self> {
+        let path = url.split(['?', '#']).next().unwrap_or_default();
+        let key = match path.rsplit('/').collect::<Vec<_>>()[..] {
+            [name, project, visibility, ..] => {
+                let (stem, variant) = name.split_once('.').unwrap_or((name, ""));
+                Self::of_main_object(visibility, project, stem).map(|key| (key, variant == SOURCE))
+            }
+            _ => None,
+        };
+        key.map_or_else(
+            Vec::new,
+            |(key, is_source)| if is_source { key.possible_files().into() } else { vec![key] },
+        )
+    }
+
     pub fn incoming(project: ProjectId, upload: UploadId) -> Self {
         Self(format!("incoming/{project}/{upload}"))
     }

@@ -157,6 +157,8 @@ fields! {
     #[derive(Clone, Copy, PartialEq, Eq)]
     #[schema(as = Output)]
     pub struct OutputOptions {
+        /// `thumbnail`, `medium`, `large` or `original`. An upload, unlike its variants, can also name a preset of the project's.
+        #[schema(value_type = Option<String>, examples("medium"))]
         pub preset: Preset = once(str::parse),
         pub format: Format = once(str::parse),
         /// 1 to 100, or `auto`.

@@ -21,6 +21,15 @@ named_enum! {
     }
 }
 
+/// A file that does not fit in a storage limit.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct QuotaExceeded {
+    pub limit: QuotaLimit,
+    pub storage_limit: i64,
+    pub storage_used: i64,
+    pub size: i64,
+}
+
 /// A plan's limits. Null, or absent, is no limit.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]

@@ -16,6 +16,11 @@ named_enum! {
 }
 
 impl Scope {
+    /// Deleting a file is not counted, since a limited token may do that.
+    pub fn allows_writing(self) -> bool {
+        !matches!(self, Self::FilesRead | Self::FilesDelete | Self::UsersRead | Self::SpacesRead)
+    }
+
     pub fn names(scopes: &[Self]) -> Vec<&'static str> {
         scopes.iter().map(|scope| scope.as_str()).collect()
     }

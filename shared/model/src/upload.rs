@@ -4,20 +4,25 @@
 use std::collections::BTreeMap;
 
 use serde::Serialize;
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
 use crate::{
     Invalid,
-    fields::{fields, once},
+    edits::Edits,
+    fields::{field_name, fields, once},
     id::SpaceId,
     job::Work,
     labels::{self, Labels},
-    object::{SOURCE, Visibility},
+    object::Visibility,
     output::{OutputOptions, OutputSpec},
+    preset::{PresetName, PresetOptions, parse_variants},
     text,
 };
+pub use crate::{fields::parse_flag, preset::MAX_VARIANTS};
 
-pub const MAX_VARIANTS: usize = 8;
+/// All that a limited token may send beside the file itself, its name and its size.
+const LIMITED_FIELDS: [&str; 9] =
+    ["preset", "crop", "rotate", "focus", "folder", "tags", "classifier", "metadata", "space_id"];
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
 pub struct UploadRequest {
@@ -26,11 +31,14 @@ pub struct UploadRequest {
     pub labels: Labels,
     /// None stores the file as it is.
     pub work: Option<Work>,
+    /// A limited token that has this preset could have made the request.
+    pub limited_preset: Option<PresetName>,
 }
 
 fields! {
     pub struct Compression {
         ..output: OutputOptions,
+        ..edits: Edits,
         /// Up to 8 more outputs, which inherit nothing. Names match `[a-z0-9_-]{1,32}`; `source` is reserved.
         #[schema(value_type = Option<BTreeMap<String, OutputOptions>>)]
         pub variants: BTreeMap<String, OutputSpec> = once(parse_variants),
@@ -42,6 +50,7 @@ fields! {
 }
 
 fields! {
+    #[derive(Clone)]
     pub struct Filing {
         pub visibility: Visibility = once(str::parse),
         /// Stores the file in this space of the user's. A space token needs none.
@@ -84,48 +93,126 @@ fields! {
 /// Collects the fields that every kind of upload has, in any order.
 #[derive(Debug, Default)]
 pub struct UploadFields {
+    /// It is kept apart from the other options, because only an upload can name one of the project's presets.
+    preset: Option<PresetName>,
     compression: Compression,
     filing: Filing,
     /// The first field given that asks for an output. It is named in the error if the file is not to be compressed.
     first_output_field: Option<String>,
+    first_unlimited_field: Option<String>,
 }
 
 impl UploadFields {
     pub fn set(&mut self, typed_name: &str, text: &str) -> Result<(), Invalid> {
         let name = field_name(typed_name);
-        if self.compression.try_set(&name, text)? {
-            let is_flag_turned_off = name.starts_with("keep_") && parse_flag(text) == Ok(false);
-            if !text.trim().is_empty() && !is_flag_turned_off {
-                self.first_output_field.get_or_insert(name);
-            }
-        } else if !self.filing.try_set(&name, text)? {
+        let is_output_field = match name.as_str() {
+            "preset" => once(str::parse)(&mut self.preset, &name, text).map(|()| true)?,
+            _ => self.compression.try_set(&name, text)?,
+        };
+        if !is_output_field && !self.filing.try_set(&name, text)? {
             let problem = "is not a field of this upload; check its spelling, or leave it out";
             return Err(Invalid::new(typed_name, problem));
+        }
+        if text.trim().is_empty() {
+            return Ok(());
+        }
+        if !LIMITED_FIELDS.contains(&name.as_str()) {
+            self.first_unlimited_field.get_or_insert(name.clone());
+        }
+        let is_flag_turned_off = name.starts_with("keep_") && parse_flag(text) == Ok(false);
+        if is_output_field && !is_flag_turned_off {
+            self.first_output_field.get_or_insert(name);
         }
         Ok(())
     }
 
-    pub fn finish(self, compress: bool) -> Result<UploadRequest, Invalid> {
-        let Compression { output, variants, keep_source, keep_copyright } = self.compression;
-        let work = if compress {
-            let (mut main, mut variants) = (output.resolve()?, variants.unwrap_or_default());
-            for spec in variants.values_mut().chain([&mut main]) {
-                spec.keep_copyright = keep_copyright.unwrap_or(false);
-            }
-            Some(Work { main, variants, keep_source: keep_source.unwrap_or(false) })
-        } else if let Some(field) = &self.first_output_field {
+    pub fn space_id(&self) -> Option<SpaceId> {
+        self.filing.space_id
+    }
+
+    /// The preset that the upload names, unless it is a built-in one.
+    pub fn project_preset(&self) -> Option<&PresetName> {
+        self.preset.as_ref().filter(|name| name.built_in().is_none())
+    }
+
+    /// The preset that a limited token would need for this upload, or else the field that none may send or leave out.
+    pub fn limited_preset(&self) -> Result<&PresetName, &str> {
+        match &self.first_unlimited_field {
+            Some(field) => Err(field),
+            None => self.preset.as_ref().ok_or("preset"),
+        }
+    }
+
+    /// The values that were given and no others, so that it is the same whatever the preset now stands for, and whatever
+    /// fields a later release adds.
+    pub fn as_given(&self) -> Value {
+        let groups = [json!(self.compression), json!(self.filing), json!({"preset": self.preset})];
+        let fields =
+            groups.iter().filter_map(Value::as_object).flatten().filter(|(_, value)| !value.is_null());
+        Value::Object(fields.map(|(name, value)| (name.clone(), value.clone())).collect())
+    }
+
+    /// For an upload that names none of the project's presets.
+    pub fn finish(&self, compress: bool) -> Result<UploadRequest, Invalid> {
+        match self.project_preset().filter(|_| compress) {
+            Some(name) => Err(name.unknown("preset")),
+            None => self.finish_over(PresetOptions::default(), Labels::default(), compress),
+        }
+    }
+
+    /// Each field that was given overrides that of `preset`, or of `labels`.
+    pub fn finish_over(
+        &self,
+        preset: PresetOptions,
+        labels: Labels,
+        compress: bool,
+    ) -> Result<UploadRequest, Invalid> {
+        if let Some(field) = self.first_output_field.as_ref().filter(|_| !compress) {
             return Err(Invalid::new(field, "has no effect on a file that is stored as it is; leave it out"));
-        } else {
-            None
-        };
-        let Filing { visibility, space_id, folder, tags, classifier, metadata } = self.filing;
-        let labels = Labels {
-            folder: folder.flatten(),
-            tags: tags.unwrap_or_default(),
-            classifier: classifier.flatten(),
-            metadata: metadata.unwrap_or_default(),
-        };
-        Ok(UploadRequest { visibility: visibility.unwrap_or(Visibility::Private), space_id, labels, work })
+        }
+        let Filing { visibility, space_id, folder, tags, classifier, metadata } = self.filing.clone();
+        Ok(UploadRequest {
+            visibility: visibility.or(preset.visibility).unwrap_or(Visibility::Private),
+            space_id,
+            labels: Labels {
+                folder: folder.unwrap_or(labels.folder),
+                tags: tags.unwrap_or(labels.tags),
+                classifier: classifier.unwrap_or(labels.classifier),
+                metadata: metadata.unwrap_or(labels.metadata),
+            },
+            work: compress.then(|| self.work(preset)).transpose()?,
+            limited_preset: self.limited_preset().ok().cloned(),
+        })
+    }
+
+    fn work(&self, preset: PresetOptions) -> Result<Work, Invalid> {
+        let Compression { output, edits, variants, keep_source, keep_copyright } = &self.compression;
+        let explicit =
+            OutputOptions { preset: self.preset.as_ref().and_then(PresetName::built_in), ..*output };
+        let keep_copyright = keep_copyright.or(preset.keep_copyright).unwrap_or(false);
+        let complete = |spec| edits.applied_to(OutputSpec { keep_copyright, ..spec });
+        let main = complete(preset.under(explicit).resolve()?);
+        let variants = variants.clone().or(preset.variants).unwrap_or_default();
+        Ok(Work {
+            main,
+            variants: variants.into_iter().map(|(name, spec)| (name, complete(spec))).collect(),
+            keep_source: keep_source.or(preset.keep_source).unwrap_or(false),
+        })
+    }
+
+    /// Reads a JSON body. `try_own` is first offered each field, for those that only this kind of request has.
+    fn read(
+        body: &Map<String, Value>,
+        mut try_own: impl FnMut(&str, &str) -> Result<bool, Invalid>,
+    ) -> Result<Self, Invalid> {
+        let mut fields = Self::default();
+        for (name, value) in body {
+            let text = text::as_form_text(value);
+            if !try_own(&field_name(name), &text)? {
+                fields.set(name, &text)?;
+            }
+        }
+        Ok(fields)
     }
 }
 
@@ -134,35 +221,43 @@ impl UploadFields {
 pub struct DirectUploadRequest {
     pub filename: String,
     pub size: i64,
-    pub request: UploadRequest,
+    pub compress: bool,
+    pub fields: UploadFields,
 }
 
 impl DirectUploadRequest {
     pub fn read(body: &Map<String, Value>) -> Result<Self, Invalid> {
-        let (mut file, mut fields) = (AnnouncedFile::default(), UploadFields::default());
-        for (name, value) in body {
-            let text = text::as_form_text(value);
-            if !file.try_set(&field_name(name), &text)? {
-                fields.set(name, &text)?;
-            }
+        let mut file = AnnouncedFile::default();
+        let mut fields = UploadFields::read(body, |name, text| file.try_set(name, text))?;
+        if file.compress.is_some() {
+            fields.first_unlimited_field.get_or_insert("compress".into());
         }
         let filename = file.filename.flatten().ok_or_else(|| Invalid::missing("filename"))?;
         let compress = file.compress.unwrap_or(true);
         match file.size.ok_or_else(|| Invalid::missing("size"))? {
             0 if compress => Err(Invalid::new("size", "is 0, and an image cannot be empty")),
-            size => Ok(Self { filename, size, request: fields.finish(compress)? }),
+            size => Ok(Self { filename, size, compress, fields }),
         }
     }
 }
 
-/// Names are read in any letter case. Some form libraries send a list as `tags[]`.
-fn field_name(typed: &str) -> String {
-    let name = typed.trim().to_ascii_lowercase();
-    if name == "tags[]" { "tags".into() } else { name }
+/// The request for a new picture from a stored one.
+#[derive(Debug)]
+pub struct CopyRequest {
+    pub filename: Option<String>,
+    pub fields: UploadFields,
+}
+
+impl CopyRequest {
+    pub fn read(body: &Map<String, Value>) -> Result<Self, Invalid> {
+        let mut naming = Naming::default();
+        let fields = UploadFields::read(body, |name, text| naming.try_set(name, text))?;
+        Ok(Self { filename: naming.filename.flatten(), fields })
+    }
 }
 
 fn add_tags(tags: &mut Option<Vec<String>>, _: &str, text: &str) -> Result<(), Invalid> {
-    labels::add_tags(tags.get_or_insert_default(), text)
+    if text.trim().is_empty() { Ok(()) } else { labels::add_tags(tags.get_or_insert_default(), text) }
 }
 
 /// A number too large for an `i64` becomes the largest one, and is then refused like any size over the limit.
@@ -173,50 +268,8 @@ fn parse_size(text: &str) -> Result<i64, String> {
     }
 }
 
-/// `on` is what an HTML checkbox sends.
-pub fn parse_flag(text: &str) -> Result<bool, String> {
-    match text.trim().to_ascii_lowercase().as_str() {
-        "true" | "1" | "yes" | "on" => Ok(true),
-        "false" | "0" | "no" | "off" => Ok(false),
-        _ => Err("must be true or false".into()),
-    }
-}
-
-fn parse_variants(json: &str) -> Result<BTreeMap<String, OutputSpec>, Invalid> {
-    let invalid = |problem: String| Invalid::new("variants", problem);
-    let variants: BTreeMap<String, BTreeMap<String, Value>> =
-        serde_json::from_str(json).map_err(|error| {
-            invalid(format!(r#"must be JSON such as {{"small": {{"width": 400}}}}: {error}"#))
-        })?;
-    if variants.len() > MAX_VARIANTS {
-        return Err(invalid(format!("names {} outputs; the limit is {MAX_VARIANTS}", variants.len())));
-    }
-    let parse = |(name, fields): (String, BTreeMap<String, Value>)| {
-        let allowed = |byte: u8| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'_' | b'-');
-        if name == SOURCE {
-            return Err(invalid("may not use the name source, which is reserved for keep_source".into()));
-        }
-        if !(1..=32).contains(&name.len()) || !name.bytes().all(allowed) {
-            return Err(invalid(format!("has the name {name:?}; a name is 1 to 32 of a-z, 0-9, _ and -")));
-        }
-        let mut options = OutputOptions::default();
-        let spec = fields
-            .iter()
-            .try_for_each(|(field, value)| {
-                options.set(&field.trim().to_ascii_lowercase(), &text::as_form_text(value))
-            })
-            .and_then(|()| options.resolve())
-            .map_err(|error| {
-                invalid(format!("has a fault in {name}: {}", error.detail.trim_end_matches('.')))
-            })?;
-        Ok((name, spec))
-    };
-    variants.into_iter().map(parse).collect()
-}
-
 #[cfg(test)]
 mod tests {
-    use serde_json::json;
     use utoipa::PartialSchema;
 
     use super::*;

@@ -6,7 +6,7 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 use base64::{Engine, prelude::BASE64_STANDARD};
 use url::{Host, Url};
 
-use crate::{Invalid, job::JobStatus, named::named_enum};
+use crate::{Invalid, named::named_enum};
 
 const MAX_URL_BYTES: usize = 2048;
 
@@ -29,9 +29,16 @@ named_enum! {
     }
 }
 
-pub fn event_type(ended: JobStatus) -> String {
-    format!("job.{ended}")
+named_enum! {
+    /// What a webhook can be told of.
+    EventType {
+        JobDone = "job.done",
+        JobFailed = "job.failed",
+        UserErased = "user.erased",
+    }
 }
+
+pub const DEFAULT_EVENTS: [EventType; 2] = [EventType::JobDone, EventType::JobFailed];
 
 /// A signing secret as the Standard Webhooks specification writes it.
 pub fn secret_text(secret: &[u8]) -> String {

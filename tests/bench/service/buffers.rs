@@ -46,13 +46,35 @@ pub async fn listings() {
     let filters = ["", "folder=f7", "tag=t7", "classifier=c7", &space, "created_after=2020-01-01"];
     let names =
         filters.map(|filter| filter.split('=').next().filter(|name| !name.is_empty()).unwrap_or("No filter"));
-    table(&[&["Files of one user"], &names[..]].concat());
+    table(
+        &[
+            &["Files of one user"],
+            &names[..],
+            &["The project", "The project, `created_after`", "200 ids", "`url`"],
+        ]
+        .concat(),
+    );
     for (more, total) in [(10_000, 10_000), (990_000, 1_000_000)] {
         rows::files(&world, more).await;
         world.execute("VACUUM ANALYZE").await;
         print!("| {total} |");
         for filter in filters {
             print!(" {} |", world.buffers_for_page(&ann, &format!("{{user}}/files?{filter}")).await);
+        }
+        for filter in ["", "created_after=2020-01-01"] {
+            print!(" {} |", world.buffers_for_page(&world.key, &format!("/project/files?{filter}")).await);
+        }
+        let ids: String = world
+            .value(
+                "SELECT string_agg(id::text, ',') FROM (SELECT id FROM files ORDER BY random() LIMIT 200) f",
+            )
+            .await;
+        let key: String = world.value("SELECT min(object_key) FROM files").await;
+        for (filter, count) in [(format!("id={ids}"), 200), (format!("url=/{key}"), 1)] {
+            print!(
+                " {} |",
+                world.buffers_for_lookup(&world.key, &format!("/project/files?{filter}"), count).await
+            );
         }
         println!();
     }

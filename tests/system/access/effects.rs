@@ -24,6 +24,7 @@ GET    /project/users                                  | user               |
 GET    {user}                                          | user               |
 PATCH  {user}                                          | user               | ~users
 DELETE {user}                                          |                    | -users -spaces -tokens -files -jobs -uploads
+PUT    /project/users/ext/{external_id}                | user               | ~users -tokens
 POST   {user}/spaces                                   |                    | +spaces
 GET    {user}/spaces                                   | space              |
 GET    {space}                                         | space              |
@@ -37,12 +38,19 @@ DELETE /project/uploads/{upload_id}                    |                    | -f
 GET    /project/jobs                                   | job content        |
 GET    /project/jobs/{job_id}                          | job content        |
 GET    {user}/files                                    | job labels content |
+GET    /project/files                                  | job labels content |
 GET    /project/files/{file_id}                        | job labels content |
 GET    /project/files/{file_id}/content                | content            |
+HEAD   /project/files/{file_id}/content                | content            |
+POST   /project/files/{file_id}/copy                   |                    |
 PATCH  /project/files/{file_id}                        | job labels         | ~files
 DELETE /project/files/{file_id}                        |                    | -files -jobs
 GET    /project/plans                                  | plans              |
 PUT    /project/plans/{name}                           | plans              | +plans
+GET    /project/presets                                | presets            |
+GET    /project/presets/{preset}                       | presets            |
+DELETE /project/presets/{preset}                       |                    | -presets
+PUT    /project/presets/{preset}                       | presets            | ~presets
 GET    /project/stats                                  |                    |
 GET    /project/webhook                                | secret             |
 POST   /project/webhook/rotate                         | secret             | ~webhooks
@@ -52,11 +60,12 @@ POST   /project/webhook/deliveries/{delivery_id}/resend| job                | ~w
 DELETE /project/webhook                                |                    | -webhooks ~webhook_events";
 
 /// Each table, with the column that names its rows.
-const TABLES: [(&str, &str); 9] = [
+const TABLES: [(&str, &str); 10] = [
     ("users", "id"),
     ("spaces", "id"),
     ("tokens", "id"),
     ("plans", "id"),
+    ("presets", "id"),
     ("files", "id"),
     ("jobs", "id"),
     ("uploads", "id"),
@@ -118,6 +127,7 @@ impl Prepared {
             ("token", "\"token\":"),
             ("secret", "whsec_"),
             ("plans", "allowed_mimes"),
+            ("presets", "keep_copyright"),
         ];
         telltales.extend(others.map(|(kind, telltale)| (kind, telltale.to_owned())));
         let delivery =
@@ -175,8 +185,9 @@ async fn each_single_scope_discloses_and_changes_only_what_it_says() {
     let (mut prepared, mut wrong) = (Prepared::new(&world).await, Vec::new());
 
     // The two forms of a path share one handler, and the two public routes take no credential.
-    let rows =
-        rows().into_iter().filter(|row| row.path.starts_with("/project") && !row.path.contains("/ext/"));
+    let rows = rows().into_iter().filter(|row| {
+        row.path.starts_with("/project") && (row.path == row.name || !row.path.contains("/ext/"))
+    });
     for row in rows {
         for (scope, kind) in
             Scope::ALL.iter().flat_map(|scope| ["key", "user", "space"].map(|kind| (scope, kind)))

@@ -23,49 +23,58 @@ use serde_json::{Value, json};
 /// | `space` | The own space's token |
 /// | `sibl` | The token of another space of the own user |
 /// | `proj` | Another project's API key |
+/// | `limit` | The own user's token, limited to the preset `medium`, which the requests to upload name |
 const TABLE: &str = "
-method path                                              scope         none  u-int s-int key   key-  user  user- other space sibl  proj
-GET    /health                                           -             200   200   200   200   200   200   200   200   200   200   200
-GET    /openapi.json                                     -             200   200   200   200   200   200   200   200   200   200   200
-POST   /project/auth/users/login                         -             401   200   403   401   401   401   401   401   401   401   401
-POST   /project/auth/spaces/login                        -             401   403   200   401   401   401   401   401   401   401   401
-POST   /project/auth/logout                              -             401   401   401   403   403   204   204   204   204   204   403
-DELETE /project/tokens/{jti}                             tokens:write  401   401   401   204   403   403   403   403   403   403   204
-POST   {user}/tokens                                     tokens:write  401   401   401   201   403   403   403   403   403   403   404
-DELETE {user}/tokens                                     tokens:write  401   401   401   204   403   204   403   403   403   403   404
-POST   {space}/tokens                                    tokens:write  401   401   401   201   403   403   403   403   403   403   404
-DELETE {space}/tokens                                    tokens:write  401   401   401   204   403   204   403   403   204   403   404
-POST   /project/users                                    users:write   401   401   401   201   403   403   403   403   403   403   201
-GET    /project/users                                    users:read    401   401   401   200   403   403   403   403   403   403   200
-GET    {user}                                            users:read    401   401   401   200   403   200   403   403   403   403   404
-PATCH  {user}                                            users:write   401   401   401   200   403   403   403   403   403   403   404
-DELETE {user}                                            users:write   401   401   401   202   403   403   403   403   403   403   404
-POST   {user}/spaces                                     spaces:write  401   401   401   201   403   201   403   403   403   403   404
-GET    {user}/spaces                                     spaces:read   401   401   401   200   403   200   403   403   403   403   404
-GET    {space}                                           spaces:read   401   401   401   200   403   200   403   403   200   403   404
-PATCH  {space}                                           spaces:write  401   401   401   200   403   200   403   403   403   403   404
-DELETE {space}                                           spaces:write  401   401   401   403   403   202   403   403   403   403   404
-POST   {user}/images                                     files:write   401   401   401   202   403   202   403   403   202   202   404
-POST   {user}/files                                      files:write   401   401   401   201   403   201   403   403   201   201   404
-POST   {user}/uploads                                    files:write   401   401   401   201   403   201   403   403   201   201   404
-POST   /project/uploads/{upload_id}/complete             files:write   401   401   401   409   403   409   403   404   409   404   404
-DELETE /project/uploads/{upload_id}                      files:write   401   401   401   204   403   204   403   404   204   404   404
-GET    /project/jobs                                     files:read    401   401   401   200   403   200   403   200   200   200   200
-GET    /project/jobs/{job_id}                            files:read    401   401   401   200   403   200   403   404   200   404   404
-GET    {user}/files                                      files:read    401   401   401   200   403   200   403   403   200   200   404
-GET    /project/files/{file_id}                          files:read    401   401   401   200   403   200   403   404   200   404   404
-GET    /project/files/{file_id}/content                  files:read    401   401   401   302   403   302   403   404   302   404   404
-PATCH  /project/files/{file_id}                          files:write   401   401   401   200   403   200   403   404   200   404   404
-DELETE /project/files/{file_id}                          files:delete  401   401   401   204   403   204   403   404   204   404   404
-GET    /project/plans                                    project:admin 401   401   401   200   403   403   403   403   403   403   200
-PUT    /project/plans/{name}                             project:admin 401   401   401   200   403   403   403   403   403   403   200
-GET    /project/stats                                    project:admin 401   401   401   200   403   403   403   403   403   403   200
-GET    /project/webhook                                  project:admin 401   401   401   200   403   403   403   403   403   403   404
-POST   /project/webhook/rotate                           project:admin 401   401   401   200   403   403   403   403   403   403   404
-PUT    /project/webhook                                  project:admin 401   401   401   200   403   403   403   403   403   403   200
-GET    /project/webhook/deliveries                       project:admin 401   401   401   200   403   403   403   403   403   403   200
-POST   /project/webhook/deliveries/{delivery_id}/resend  project:admin 401   401   401   202   403   403   403   403   403   403   404
-DELETE /project/webhook                                  project:admin 401   401   401   204   403   403   403   403   403   403   204";
+method path                                              scope         none  u-int s-int key   key-  user  user- other space sibl  proj  limit
+GET    /health                                           -             200   200   200   200   200   200   200   200   200   200   200   200
+GET    /openapi.json                                     -             200   200   200   200   200   200   200   200   200   200   200   200
+POST   /project/auth/users/login                         -             401   200   403   401   401   401   401   401   401   401   401   401
+POST   /project/auth/spaces/login                        -             401   403   200   401   401   401   401   401   401   401   401   401
+POST   /project/auth/logout                              -             401   401   401   403   403   204   204   204   204   204   403   204
+DELETE /project/tokens/{jti}                             tokens:write  401   401   401   204   403   403   403   403   403   403   204   403
+POST   {user}/tokens                                     tokens:write  401   401   401   201   403   403   403   403   403   403   404   403
+DELETE {user}/tokens                                     tokens:write  401   401   401   204   403   204   403   403   403   403   404   403
+POST   {space}/tokens                                    tokens:write  401   401   401   201   403   403   403   403   403   403   404   403
+DELETE {space}/tokens                                    tokens:write  401   401   401   204   403   204   403   403   204   403   404   403
+POST   /project/users                                    users:write   401   401   401   201   403   403   403   403   403   403   201   403
+GET    /project/users                                    users:read    401   401   401   200   403   403   403   403   403   403   200   403
+GET    {user}                                            users:read    401   401   401   200   403   200   403   403   403   403   404   200
+PATCH  {user}                                            users:write   401   401   401   200   403   403   403   403   403   403   404   403
+DELETE {user}                                            users:write   401   401   401   202   403   403   403   403   403   403   404   403
+PUT    /project/users/ext/{external_id}                  users:write   401   401   401   200   403   403   403   403   403   403   201   403
+POST   {user}/spaces                                     spaces:write  401   401   401   201   403   201   403   403   403   403   404   403
+GET    {user}/spaces                                     spaces:read   401   401   401   200   403   200   403   403   403   403   404   200
+GET    {space}                                           spaces:read   401   401   401   200   403   200   403   403   200   403   404   200
+PATCH  {space}                                           spaces:write  401   401   401   200   403   200   403   403   403   403   404   403
+DELETE {space}                                           spaces:write  401   401   401   403   403   202   403   403   403   403   404   403
+POST   {user}/images                                     files:write   401   401   401   202   403   202   403   403   202   202   404   202
+POST   {user}/files                                      files:write   401   401   401   201   403   201   403   403   201   201   404   403
+POST   {user}/uploads                                    files:write   401   401   401   201   403   201   403   403   201   201   404   201
+POST   /project/uploads/{upload_id}/complete             files:write   401   401   401   409   403   409   403   404   409   404   404   403
+DELETE /project/uploads/{upload_id}                      files:write   401   401   401   204   403   204   403   404   204   404   404   403
+GET    /project/jobs                                     files:read    401   401   401   200   403   200   403   200   200   200   200   200
+GET    /project/jobs/{job_id}                            files:read    401   401   401   200   403   200   403   404   200   404   404   200
+GET    {user}/files                                      files:read    401   401   401   200   403   200   403   403   200   200   404   200
+GET    /project/files                                    files:read    401   401   401   200   403   200   403   200   200   200   200   200
+GET    /project/files/{file_id}                          files:read    401   401   401   200   403   200   403   404   200   404   404   200
+GET    /project/files/{file_id}/content                  files:read    401   401   401   302   403   302   403   404   302   404   404   302
+HEAD   /project/files/{file_id}/content                  files:read    401   401   401   302   403   302   403   404   302   404   404   302
+POST   /project/files/{file_id}/copy                     files:write   401   401   401   403   403   202   403   404   202   404   404   403
+PATCH  /project/files/{file_id}                          files:write   401   401   401   200   403   200   403   404   200   404   404   403
+DELETE /project/files/{file_id}                          files:delete  401   401   401   204   403   204   403   404   204   404   404   204
+GET    /project/plans                                    project:admin 401   401   401   200   403   403   403   403   403   403   200   403
+PUT    /project/plans/{name}                             project:admin 401   401   401   200   403   403   403   403   403   403   200   403
+GET    /project/presets                                  project:admin 401   401   401   200   403   403   403   403   403   403   200   403
+GET    /project/presets/{preset}                         project:admin 401   401   401   200   403   403   403   403   403   403   404   403
+DELETE /project/presets/{preset}                         project:admin 401   401   401   204   403   403   403   403   403   403   404   403
+PUT    /project/presets/{preset}                         project:admin 401   401   401   200   403   403   403   403   403   403   200   403
+GET    /project/stats                                    project:admin 401   401   401   200   403   403   403   403   403   403   200   403
+GET    /project/webhook                                  project:admin 401   401   401   200   403   403   403   403   403   403   404   403
+POST   /project/webhook/rotate                           project:admin 401   401   401   200   403   403   403   403   403   403   404   403
+PUT    /project/webhook                                  project:admin 401   401   401   200   403   403   403   403   403   403   200   403
+GET    /project/webhook/deliveries                       project:admin 401   401   401   200   403   403   403   403   403   403   200   403
+POST   /project/webhook/deliveries/{delivery_id}/resend  project:admin 401   401   401   202   403   403   403   403   403   403   404   403
+DELETE /project/webhook                                  project:admin 401   401   401   204   403   403   403   403   403   403   204   403";
 
 /// Never called: no test here runs the sender.
 const RECEIVER: &str = "http://127.0.0.1:1/";
@@ -136,6 +145,8 @@ impl Target {
             space.upload(&photo(), &[("folder", FOLDER), ("keep_source", "true")]).await.is(202),
             space.reserve(5, json!({})).await.is(201),
         );
+        world.key.put("/project/presets/avatar", json!({})).await.is(200);
+        world.work().await;
         Self { external_id, space, sibling, accepted, upload }
     }
 
@@ -150,6 +161,7 @@ impl Target {
             ("{upload_id}", text(&self.upload["upload_id"])),
             ("{delivery_id}", delivery_id),
             ("{name}", "pro"),
+            ("{preset}", "avatar"),
         ];
         values.iter().fold(path.to_owned(), |path, (name, value)| path.replace(name, value))
     }
@@ -169,7 +181,6 @@ async fn every_caller_gets_its_status_on_every_route() {
     key.put("/project/webhook", json!({"url": RECEIVER})).await.is(200);
     key.put("/project/plans/another", json!({})).await.is(200);
     let mut target = Target::new(&world).await;
-    world.work().await;
     let delivery = key.list("/project/webhook/deliveries").await.remove(0);
 
     let all: Vec<&str> = Scope::ALL.iter().map(|scope| scope.as_str()).collect();
@@ -192,6 +203,11 @@ async fn every_caller_gets_its_status_on_every_route() {
                 "space" => token(&target.space, "{space}/tokens", &all).await,
                 "sibl" => token(&target.sibling, "{space}/tokens", &all).await,
                 "proj" => other_project.clone(),
+                "limit" => {
+                    key.on(&target.space)
+                        .minted("{user}/tokens", json!({"scopes": all, "presets": ["medium"]}))
+                        .await
+                }
                 _ => unreachable!("{name}"),
             };
             let mut call = with_valid_input(
@@ -205,7 +221,8 @@ async fn every_caller_gets_its_status_on_every_route() {
             }
             let answer = call.await;
             assert_eq!(answer.status, *expected, "{} {} by {name}: {}", row.method, row.path, answer.json());
-            if row.method == "DELETE" && answer.status < 300 {
+            if answer.status < 300 && (row.method == "DELETE" || (row.method, answer.status) == ("PUT", 201))
+            {
                 target = Target::new(&world).await;
             }
         }
@@ -220,11 +237,13 @@ fn with_valid_input(call: imgpress_tests::Call, row: &Row) -> imgpress_tests::Ca
         ("POST", "login") => call.json(&json!({"login": "van", "password": "right"})),
         ("POST", "users") => call.json(&json!({"external_id": uuid::Uuid::new_v4().to_string()})),
         ("POST", "spaces") => call.json(&json!({"name": "New"})),
-        ("POST", "images") => call.form("image", "a.png", &photo(), &[]),
+        ("POST", "images") => call.form("image", "a.png", &photo(), &[("preset", "medium")]),
         ("POST", "files") => call.form("file", "a.png", &photo(), &[]),
-        ("POST", "uploads") => call.json(&json!({"filename": "a.png", "size": 5})),
+        ("POST", "uploads") => call.json(&json!({"filename": "a.png", "size": 5, "preset": "medium"})),
         ("PUT", "webhook") => call.json(&json!({"url": RECEIVER})),
         ("PUT", "{name}") => call.json(&json!({"max_file_size": fastrand::u32(..)})),
+        ("PUT", "{preset}") => call.json(&json!({"width": 10})),
+        ("PUT", "{external_id}") => call.json(&json!({"password": uuid::Uuid::new_v4().to_string()})),
         ("PATCH", "{user_id}" | "{external_id}") => call.json(&json!({"plan": "another"})),
         ("PATCH", "{space_id}") => {
             call.json(&json!({"storage_limit": 1_000_000_000 + u64::from(fastrand::u32(..))}))
@@ -265,7 +284,16 @@ async fn no_answer_or_listing_tells_of_what_is_anothers() {
     bob.upload(&photo(), &[("space_id", &target.space.space_id)]).await.refused(404, "not_found");
     target.sibling.upload(&photo(), &[("space_id", &target.space.space_id)]).await.refused(403, "forbidden");
     for caller in [&bob, &target.sibling, &world.project("other").await] {
-        assert!(caller.list("/project/jobs").await.is_empty());
+        let url = target.space.file(&target.accepted).await["url"].take();
+        let by_url = format!("/project/files?url={}", text(&url).split('?').next().unwrap());
+        for path in
+            ["/project/jobs", "/project/files", &target.fill("/project/files?id={file_id}", ""), &by_url]
+        {
+            assert!(
+                caller.list(path).await.is_empty() && !target.space.list(path).await.is_empty(),
+                "{path}"
+            );
+        }
     }
     assert!(target.sibling.list("{user}/files").await.is_empty());
 }

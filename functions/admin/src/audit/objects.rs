@@ -6,14 +6,9 @@
 use std::collections::HashMap;
 
 use anyhow::Result;
-use imgpress_db::{
-    audit::{self, CurrentFile},
-    files::File,
-    orphans,
-};
+use imgpress_db::{audit, files::File, orphans};
 use imgpress_model::{
     id::FileId,
-    job::JobStatus,
     object::{ObjectKey, PREFIXES},
 };
 
@@ -52,7 +47,7 @@ impl Audit<'_> {
             let Some(last) = files.last() else { return Ok(()) };
             *after = last.object_key.clone();
             self.report.files += files.len() as u64;
-            for file in files.iter().filter(|file| !faults(file, false, listed).is_empty()) {
+            for file in files.iter().filter(|file| !faults(file, listed).is_empty()) {
                 self.confirm(file.id).await?;
             }
         }
@@ -61,17 +56,16 @@ impl Audit<'_> {
     /// Checks one file again. Its row is read before and after the bucket is asked, and if the row has changed meanwhile,
     /// the difference was only work in progress.
     async fn confirm(&mut self, id: FileId) -> Result<()> {
-        let Some(CurrentFile { file, job_is_active }) = audit::current_file(self.db, id).await? else {
+        let Some(file) = audit::current_file(self.db, id).await? else {
             return Ok(());
         };
         let sizes =
             self.bucket.sizes(recorded_objects(&file).into_iter().map(|(key, _)| key).collect()).await?;
-        let summary = |file: &File| (file.status, file.size, file.charged_bytes);
-        if audit::current_file(self.db, id).await?.is_none_or(|again| summary(&again.file) != summary(&file))
-        {
+        let summary = |file: &File| (file.status, file.object_key.clone(), file.size, file.charged_bytes);
+        if audit::current_file(self.db, id).await?.is_none_or(|again| summary(&again) != summary(&file)) {
             return Ok(());
         }
-        for (kind, detail) in faults(&file, job_is_active, &sizes) {
+        for (kind, detail) in faults(&file, &sizes) {
             self.found(kind, format!("file {id} {detail}"));
             if self.repair && kind == Kind::Charge {
                 audit::recharge(self.db, &file, recorded_bytes(&file)).await?;
@@ -86,7 +80,7 @@ impl Audit<'_> {
             if self.bucket.head(&key).await?.is_some() {
                 self.found(Kind::StrayObject, format!("object {key} belongs to no file"));
                 if self.repair {
-                    orphans::queue(self.db, vec![key]).await?;
+                    orphans::queue(self.db, None, vec![key]).await?;
                 }
             }
         }
@@ -106,8 +100,8 @@ fn recorded_bytes(file: &File) -> i64 {
 }
 
 /// Until its job has ended, a file's object may have been replaced and its charge raised.
-fn faults(file: &File, job_is_active: bool, stored: &Sizes) -> Vec<(Kind, String)> {
-    let is_final = !job_is_active && file.status.is_none_or(JobStatus::has_ended);
+fn faults(file: &File, stored: &Sizes) -> Vec<(Kind, String)> {
+    let is_final = !file.job_is_active;
     let mut faults = Vec::new();
     for (key, recorded) in recorded_objects(file) {
         match stored.get(&key) {

@@ -15,7 +15,7 @@ use axum::{
 };
 pub use body::{Body, MAX_JSON_BYTES, some_even_if_null};
 use lambda_http::request::RequestContext;
-pub use query::{Paging, Query};
+pub use query::{Paging, Query, UrlLife};
 
 use crate::{Problem, Result};
 

@@ -1,6 +1,7 @@
-use std::{fmt::Display, num::IntErrorKind, str::FromStr};
+use std::{fmt::Display, num::IntErrorKind, str::FromStr, time::Duration};
 
 use axum::{extract::FromRequestParts, http::request::Parts};
+use imgpress_aws::Urls;
 use imgpress_model::{
     Invalid,
     page::{DEFAULT_PAGE_SIZE, MAX_PAGE_SIZE, PageRequest},
@@ -8,6 +9,8 @@ use imgpress_model::{
 use utoipa::IntoParams;
 
 use crate::{Code, Problem, Result};
+
+const MIN_URL_SECONDS: u64 = 10;
 
 /// A query string. A handler takes what it knows, then calls [`Query::finish`].
 pub struct Query(Vec<(String, String)>);
@@ -28,10 +31,14 @@ impl<S: Sync> FromRequestParts<S> for Query {
 }
 
 impl Query {
+    /// Every value of a parameter that may be repeated.
+    pub fn all(&mut self, name: &str) -> Vec<String> {
+        self.0.extract_if(.., |(key, _)| key == name).map(|(_, value)| value).collect()
+    }
+
     /// Empty if absent.
     pub fn text(&mut self, name: &str) -> Result<String> {
-        let mut values: Vec<_> =
-            self.0.extract_if(.., |(key, _)| key == name).map(|(_, value)| value).collect();
+        let mut values = self.all(name);
         values.dedup();
         if values.len() > 1 {
             return Err(Invalid::new(name, "is given twice with different values; send it once").into());
@@ -61,9 +68,27 @@ impl Query {
         })
     }
 
+    /// Takes `url_ttl_seconds`, and returns what signs URLs for that long.
+    pub fn urls(&mut self, urls: &Urls) -> Result<Urls> {
+        let most = urls.private_life.as_secs();
+        let allowed = MIN_URL_SECONDS.min(most)..=most;
+        let seconds = self.take_with("url_ttl_seconds", |text| match text.parse() {
+            Ok(seconds) if allowed.contains(&seconds) => Ok(seconds),
+            _ => Err(format!("must be a whole number from {} to {most}", allowed.start())),
+        })?;
+        let mut urls = urls.clone();
+        urls.private_life = Duration::from_secs(seconds.unwrap_or(most));
+        Ok(urls)
+    }
+
     /// Takes `limit` and `cursor`, and finishes.
-    pub fn page(mut self) -> Result<PageRequest> {
-        let limit = self.take_capped("limit", 1, MAX_PAGE_SIZE)?.unwrap_or(DEFAULT_PAGE_SIZE);
+    pub fn page(self) -> Result<PageRequest> {
+        self.page_of(DEFAULT_PAGE_SIZE)
+    }
+
+    /// Like [`Self::page`], with another default for `limit`.
+    pub fn page_of(mut self, default_limit: u32) -> Result<PageRequest> {
+        let limit = self.take_capped("limit", 1, MAX_PAGE_SIZE)?.unwrap_or(default_limit);
         let after = self.take("cursor")?;
         self.finish()?;
         Ok(PageRequest { limit, after })
@@ -87,4 +112,13 @@ pub struct Paging {
     pub limit: Option<u32>,
     /// The `next_cursor` of the page before.
     pub cursor: Option<String>,
+}
+
+/// Describes what [`Query::urls`] takes.
+#[derive(IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct UrlLife {
+    /// Makes private URLs expire within this many seconds. It cannot be more than the deployment's own setting.
+    #[param(minimum = 10, maximum = 21600)]
+    pub url_ttl_seconds: Option<u32>,
 }

@@ -6,6 +6,7 @@ mod auto_quality;
 mod card;
 mod colour_and_shape;
 mod damage;
+mod edits;
 mod graphics;
 mod inputs;
 mod limits;

@@ -4,7 +4,10 @@ use std::{fs, io::Cursor, path::Path};
 
 use image::{Rgba, RgbaImage};
 use imgpress_imaging::{Compressed, Output, compress, limits::DEFAULT_MAX_PIXELS};
-use imgpress_model::output::{Failure, OutputOptions, OutputSpec};
+use imgpress_model::{
+    edits::Edits,
+    output::{Failure, OutputOptions, OutputSpec},
+};
 
 pub const FORMATS: [&str; 4] = ["webp", "jpeg", "png", "avif"];
 
@@ -28,11 +31,13 @@ pub fn fixtures(folders: &[&str]) -> Vec<(String, Vec<u8>)> {
 
 /// Parses options that are written like the fields of an upload: `"format=png width=10"`.
 pub fn spec(fields: &str) -> OutputSpec {
-    let mut options = OutputOptions::default();
+    let (mut options, mut edits) = (OutputOptions::default(), Edits::default());
     for (field, value) in fields.split_whitespace().map(|pair| pair.split_once('=').unwrap()) {
-        options.set(field, value).unwrap();
+        if !edits.try_set(field, value).unwrap() {
+            options.set(field, value).unwrap();
+        }
     }
-    options.resolve().unwrap()
+    edits.applied_to(options.resolve().unwrap())
 }
 
 pub fn try_convert(file: &[u8], fields: &str) -> Result<Compressed, Failure> {

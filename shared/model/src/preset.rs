@@ -1,0 +1,155 @@
+//! A project's own presets, and the variants that they and uploads can ask for.
+
+use std::{collections::BTreeMap, fmt, str::FromStr};
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+use utoipa::ToSchema;
+
+use crate::{
+    Invalid,
+    fields::{field_name, fields, once, parse_flag},
+    object::{SOURCE, Visibility},
+    output::{Fit, Format, OutputOptions, OutputSpec, Preset, Quality, parse_side},
+    text,
+};
+
+pub const MAX_PRESETS: i64 = 100;
+pub const MAX_VARIANTS: usize = 8;
+
+/// `thumbnail`, `medium`, `large`, `original`, or one of the project's presets.
+#[derive(
+    Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema, postgres_types::FromSql,
+)]
+#[serde(try_from = "String")]
+#[postgres(transparent)]
+pub struct PresetName(String);
+
+impl PresetName {
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+
+    pub fn built_in(&self) -> Option<Preset> {
+        self.0.parse().ok()
+    }
+
+    /// The error for a name that is neither built in nor the project's.
+    pub fn unknown(&self, field: &str) -> Invalid {
+        let problem = format!(
+            "names {self}, which is not thumbnail, medium, large, original or a preset of this project"
+        );
+        Invalid::new(field, problem)
+    }
+}
+
+impl FromStr for PresetName {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let name = text.trim().to_ascii_lowercase();
+        if is_name(&name) {
+            Ok(Self(name))
+        } else {
+            Err("must be a preset's name: 1 to 32 of a-z, 0-9, _ and -".into())
+        }
+    }
+}
+
+impl TryFrom<String> for PresetName {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        text.parse()
+    }
+}
+
+impl fmt::Display for PresetName {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+fields! {
+    /// The upload fields that a preset stands for.
+    #[derive(Clone)]
+    pub struct PresetOptions {
+        pub format: Format = once(str::parse),
+        pub quality: Quality = once(str::parse),
+        #[schema(minimum = 1, maximum = 10000)]
+        pub width: u32 = once(parse_side),
+        #[schema(minimum = 1, maximum = 10000)]
+        pub height: u32 = once(parse_side),
+        pub fit: Fit = once(str::parse),
+        #[schema(value_type = Option<BTreeMap<String, OutputOptions>>)]
+        pub variants: BTreeMap<String, OutputSpec> = once(parse_variants),
+        pub keep_source: bool = once(parse_flag),
+        pub keep_copyright: bool = once(parse_flag),
+        pub visibility: Visibility = once(str::parse),
+    }
+}
+
+impl PresetOptions {
+    /// Reads a request's body, or what was stored from one.
+    pub fn read(json: &Map<String, Value>) -> Result<Self, Invalid> {
+        let mut preset = Self::default();
+        for (name, value) in json {
+            if !preset.try_set(&field_name(name), &text::as_form_text(value))? {
+                return Err(Invalid::new(
+                    name,
+                    format!("is not a field of a preset; those are {}", Self::FIELDS.join(", ")),
+                ));
+            }
+        }
+        preset.under(OutputOptions::default()).resolve()?;
+        Ok(preset)
+    }
+
+    /// `explicit`, with this preset's value for each option that it leaves out.
+    pub fn under(&self, explicit: OutputOptions) -> OutputOptions {
+        OutputOptions {
+            preset: explicit.preset,
+            format: explicit.format.or(self.format),
+            quality: explicit.quality.or(self.quality),
+            width: explicit.width.or(self.width),
+            height: explicit.height.or(self.height),
+            fit: explicit.fit.or(self.fit),
+        }
+    }
+}
+
+fn is_name(text: &str) -> bool {
+    (1..=32).contains(&text.len())
+        && text.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'_' | b'-'))
+}
+
+pub(crate) fn parse_variants(json: &str) -> Result<BTreeMap<String, OutputSpec>, Invalid> {
+    let invalid = |problem: String| Invalid::new("variants", problem);
+    let variants: BTreeMap<String, BTreeMap<String, Value>> =
+        serde_json::from_str(json).map_err(|error| {
+            invalid(format!(r#"must be JSON such as {{"small": {{"width": 400}}}}: {error}"#))
+        })?;
+    if variants.len() > MAX_VARIANTS {
+        return Err(invalid(format!("names {} outputs; the limit is {MAX_VARIANTS}", variants.len())));
+    }
+    let parse = |(name, fields): (String, BTreeMap<String, Value>)| {
+        if name == SOURCE {
+            return Err(invalid("may not use the name source, which is reserved for keep_source".into()));
+        }
+        if !is_name(&name) {
+            return Err(invalid(format!("has the name {name:?}; a name is 1 to 32 of a-z, 0-9, _ and -")));
+        }
+        let mut options = OutputOptions::default();
+        let spec = fields
+            .iter()
+            .try_for_each(|(field, value)| {
+                options.set(&field.trim().to_ascii_lowercase(), &text::as_form_text(value))
+            })
+            .and_then(|()| options.resolve())
+            .map_err(|error| {
+                invalid(format!("has a fault in {name}: {}", error.detail.trim_end_matches('.')))
+            })?;
+        Ok((name, spec))
+    };
+    variants.into_iter().map(parse).collect()
+}

@@ -1,0 +1,324 @@
+//! Jobs and files as clients and webhook receivers see them.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+use chrono::{DateTime, Utc};
+use imgpress_aws::{Link, Urls};
+use imgpress_db::{files, jobs};
+use imgpress_model::{
+    caller::Caller,
+    id::{FileId, JobId, SpaceId, UserId},
+    job::{Cause, JobResult, JobStatus},
+    labels::Metadata,
+    object::{ObjectKey, SOURCE, Visibility, content_disposition, download_name},
+    output::{FailureCode, OutputInfo},
+    scope::Scope,
+};
+use serde::Serialize;
+use utoipa::ToSchema;
+
+#[derive(Serialize, ToSchema)]
+pub struct Job {
+    job_id: JobId,
+    file_id: FileId,
+    user_id: UserId,
+    #[schema(required)]
+    space_id: Option<SpaceId>,
+    status: JobStatus,
+    attempts: i32,
+    created_at: DateTime<Utc>,
+    #[schema(required)]
+    started_at: Option<DateTime<Utc>>,
+    #[schema(required)]
+    finished_at: Option<DateTime<Utc>>,
+    /// On a job that is waiting, being tried again or given up because an attempt was interrupted.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<Cause>)]
+    error_cause: Option<String>,
+    #[serde(flatten)]
+    #[schema(inline)]
+    ending: Ending,
+}
+
+/// The fields that a job gains when it ends: `error` and `error_code` if it failed, the others if it is done.
+#[derive(Default, Serialize, ToSchema)]
+struct Ending {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    original_size: Option<i64>,
+    /// The main output alone.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    compressed_size: Option<u64>,
+    /// `compressed_size` ÷ `original_size`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    compression_ratio: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    format: Option<&'static str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    width: Option<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    height: Option<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    frames: Option<u32>,
+    /// The quality that `quality=auto` chose.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    quality: Option<u8>,
+    /// The SSIMULACRA2 score that `quality=auto` measured.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    quality_score: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    url: Option<String>,
+    /// Add `w`, `h`, `fit`, `focus`, `format` or `q` to it for any size. Null if the operator has turned rendering off.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<String>, nullable)]
+    render_url: Option<Option<String>>,
+    /// A ThumbHash, in base64.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    placeholder: Option<String>,
+    /// The capture time on the camera's clock, with its offset from UTC if the upload gave one. Null if it gave no time.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<String>, nullable, examples("2026-01-15T09:30:00+01:00"))]
+    taken_at: Option<Option<String>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    variants: Option<BTreeMap<String, Variant>>,
+    /// A sentence that a user can act on.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    error: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<FailureCode>)]
+    error_code: Option<String>,
+}
+
+/// One more output. The kept upload, `source`, has no width or height.
+#[derive(Serialize, ToSchema)]
+pub struct Variant {
+    format: String,
+    #[schema(required)]
+    width: Option<u32>,
+    #[schema(required)]
+    height: Option<u32>,
+    size: u64,
+    url: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    quality: Option<u8>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    quality_score: Option<f64>,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct File {
+    id: FileId,
+    user_id: UserId,
+    #[schema(required)]
+    space_id: Option<SpaceId>,
+    filename: String,
+    /// Told from the bytes. It changes when the job is done, as `size` does.
+    mime_type: String,
+    size: i64,
+    /// What the file costs its owner's quota, variants included.
+    charged_bytes: i64,
+    visibility: Visibility,
+    folder: Option<String>,
+    tags: Vec<String>,
+    classifier: Option<String>,
+    #[schema(value_type = Object)]
+    metadata: Metadata,
+    /// Null, as `status` is, for a file that was stored as it is.
+    job_id: Option<JobId>,
+    status: Option<JobStatus>,
+    width: Option<u32>,
+    height: Option<u32>,
+    placeholder: Option<String>,
+    /// As on the job.
+    #[schema(required)]
+    taken_at: Option<String>,
+    /// Null for a caller without `files:read`, who also gets no `placeholder`, `taken_at` or `variants`. For a limited token
+    /// it is also null until a public file's job is done.
+    #[schema(required)]
+    url: Option<String>,
+    /// As on the job. Null for a file that was stored as it is, and until the job is done.
+    #[schema(required)]
+    render_url: Option<String>,
+    /// Null for a public file.
+    url_expires_at: Option<DateTime<Utc>>,
+    variants: BTreeMap<String, Variant>,
+    created_at: DateTime<Utc>,
+}
+
+impl Job {
+    /// Removes whatever comes from the picture or leads to it, unless the reader has `files:read`.
+    #[must_use]
+    pub fn for_reader(self, may_read: bool) -> Self {
+        if may_read {
+            return self;
+        }
+        Self {
+            ending: Ending {
+                url: None,
+                render_url: None,
+                placeholder: None,
+                taken_at: None,
+                variants: None,
+                ..self.ending
+            },
+            ..self
+        }
+    }
+}
+
+impl File {
+    /// As [`Job::for_reader`].
+    #[must_use]
+    pub fn for_reader(self, may_read: bool) -> Self {
+        if may_read {
+            return self;
+        }
+        Self {
+            url: None,
+            render_url: None,
+            url_expires_at: None,
+            placeholder: None,
+            taken_at: None,
+            variants: BTreeMap::new(),
+            ..self
+        }
+    }
+}
+
+/// A limited token is not told where a public original is. Otherwise it could publish any bytes, by making their job fail.
+pub fn is_withheld_from(caller: &Caller, file: &files::File) -> bool {
+    caller.is_limited()
+        && file.object_key.visibility() == Visibility::Public
+        && file.status.is_some_and(|status| status != JobStatus::Done)
+}
+
+/// The file with no more in it than `caller` may see.
+pub async fn file_for(caller: &Caller, urls: &Urls, stored: files::File) -> Result<File> {
+    let may_read = caller.has(Scope::FilesRead) && !is_withheld_from(caller, &stored);
+    Ok(file(urls, stored).await?.for_reader(may_read))
+}
+
+pub async fn job(urls: &Urls, job: jobs::Job) -> Result<Job> {
+    let ending = match (job.status, job.result) {
+        (JobStatus::Done, Some(result)) => {
+            let (main, link) = (result.0.main, urls.link(&job.object_key, None).await?);
+            Ending {
+                original_size: Some(job.original_size),
+                compressed_size: Some(main.size),
+                compression_ratio: Some(main.size as f64 / job.original_size as f64),
+                format: Some(main.format.as_str()),
+                width: Some(main.width),
+                height: Some(main.height),
+                frames: Some(main.frames),
+                quality: main.quality,
+                quality_score: main.quality_score,
+                render_url: Some(urls.render_url(&job.object_key, &link)),
+                url: Some(link.url),
+                variants: Some(variants(urls, &job.object_key, &result.0).await?),
+                placeholder: Some(result.0.placeholder),
+                taken_at: Some(result.0.taken_at),
+                ..Ending::default()
+            }
+        }
+        (JobStatus::Failed, _) => {
+            Ending { error: job.error, error_code: job.error_code, ..Ending::default() }
+        }
+        _ => Ending::default(),
+    };
+    let jobs::Job {
+        id,
+        file_id,
+        user_id,
+        space_id,
+        status,
+        attempts,
+        created_at,
+        started_at,
+        finished_at,
+        ..
+    } = job;
+    Ok(Job {
+        job_id: id,
+        file_id,
+        user_id,
+        space_id,
+        status,
+        attempts,
+        created_at,
+        started_at,
+        finished_at,
+        error_cause: job.error_cause.filter(|_| status != JobStatus::Done),
+        ending,
+    })
+}
+
+pub async fn file(urls: &Urls, file: files::File) -> Result<File> {
+    let link = file_link(urls, &file).await?;
+    let result = file.result();
+    Ok(File {
+        width: result.map(|result| result.main.width),
+        height: result.map(|result| result.main.height),
+        placeholder: result.map(|result| result.placeholder.clone()),
+        taken_at: result.and_then(|result| result.taken_at.clone()),
+        variants: match result {
+            Some(result) => variants(urls, &file.object_key, result).await?,
+            None => BTreeMap::new(),
+        },
+        render_url: result.and_then(|_| urls.render_url(&file.object_key, &link)),
+        url: Some(link.url),
+        url_expires_at: link.expires_at,
+        visibility: file.object_key.visibility(),
+        id: file.id,
+        user_id: file.user_id,
+        space_id: file.space_id,
+        filename: file.filename,
+        mime_type: file.mime_type,
+        size: file.size,
+        charged_bytes: file.charged_bytes,
+        folder: file.folder,
+        tags: file.tags,
+        classifier: file.classifier,
+        metadata: file.metadata.0,
+        job_id: file.job_id,
+        status: file.status,
+        created_at: file.created_at,
+    })
+}
+
+/// A private file downloads under its current name. While its job is unfinished the object may change format at any
+/// moment, so the name that was stored with the object is used.
+pub async fn file_link(urls: &Urls, file: &files::File) -> Result<Link> {
+    let name = match file.result() {
+        Some(result) => Some(download_name(&file.filename, result.main.format)),
+        None => file.status.is_none_or(JobStatus::has_ended).then(|| file.filename.clone()),
+    };
+    let disposition = name.map(|name| content_disposition(&file.mime_type, &name));
+    match file.status {
+        None | Some(JobStatus::Done) => urls.link(&file.object_key, disposition).await,
+        Some(_) => urls.link_to_original(&file.object_key, disposition).await,
+    }
+}
+
+async fn variants(urls: &Urls, key: &ObjectKey, result: &JobResult) -> Result<BTreeMap<String, Variant>> {
+    let mut variants = BTreeMap::new();
+    for (name, output) in &result.variants {
+        let OutputInfo { format, width, height, size, quality, quality_score, .. } = *output;
+        let (format, url) = (format.to_string(), urls.link(&key.variant(name), None).await?.url);
+        let variant =
+            Variant { format, width: Some(width), height: Some(height), size, url, quality, quality_score };
+        variants.insert(name.clone(), variant);
+    }
+    if let Some(source) = &result.source {
+        let variant = Variant {
+            format: source.mime_type.trim_start_matches("image/").to_owned(),
+            width: None,
+            height: None,
+            size: source.size,
+            url: urls.link(&key.variant(SOURCE), None).await?.url,
+            quality: None,
+            quality_score: None,
+        };
+        variants.insert(SOURCE.to_owned(), variant);
+    }
+    Ok(variants)
+}
