@@ -67,8 +67,8 @@ Parameters:
       The only sizes that may be rendered, with commas between them. Write 640 for a width, x480 for a height, and
       200x200 for both. If this is empty, every size is allowed.
     Type: String
-    AllowedPattern: '( *([1-9]\d{0,3}|([1-9]\d{0,3})?[xX][1-9]\d{0,3}) *(,|$))*'
-    ConstraintDescription: must be sizes such as 320,640,x480,200x200
+    AllowedPattern: '( *(([1-9]\d{0,2}|[1-3]\d{3}|40[0-8]\d|409[0-6])?[xX])?([1-9]\d{0,2}|[1-3]\d{3}|40[0-8]\d|409[0-6]) *(,|$))*'
+    ConstraintDescription: must be sizes such as 320,640,x480,200x200, with no side over 4096
     MaxLength: 1000
     Default: ""
   RenderRateLimit:
@@ -304,6 +304,7 @@ Conditions:
   SharesDatabaseRole: !And [!Not [!Condition HasRds], !Not [!Condition HasCompressUrl]]
   HasSnapshot: !Not [!Equals [!Ref DatabaseSnapshot, ""]]
   HasPreviousSigningSecret: !Not [!Equals [!Ref PreviousSigningSecretGeneration, "0"]]
+  Renders: !Equals [!Ref RenderEnabled, "true"]
   HasPreviousRenderSecret: !Not [!Equals [!Ref PreviousRenderSecretGeneration, "0"]]
   HasRenderConcurrency: !Not [!Equals [!Ref RenderConcurrency, "0"]]
   HasPublicDomain: !Not [!Equals [!Join ["", !Ref PublicDomains], ""]]
@@ -382,8 +383,7 @@ Resources:
           PUBLIC_BASE_URL: !Sub
             - https://${Host}
             - Host: !If [HasPublicDomain, !Select [0, !Ref PublicDomains], !GetAtt PublicDistribution.DomainName]
-          RENDER_ENABLED: !Ref RenderEnabled
-          RENDER_SECRET: !Sub "{{resolve:secretsmanager:${RenderSecret}}}"
+          RENDER_SECRET: !If [Renders, !Sub "{{resolve:secretsmanager:${RenderSecret}}}", !Ref AWS::NoValue]
           WAKEUP_QUEUE_URL: !Ref WakeupQueue
           EDGE_SECRET: !Sub "{{resolve:secretsmanager:${EdgeSecret}}}"
           JWT_SECRET: !Sub "{{resolve:secretsmanager:${SigningSecret}}}"
@@ -408,8 +408,7 @@ Resources:
           PUBLIC_BASE_URL: !Sub
             - https://${Host}
             - Host: !If [HasPublicDomain, !Select [0, !Ref PublicDomains], !GetAtt PublicDistribution.DomainName]
-          RENDER_ENABLED: !Ref RenderEnabled
-          RENDER_SECRET: !Sub "{{resolve:secretsmanager:${RenderSecret}}}"
+          RENDER_SECRET: !If [Renders, !Sub "{{resolve:secretsmanager:${RenderSecret}}}", !Ref AWS::NoValue]
           WEBHOOK_QUEUE_URL: !Ref WebhookQueue
           WEBHOOK_EGRESS: !If [ReachesInternet, internet, none]
           EDGE_SECRET: !Sub "{{resolve:secretsmanager:${EdgeSecret}}}"
@@ -493,8 +492,7 @@ Resources:
           PUBLIC_BASE_URL: !Sub
             - https://${Host}
             - Host: !If [HasPublicDomain, !Select [0, !Ref PublicDomains], !GetAtt PublicDistribution.DomainName]
-          RENDER_ENABLED: !Ref RenderEnabled
-          RENDER_SECRET: !Sub "{{resolve:secretsmanager:${RenderSecret}}}"
+          RENDER_SECRET: !If [Renders, !Sub "{{resolve:secretsmanager:${RenderSecret}}}", !Ref AWS::NoValue]
           RENDER_SECRET_PREVIOUS: !If
             - HasPreviousRenderSecret
             - !Sub "{{resolve:secretsmanager:${AWS::StackName}/render-${PreviousRenderSecretGeneration}}}"
@@ -545,8 +543,7 @@ Resources:
           PUBLIC_BASE_URL: !Sub
             - https://${Host}
             - Host: !If [HasPublicDomain, !Select [0, !Ref PublicDomains], !GetAtt PublicDistribution.DomainName]
-          RENDER_ENABLED: !Ref RenderEnabled
-          RENDER_SECRET: !Sub "{{resolve:secretsmanager:${RenderSecret}}}"
+          RENDER_SECRET: !If [Renders, !Sub "{{resolve:secretsmanager:${RenderSecret}}}", !Ref AWS::NoValue]
           WEBHOOK_QUEUE_URL: !Ref WebhookQueue
       Events:
         Wakeup:
@@ -1738,7 +1735,7 @@ Resources:
     Type: AWS::CloudWatch::Alarm
     Properties:
       AlarmName: !Sub ${AWS::StackName}-api-errors
-      AlarmDescription: The API answered 5xx five times in five minutes.
+      AlarmDescription: The API or the render function answered 5xx five times in five minutes.
       Namespace: AWS/ApiGateway
       MetricName: 5xx
       Dimensions: [{ Name: ApiId, Value: !Ref HttpApi }]

@@ -50,6 +50,7 @@ def test_the_switches_here_are_all_that_conditions_read():
     assert set(re.findall(r'"Ref": "(\w+)"', json.dumps(transformed()["Conditions"]))) == {
         *SWITCHES,
         *PROPERTY_SWITCHES,
+        "RenderEnabled",
     }
 
 
@@ -188,6 +189,14 @@ def test_renders_have_a_throttle_of_their_own_that_lets_a_page_of_100_through():
     assert EVERYTHING.function("render")["ReservedConcurrentExecutions"] == "100"
 
 
+def test_a_list_of_sizes_that_render_would_not_start_with_is_refused():
+    pattern = transformed()["Parameters"]["RenderSizes"]["AllowedPattern"]
+    for sizes in ("", "1, 4096,x480,200X200,"):
+        assert re.fullmatch(pattern, sizes)
+    for sizes in ("640,4097", "0", "x", "640 480", "5000x1"):
+        assert not re.fullmatch(pattern, sizes), sizes
+
+
 def test_new_urls_use_the_first_domain_and_the_others_are_still_served():
     config = EVERYTHING["PublicDistribution"]["DistributionConfig"]
     assert config["Aliases"] == ["images.example.com", "old.example.com"]
@@ -218,6 +227,8 @@ def test_secrets_go_only_where_they_are_needed():
     assert holders == ["upload", "api"]
     holders = [name for name in FUNCTIONS if "RenderSecret" in str(EVERYTHING.variables(name))]
     assert holders == ["upload", "api", "deliver", "render"]
+    without_renders = Template(RenderEnabled="false")
+    assert not [name for name in FUNCTIONS if "RENDER_SECRET" in without_renders.variables(name)]
     assert not re.search("Secret>|resolve:", json.dumps([EVERYTHING.outputs, EVERYTHING["Migrations"]]))
 
 

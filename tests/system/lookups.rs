@@ -53,6 +53,7 @@ async fn two_hundred_files_are_found_by_id_in_one_call() {
         [wanted[2], wanted[5]]
     );
     ann.get(&format!("/project/files?id={},{unknown}", wanted.join(","))).await.blames("id");
+    assert!(ann.list("/project/files?id=").await.is_empty());
     ann.get("/project/files?id=7").await.blames("id");
 }
 
@@ -78,9 +79,12 @@ async fn a_reported_url_leads_to_its_file() {
             assert_eq!(ids(find(url).await.as_array().unwrap()), [text(&job["file_id"])], "{url}");
         }
     }
-    for url in
-        ["https://example.com/cat.jpg", "nonsense", &text(&private["url"]).replace("/private/", "/public/")]
-    {
+    for url in [
+        "https://example.com/cat.jpg",
+        "nonsense",
+        "",
+        &text(&private["url"]).replace("/private/", "/public/"),
+    ] {
         assert_eq!(find(url).await, json!([]));
     }
 }

@@ -251,9 +251,7 @@ async fn an_operator_can_rotate_the_secret_list_the_sizes_or_turn_rendering_off(
         assert!(text(&refusal["detail"]).ends_with("Its sizes are w=32, h=10, w=8&h=8."), "{refusal}");
     }
 
-    for off in [("RENDER_ENABLED", "false"), ("RENDER_SECRET", "")] {
-        let off = world.elsewhere(&ann, &[off]);
-        assert_eq!(off.job(&job).await.get("render_url"), Some(&json!(null)));
-        off.render(&job, "").await.refused(404, "not_found");
-    }
+    let off = world.elsewhere(&ann, &[("RENDER_SECRET", "")]);
+    assert_eq!(off.job(&job).await.get("render_url"), Some(&json!(null)));
+    off.render(&job, "").await.refused(404, "not_found");
 }

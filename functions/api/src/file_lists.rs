@@ -73,8 +73,13 @@ pub async fn list_project_files(
     access: Access<FilesRead, KeyOrToken>,
     mut query: Query,
 ) -> Result<Json<Page<File>>> {
+    // An empty `id` or `url` names no file. If it were ignored, a page with no pictures would be given everyone's.
     let (ids, urls) = (parse_ids(&query.all("id"))?, query.urls(&app.urls)?);
-    let keys = query.take::<String>("url")?.as_deref().map(ObjectKey::possible_files_at);
+    let keys = match &query.all("url")[..] {
+        [] => None,
+        [url] => Some(ObjectKey::possible_files_at(url)),
+        _ => return Err(Invalid::new("url", "is given twice; send it once").into()),
+    };
     let created_after = query.take_with("created_after", parse_time)?;
     let page = if ids.is_none() && keys.is_none() {
         files::list(&app.db, access.owners, &Filter { created_after, ..Filter::default() }, query.page()?)

@@ -95,7 +95,7 @@ pub async fn put_user(
     let password = text::password(patch.password.clone().flatten().as_deref())?;
     let hash = passwords::hash_change(patch.password).await?;
     let hash = hash.as_ref().map(Option::as_deref);
-    // It goes round again only if another request has created or deleted the user in between.
+    // It goes round again only if another request has created or deleted the user, or changed the password, in between.
     loop {
         let Some(user) = users::find(&app.db, project, UserName::ExternalId(external_id)).await? else {
             match users::create(
@@ -113,13 +113,15 @@ pub async fn put_user(
                 }
             }
         };
-        let is_same_password = match (&password, users::password_hash(&app.db, user.id).await?) {
-            (Some(password), Some(current)) => passwords::matches(password, Some(&current)).await?,
-            (password, current) => password.is_none() && current.is_none(),
+        let seen = users::password_hash(&app.db, user.id).await?;
+        let is_same_password = match (&password, &seen) {
+            (Some(password), Some(seen)) => passwords::matches(password, Some(seen)).await?,
+            (password, seen) => password.is_none() && seen.is_none(),
         };
-        let subject = Subject { project, user: user.id, space: None };
+        let (subject, hash) =
+            (Subject { project, user: user.id, space: None }, hash.filter(|_| !is_same_password));
         let updated =
-            users::update(&app.db, subject, plan.as_deref(), hash.filter(|_| !is_same_password)).await;
+            users::update_if_unchanged(&app.db, subject, plan.as_deref(), hash, seen.as_deref()).await;
         if let Some(user) = updated.map_err(constraint_problem)? {
             return Ok((StatusCode::OK, Json(user.into())));
         }

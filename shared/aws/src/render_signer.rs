@@ -14,10 +14,9 @@ pub struct RenderSigner {
 }
 
 impl RenderSigner {
-    /// None if rendering is off.
+    /// None if there is no secret, which is how rendering is turned off.
     pub fn new(settings: &Settings) -> Result<Option<Self>> {
-        let is_enabled = settings.optional("RENDER_ENABLED")?.unwrap_or(true);
-        let Some(current) = settings.secret("RENDER_SECRET")?.filter(|_| is_enabled) else { return Ok(None) };
+        let Some(current) = settings.secret("RENDER_SECRET")? else { return Ok(None) };
         let secrets = std::iter::once(current).chain(settings.secret("RENDER_SECRET_PREVIOUS")?);
         Ok(Some(Self { keys: secrets.map(|it| hmac::Key::new(hmac::HMAC_SHA256, it.as_bytes())).collect() }))
     }

@@ -56,7 +56,7 @@ pub(crate) async fn queue_in(
         "INSERT INTO orphaned_objects AS o (object_key, user_id, due_at, late_until)
          SELECT key, {user}, now(), {late_until} FROM unnest({keys}) key ORDER BY key
          ON CONFLICT (object_key) DO UPDATE
-         SET due_at = now(), tries = least(o.tries, 1),
+         SET due_at = now(), tries = least(o.tries, 1), user_id = coalesce(o.user_id, {user}),
              late_until = greatest(o.late_until, {late_until}, clock_timestamp())",
         keys,
         user,

@@ -69,7 +69,7 @@ pub(crate) async fn queue_for_deletion(
          SELECT {key}, user_id, now(), url_expires_at, coalesce(url_expires_at, expires_at) + {longest_put}
          FROM uploads WHERE id = {upload}
          ON CONFLICT (object_key) DO UPDATE
-         SET due_at = now(), tries = least(o.tries, 1), url_expires_at = excluded.url_expires_at,
+         SET due_at = now(), tries = least(o.tries, 1), user_id = excluded.user_id, url_expires_at = excluded.url_expires_at,
              late_until = greatest(excluded.late_until, clock_timestamp())",
         upload,
         key,

@@ -93,19 +93,41 @@ pub async fn update(
     plan: Option<&str>,
     password_hash: Option<Option<&str>>,
 ) -> Result<Option<User>> {
+    update_where(db, user, plan, password_hash, sql!("true")).await
+}
+
+/// Like [`update`], but it changes nothing and returns None unless the user's password still has the hash `seen`.
+pub async fn update_if_unchanged(
+    db: &Db,
+    user: Subject,
+    plan: Option<&str>,
+    password_hash: Option<Option<&str>>,
+    seen: Option<&str>,
+) -> Result<Option<User>> {
+    update_where(db, user, plan, password_hash, sql!("password_hash IS NOT DISTINCT FROM {seen}", seen)).await
+}
+
+async fn update_where(
+    db: &Db,
+    user: Subject,
+    plan: Option<&str>,
+    password_hash: Option<Option<&str>>,
+    condition: Sql<'_>,
+) -> Result<Option<User>> {
     let mut connection = db.connection().await?;
     let tx = connection.transaction().await?;
     let updated = tx
         .optional(sql!(
             "UPDATE users SET plan = {plan}, password_hash = {password_hash}
-             WHERE id = {id} AND deleted_at IS NULL RETURNING {columns}",
+             WHERE id = {id} AND deleted_at IS NULL AND {condition} RETURNING {columns}",
             id = user.user,
+            condition,
             plan = or_unchanged("plan", plan),
             password_hash = or_unchanged("password_hash", password_hash),
             columns = columns(),
         ))
         .await?;
-    if password_hash.is_some() {
+    if updated.is_some() && password_hash.is_some() {
         tokens::revoke_all_locked(&tx, user).await?;
     }
     tx.commit().await?;

@@ -68,6 +68,11 @@ fn avif_frames(head: &[u8]) -> Option<u32> {
 }
 
 fn output_pixels(spec: &OutputSpec, width: f64, height: f64) -> f64 {
+    let (width, height) = spec
+        .crop
+        .map_or((width, height), |crop| (width.min(crop.width.into()), height.min(crop.height.into())));
+    let (width, height) =
+        if spec.rotate.quarter_turns() % 2 == 1 { (height, width) } else { (width, height) };
     let scale = |bound: Option<u32>, side: f64| bound.map_or(1.0, |bound| (f64::from(bound) / side).min(1.0));
     let (across, down) = (scale(spec.width, width), scale(spec.height, height));
     width * height * if spec.fit == Fit::Cover { across * down } else { across.min(down).powi(2) }
@@ -114,6 +119,9 @@ mod tests {
         assert_eq!(of(&gif(100, 1), &[]), 1);
         assert_eq!(of(&gif(5000, 1), &[]), 30);
         assert_eq!(of(&gif(5000, 1), &[("preset", "thumbnail")]), 5);
+        let strip = [("crop", "0,0,5000,500"), ("width", "500")];
+        assert_eq!(turns_of(&gif(5000, 1), 100, &strip), 5);
+        assert_eq!(turns_of(&gif(5000, 1), 100, &[strip[0], ("width", "1000"), ("rotate", "90")]), 8);
         assert_eq!(of(&gif(500, 100), &[]), 30);
         assert_eq!(of(&gif(500, 100), &[("format", "png")]), 1);
         assert_eq!(of(&gif(7000, 1), &[("format", "avif"), ("quality", "auto")]), 300);

@@ -25,20 +25,21 @@ impl<S: Sync> FromRequestParts<S> for Query {
         let pairs = pairs
             .into_iter()
             .map(|(name, value)| (name.trim().to_ascii_lowercase(), value.trim().to_owned()));
-        // An empty value is an absent one, and `_=…` is how clients defeat caches.
-        Ok(Self(pairs.filter(|(name, value)| !value.is_empty() && !name.starts_with('_')).collect()))
+        // `_=…` is how clients defeat caches.
+        Ok(Self(pairs.filter(|(name, _)| !name.starts_with('_')).collect()))
     }
 }
 
 impl Query {
-    /// Every value of a parameter that may be repeated.
+    /// Every value of a parameter that may be repeated, empty ones too.
     pub fn all(&mut self, name: &str) -> Vec<String> {
         self.0.extract_if(.., |(key, _)| key == name).map(|(_, value)| value).collect()
     }
 
-    /// Empty if absent.
+    /// An empty value is the same as an absent one.
     pub fn text(&mut self, name: &str) -> Result<String> {
         let mut values = self.all(name);
+        values.retain(|value| !value.is_empty());
         values.dedup();
         if values.len() > 1 {
             return Err(Invalid::new(name, "is given twice with different values; send it once").into());
@@ -96,7 +97,7 @@ impl Query {
 
     /// Refuses any parameter that the handler has not taken. If a misspelt filter were ignored, everything would be listed.
     pub fn finish(self) -> Result<()> {
-        match self.0.first() {
+        match self.0.iter().find(|(_, value)| !value.is_empty()) {
             Some((name, _)) => Err(Invalid::new(name, "is not a query parameter of this route").into()),
             None => Ok(()),
         }
