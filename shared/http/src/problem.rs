@@ -68,9 +68,7 @@ impl Code {
             code: self,
             field: None,
             limit: None,
-            storage_limit: None,
-            storage_used: None,
-            size: None,
+            figures: Box::default(),
             retry_after: None,
         }
     }
@@ -90,6 +88,16 @@ pub struct Problem {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(nullable = false)]
     limit: Option<QuotaLimit>,
+    // Boxed, since every handler's result is as large as this struct.
+    #[serde(flatten)]
+    #[schema(inline, value_type = QuotaFigures)]
+    figures: Box<QuotaFigures>,
+    #[serde(skip)]
+    retry_after: Option<i32>,
+}
+
+#[derive(Debug, Default, Serialize, ToSchema)]
+struct QuotaFigures {
     /// When a file does not fit in a storage limit: that limit, the bytes in use and the file's size.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(nullable = false)]
@@ -100,8 +108,6 @@ pub struct Problem {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(nullable = false)]
     size: Option<i64>,
-    #[serde(skip)]
-    retry_after: Option<i32>,
 }
 
 impl Problem {
@@ -126,13 +132,12 @@ impl Problem {
     pub fn quota_exceeded(limit: QuotaLimit, figures: Option<QuotaExceeded>) -> Self {
         let detail =
             format!("The file does not fit in the {limit}'s storage limit. Delete files or raise the limit.");
-        Self {
-            limit: Some(limit),
+        let figures = QuotaFigures {
             storage_limit: figures.map(|it| it.storage_limit),
             storage_used: figures.map(|it| it.storage_used),
             size: figures.map(|it| it.size),
-            ..Code::QuotaExceeded.because(detail)
-        }
+        };
+        Self { limit: Some(limit), figures: figures.into(), ..Code::QuotaExceeded.because(detail) }
     }
 
     pub fn too_many_records(limit: QuotaLimit) -> Self {

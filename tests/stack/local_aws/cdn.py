@@ -56,7 +56,7 @@ class Cdn:
         pairs = [
             (name, value) for name, _, value in (pair.partition("=") for pair in query.split("&") if pair)
         ]
-        fields = {
+        fields: dict[str, Any] = {
             "uri": path,
             "querystring": as_fields(pairs),
             "headers": as_fields(list(request.headers.items())),
