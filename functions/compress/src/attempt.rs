@@ -4,7 +4,6 @@
 //! recorded first, and the new object carries the job's id. Whoever later finds that id can complete the job.
 
 use std::{
-    fs::File,
     sync::{
         Arc,
         atomic::{AtomicBool, Ordering},
@@ -31,10 +30,7 @@ use imgpress_ops::{
     jobs::{report_interruption, report_outcome},
     metrics::{self, Metric},
 };
-use tokio::{
-    io::AsyncSeekExt,
-    time::{Instant, sleep, timeout_at},
-};
+use tokio::time::{Instant, sleep, timeout_at};
 
 use crate::error::AttemptError;
 
@@ -129,7 +125,7 @@ impl Attempt<'_> {
     /// Stops early if the job is no longer wanted, so that a deleted file does not go on holding its project's slot.
     async fn encode(&self, download: Download, work: &Work) -> Result<Outputs, AttemptError> {
         let input = tokio::select! {
-            input = self.save_to_temporary_file(download) => input?,
+            input = self.bucket.save_to_temporary_file(download) => input??,
             () = self.until_unwanted() => return Err(AttemptError::Superseded),
         };
         crash_point!("compress.after_get");
@@ -151,15 +147,6 @@ impl Attempt<'_> {
         };
         metrics::emit(&[(Metric::EncodeMilliseconds, started.elapsed().as_millis() as i64)]);
         Ok(encoded.map_err(|panic| AttemptError::Interrupted(Cause::EncoderDied, panic.to_string()))??)
-    }
-
-    /// The file has no name, so a killed function leaves nothing behind in /tmp.
-    async fn save_to_temporary_file(&self, download: Download) -> Result<File, AttemptError> {
-        let mut file =
-            tokio::io::BufWriter::with_capacity(1 << 20, tokio::fs::File::from_std(tempfile::tempfile()?));
-        self.bucket.save(download, &mut file).await??;
-        file.rewind().await?;
-        Ok(file.into_inner().into_std().await)
     }
 
     /// Resolves once the job is no longer wanted. An error from Postgres is ignored, since the claim is checked again

@@ -13,8 +13,8 @@ use crate::{renderer::Rendered, request::RenderRequest};
 /// The stack's `PublicHeaders` adds the same to stored files.
 pub const CONTENT_SECURITY_POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'";
 
-// `stale-if-error=0` stops CloudFront from serving an expired copy while this function fails or is throttled. CloudFront
-// also keeps nothing for longer than the stack's `EdgeCacheSeconds`.
+// Without `stale-if-error=0`, CloudFront serves an expired copy while it cannot reach this function. It is assumed to serve
+// none after a throttled request's 429 either. It also keeps nothing for longer than the stack's `EdgeCacheSeconds`.
 const FOR_A_YEAR: &str = "public, max-age=31536000, immutable, stale-if-error=0";
 /// A render that was too slow once may fit the next time.
 const FOR_FIVE_MINUTES: &str = "public, max-age=300, stale-if-error=0";

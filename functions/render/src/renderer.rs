@@ -1,10 +1,10 @@
 //! From an object's key and some options to the bytes of a picture.
 
-use std::{fs::File, io::Seek, sync::Arc};
+use std::{fs::File, sync::Arc};
 
 use anyhow::Context;
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
-use imgpress_aws::{Bucket, Download, ObjectInfo, StorageError, Urls};
+use imgpress_aws::{Bucket, ObjectInfo, StorageError, Urls};
 use imgpress_http::{Problem, Result};
 use imgpress_imaging::{
     Output,
@@ -20,7 +20,7 @@ use imgpress_ops::Settings;
 use serde_json::json;
 use tokio::sync::Semaphore;
 
-/// Lambda's answer can have 6,291,456 bytes, which hold this many in base64, and the headers.
+/// Lambda limits an answer to 6,291,456 bytes. Base64 makes a picture a third larger, and the headers need some room too.
 const MAX_ANSWER_BYTES: u64 = 4_700_000;
 const MAX_STORED_BYTES: u64 = 100_000_000;
 
@@ -91,22 +91,14 @@ impl Renderer {
         if download.stored.size > MAX_STORED_BYTES {
             return Ok(over_limit("the stored picture is too large"));
         }
-        Ok(match self.encode(self.save(download).await?, options).await? {
+        let input = self.bucket.save_to_temporary_file(download).await?.map_err(Problem::unavailable)?;
+        Ok(match self.encode(input, options).await? {
             Ok(output) => Rendered::Picture { output, etag },
             Err(cause) => over_limit(&cause),
         })
     }
 
-    async fn save(&self, download: Download) -> Result<File> {
-        let mut file = tempfile::tempfile().map_err(Problem::unavailable)?;
-        let writer = tokio::fs::File::from_std(file.try_clone().map_err(Problem::unavailable)?);
-        let saved =
-            self.bucket.save(download, &mut tokio::io::BufWriter::with_capacity(1 << 20, writer)).await?;
-        saved.and_then(|()| file.rewind()).map_err(Problem::unavailable)?;
-        Ok(file)
-    }
-
-    /// The inner error says why this picture cannot be rendered so.
+    /// The inner error says why this picture cannot be rendered with these options.
     async fn encode(
         &self,
         input: File,
@@ -129,7 +121,7 @@ impl Renderer {
     }
 }
 
-/// Only a job marks an object. Any other is somebody's file as they sent it, perhaps with a GPS position, and is refused.
+/// Refuses an object that no job has replaced, because that is a file as its owner sent it, perhaps with a GPS position.
 ///
 /// The tag is weak because another release, or another kind of processor, may give the same picture in other bytes.
 fn etag_of(stored: &ObjectInfo, options: RenderOptions) -> Result<String> {

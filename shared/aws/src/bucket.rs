@@ -1,4 +1,4 @@
-use std::{collections::HashMap, io, pin::Pin, time::Duration};
+use std::{collections::HashMap, fs::File, io, pin::Pin, time::Duration};
 
 use aws_sdk_s3::{
     Client,
@@ -11,7 +11,7 @@ use imgpress_model::{
     object::{ObjectHeaders, ObjectKey},
 };
 use imgpress_ops::Settings;
-use tokio::io::{AsyncWrite, AsyncWriteExt};
+use tokio::io::{AsyncSeekExt, AsyncWrite, AsyncWriteExt, BufWriter};
 
 use crate::{StorageError, client};
 
@@ -146,6 +146,22 @@ impl Bucket {
             Ok::<_, StorageError>(to.flush().await)
         };
         self.with_timeout(download.stored.size, copy).await
+    }
+
+    /// Returns the file, ready to be read from its start. It has no name, so a killed function leaves nothing behind in
+    /// /tmp. The inner error is the disk's.
+    pub async fn save_to_temporary_file(&self, download: Download) -> Result<io::Result<File>> {
+        let mut writer = match tempfile::tempfile() {
+            Ok(file) => BufWriter::with_capacity(1 << 20, tokio::fs::File::from_std(file)),
+            Err(error) => return Ok(Err(error)),
+        };
+        let saved = self.save(download, &mut writer).await?;
+        Ok(async {
+            saved?;
+            writer.rewind().await?;
+            Ok(writer.into_inner().into_std().await)
+        }
+        .await)
     }
 
     /// Up to `count` bytes from the start of the object that `seen` describes.

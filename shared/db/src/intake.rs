@@ -31,7 +31,8 @@ pub struct Idempotency {
     pub key: String,
     /// A hash of the request, to tell a retry from another request under the same key.
     pub fingerprint: Vec<u8>,
-    /// For a copy. The key is also recorded under this file, since its owner cannot be told once it has been deleted.
+    /// For a copy. The key is also recorded under the original's id, so that a retry finds it even if the original has been
+    /// deleted, when its owner can no longer be looked up.
     pub copied_from: Option<FileId>,
 }
 
@@ -184,6 +185,8 @@ pub(crate) async fn record_idempotency_key(
     ids: UploadIds,
 ) -> Result<()> {
     let Some(Idempotency { subject, key, fingerprint, copied_from }) = idempotency else { return Ok(()) };
+    // A copy's two rows are not always deleted together, so the one under `copied_from` may be left from an earlier use of
+    // this key.
     tx.run(sql!(
         "INSERT INTO idempotency_keys (subject_id, key, fingerprint, file_id, job_id, upload_id)
          SELECT subject, {key}, {fingerprint}, {file}, {job}, {upload}

@@ -40,7 +40,7 @@ END $$";
 pub async fn run(db: &Db) -> Result<Vec<&'static str>> {
     let mut applied = Vec::new();
     // The previous release is still serving. Waiting too long for one of its locks, or a deadlock with it or with
-    // another run, rolls a step back.
+    // another run, rolls a step back. A database that is down gives the same error, so the ping tells the two apart.
     for _ in 1..TRIES {
         match apply_missing(db, &mut applied).await {
             Err(Error::Unavailable(cause)) if db.ping().await.is_ok() => {

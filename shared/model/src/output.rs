@@ -200,9 +200,13 @@ impl OutputOptions {
 }
 
 pub fn parse_side(text: &str) -> Result<u32, String> {
+    parse_side_up_to(text, MAX_SIDE)
+}
+
+pub(crate) fn parse_side_up_to(text: &str, max: u32) -> Result<u32, String> {
     match text.trim().parse() {
-        Ok(side @ 1..=MAX_SIDE) => Ok(side),
-        _ => Err(format!("must be a whole number of pixels from 1 to {MAX_SIDE}")),
+        Ok(side) if (1..=max).contains(&side) => Ok(side),
+        _ => Err(format!("must be a whole number of pixels from 1 to {max}")),
     }
 }
 

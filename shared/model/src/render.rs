@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     edits::Focus,
-    output::{Fit, Format},
+    output::{Fit, Format, parse_side_up_to},
 };
 
 pub const MAX_RENDER_SIDE: u32 = 4096;
@@ -32,10 +32,7 @@ pub struct Bounds {
 
 impl Bounds {
     pub fn parse_side(text: &str) -> Result<u32, String> {
-        match text.trim().parse() {
-            Ok(side @ 1..=MAX_RENDER_SIDE) => Ok(side),
-            _ => Err(format!("must be a whole number of pixels from 1 to {MAX_RENDER_SIDE}")),
-        }
+        parse_side_up_to(text, MAX_RENDER_SIDE)
     }
 }
 
