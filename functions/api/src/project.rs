@@ -18,8 +18,11 @@ pub type Admin = Access<ProjectAdmin, KeyOnly>;
 #[derive(Serialize, ToSchema)]
 pub struct Plan {
     name: String,
+    #[schema(required)]
     max_file_size: Option<i64>,
+    #[schema(required)]
     allowed_mimes: Option<Vec<String>>,
+    #[schema(required)]
     storage_limit: Option<i64>,
 }
 

@@ -30,7 +30,8 @@ pub struct Mint {
     /// Makes it a limited token, which can write only by uploading an image with one of these presets.
     #[schema(value_type = Option<Vec<PresetName>>)]
     presets: Option<BTreeSet<PresetName>>,
-    #[schema(minimum = 1, maximum = 43200, default = 3600)]
+    /// The default is 3,600.
+    #[schema(minimum = 1, maximum = 43200)]
     ttl_seconds: Option<i32>,
 }
 

@@ -40,7 +40,8 @@ pub struct WebhookUrl {
 #[serde(deny_unknown_fields)]
 pub struct Rotation {
     /// How long events are signed with the old secret as well.
-    #[schema(maximum = 604_800, default = 86_400)]
+    /// The default is 86,400.
+    #[schema(maximum = 604_800)]
     overlap_seconds: Option<u64>,
 }
 
@@ -50,6 +51,7 @@ pub struct Webhook {
     events: Vec<EventType>,
     /// Give it as it is to a Standard Webhooks library.
     secret: String,
+    #[schema(required)]
     previous_secret_expires_at: Option<DateTime<Utc>>,
     /// False if the API key that set the URL lacked `files:read`. Events then have no URL, `placeholder`, `variants` or `file`.
     includes_urls: bool,
@@ -68,10 +70,14 @@ pub struct Delivery {
     status: DeliveryStatus,
     attempts: i32,
     /// The receiver's last answer.
+    #[schema(required)]
     response_status: Option<i32>,
+    #[schema(required)]
     error: Option<String>,
     created_at: DateTime<Utc>,
+    #[schema(required)]
     last_attempt_at: Option<DateTime<Utc>>,
+    #[schema(required)]
     next_attempt_at: Option<DateTime<Utc>>,
 }
 

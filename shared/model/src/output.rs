@@ -5,7 +5,7 @@ use std::{fmt, str::FromStr};
 use serde::{Deserialize, Serialize};
 use utoipa::{
     PartialSchema, ToSchema,
-    openapi::{OneOfBuilder, RefOr, Schema},
+    openapi::{ObjectBuilder, OneOfBuilder, RefOr, Schema, Type},
 };
 
 use crate::{
@@ -95,7 +95,9 @@ impl FromStr for Quality {
 
 impl PartialSchema for Quality {
     fn schema() -> RefOr<Schema> {
-        OneOfBuilder::new().item(u8::schema()).item(String::schema()).into()
+        let number = ObjectBuilder::new().schema_type(Type::Integer).minimum(Some(1)).maximum(Some(100));
+        let word = ObjectBuilder::new().schema_type(Type::String).enum_values(Some(["auto"]));
+        OneOfBuilder::new().item(number).item(word).into()
     }
 }
 

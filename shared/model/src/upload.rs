@@ -84,8 +84,7 @@ fields! {
         /// The file's exact length.
         #[schema(value_type = u64, maximum = 500_000_000)]
         pub size: i64 = once(parse_size),
-        /// False stores any allowed file as it is.
-        #[schema(default = true)]
+        /// False stores any allowed file as it is. The default is true.
         pub compress: bool = once(parse_flag),
     }
 }

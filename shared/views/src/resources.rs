@@ -12,7 +12,7 @@ use imgpress_model::{
     job::{Cause, JobResult, JobStatus},
     labels::Metadata,
     object::{ObjectKey, SOURCE, Visibility, content_disposition, download_name},
-    output::{FailureCode, OutputInfo},
+    output::{FailureCode, Format, OutputInfo},
     scope::Scope,
 };
 use serde::Serialize;
@@ -34,7 +34,7 @@ pub struct Job {
     finished_at: Option<DateTime<Utc>>,
     /// On a job that is waiting, being tried again or given up because an attempt was interrupted.
     #[serde(skip_serializing_if = "Option::is_none")]
-    #[schema(value_type = Option<Cause>)]
+    #[schema(value_type = Option<Cause>, nullable = false)]
     error_cause: Option<String>,
     #[serde(flatten)]
     #[schema(inline)]
@@ -45,28 +45,38 @@ pub struct Job {
 #[derive(Default, Serialize, ToSchema)]
 struct Ending {
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
     original_size: Option<i64>,
     /// The main output alone.
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
     compressed_size: Option<u64>,
     /// `compressed_size` ÷ `original_size`.
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
     compression_ratio: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    format: Option<&'static str>,
+    #[schema(nullable = false)]
+    format: Option<Format>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
     width: Option<u32>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
     height: Option<u32>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
     frames: Option<u32>,
     /// The quality that `quality=auto` chose.
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
     quality: Option<u8>,
     /// The SSIMULACRA2 score that `quality=auto` measured.
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
     quality_score: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
     url: Option<String>,
     /// Add `w`, `h`, `fit`, `focus`, `format` or `q` to it for any size. Null if the operator has turned rendering off.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -74,18 +84,21 @@ struct Ending {
     render_url: Option<Option<String>>,
     /// A ThumbHash, in base64.
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
     placeholder: Option<String>,
     /// The capture time on the camera's clock, with its offset from UTC if the upload gave one. Null if it gave no time.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(value_type = Option<String>, nullable, examples("2026-01-15T09:30:00+01:00"))]
     taken_at: Option<Option<String>>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
     variants: Option<BTreeMap<String, Variant>>,
     /// A sentence that a user can act on.
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
     error: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    #[schema(value_type = Option<FailureCode>)]
+    #[schema(value_type = Option<FailureCode>, nullable = false)]
     error_code: Option<String>,
 }
 
@@ -100,8 +113,10 @@ pub struct Variant {
     size: u64,
     url: String,
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
     quality: Option<u8>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
     quality_score: Option<f64>,
 }
 
@@ -118,16 +133,23 @@ pub struct File {
     /// What the file costs its owner's quota, variants included.
     charged_bytes: i64,
     visibility: Visibility,
+    #[schema(required)]
     folder: Option<String>,
     tags: Vec<String>,
+    #[schema(required)]
     classifier: Option<String>,
     #[schema(value_type = Object)]
     metadata: Metadata,
     /// Null, as `status` is, for a file that was stored as it is.
+    #[schema(required)]
     job_id: Option<JobId>,
+    #[schema(required)]
     status: Option<JobStatus>,
+    #[schema(required)]
     width: Option<u32>,
+    #[schema(required)]
     height: Option<u32>,
+    #[schema(required)]
     placeholder: Option<String>,
     /// As on the job.
     #[schema(required)]
@@ -140,6 +162,7 @@ pub struct File {
     #[schema(required)]
     render_url: Option<String>,
     /// Null for a public file.
+    #[schema(required)]
     url_expires_at: Option<DateTime<Utc>>,
     variants: BTreeMap<String, Variant>,
     created_at: DateTime<Utc>,
@@ -206,7 +229,7 @@ pub async fn job(urls: &Urls, job: jobs::Job) -> Result<Job> {
                 original_size: Some(job.original_size),
                 compressed_size: Some(main.size),
                 compression_ratio: Some(main.size as f64 / job.original_size as f64),
-                format: Some(main.format.as_str()),
+                format: Some(main.format),
                 width: Some(main.width),
                 height: Some(main.height),
                 frames: Some(main.frames),

@@ -1,5 +1,7 @@
 //! Completes the OpenAPI document that the handlers' annotations start, with what all routes have in common.
 
+mod schemas;
+
 use imgpress_views::{JobEvent, UserErasedEvent};
 use serde_json::{Value, json};
 use utoipa::{OpenApi, openapi::path::PathItem};
@@ -29,9 +31,9 @@ pub fn by_id_and_external_id(routes: UtoipaMethodRouter<App>) -> OpenApiRouter<A
 #[openapi(components(schemas(Problem, JobEvent, UserErasedEvent)))]
 struct Shared;
 
-/// `openapi_common.json` holds the prose, the security schemes, the error answers and the examples.
+/// `common.json` holds the prose, the security schemes, the error answers and the examples.
 pub fn document(routes: OpenApiRouter<App>) -> Value {
-    let common: Value = serde_json::from_str(include_str!("openapi_common.json")).expect("the file is JSON");
+    let common: Value = serde_json::from_str(include_str!("common.json")).expect("the file is JSON");
     let mut document = json!(Shared::openapi().merge_from(routes.into_openapi()));
     for part in ["info", "tags"] {
         document[part] = common[part].clone();
@@ -44,6 +46,7 @@ pub fn document(routes: OpenApiRouter<App>) -> Value {
     for (status, error) in entries(&common["errors"]) {
         document["components"]["responses"][format!("Error{status}")] = error_answer(status, error);
     }
+    schemas::rewrite(&mut document["components"]["schemas"], &common["jobStates"]);
     for (schema, example) in entries(&common["examples"]) {
         document["components"]["schemas"][schema]["examples"] = json!([example]);
     }
