@@ -51,10 +51,9 @@ lint-rust: tools
 	cargo fmt --all --check
 	cargo clippy --locked --workspace --all-targets -- --deny warnings
 
-lint-scripts: tools
+lint-scripts: node_modules/installed tools
 	$(call need,shellcheck,install it with: apt-get install shellcheck)
 	tests/stack/lint
-	npm ci --no-audit --no-fund --silent && cp package-lock.json node_modules/installed
 	npm run --silent lint
 	shellcheck --external-sources --source-path=SCRIPTDIR $$(git grep --files-with-matches '^#!.*sh$$' -- ':!*.md')
 
@@ -64,8 +63,9 @@ bench: tools
 	tests/bench/functions/run
 	tests/bench/functions/run backlog
 
-openapi: tools
+openapi: node_modules/installed tools
 	UPDATE_OPENAPI=1 $(SYSTEM_TESTS) contract::the_committed
+	npm run --silent generate
 
 dist: tools
 	scripts/dist
@@ -76,6 +76,10 @@ tools: .tools/environment.yml
 
 client-tools: tools
 	@tests/client/set-up "$(CONDA)"
+
+node_modules/installed: package-lock.json
+	npm ci --no-audit --no-fund --silent
+	cp package-lock.json $@
 
 .tools/environment.yml: environment.yml
 	@[ -n "$(CONDA)" ] || { echo "micromamba or conda is missing: see https://mamba.readthedocs.io" >&2; exit 1; }

@@ -1,10 +1,21 @@
 import js from "@eslint/js";
 import globals from "globals";
+import typescript from "typescript-eslint";
 
 const markupSinks = ["innerHTML", "outerHTML", "insertAdjacentHTML"];
 
 export default [
+  { ignores: ["clients/js/dist", "clients/js/src/schema.ts", "cli/demo/imgpress.min.js"] },
   js.configs.recommended,
+  ...typescript.configs.recommended.map((config) => ({ ...config, files: ["**/*.ts"] })),
+  {
+    files: ["clients/js/src/**/*.ts"],
+    rules: { "@typescript-eslint/explicit-function-return-type": ["error", { allowExpressions: true }] },
+  },
+  {
+    files: ["clients/js/scripts/*.js"],
+    languageOptions: { globals: globals.node },
+  },
   {
     files: ["cli/demo/**/*.js"],
     languageOptions: { globals: globals.browser },

@@ -3,7 +3,7 @@
 import { find, setText } from "./dom.js";
 import { formatBytes, formatSaving } from "./format.js";
 
-/** @import { DoneJob } from "./types.js" */
+/** @import { DoneJob } from "./imgpress.min.js" */
 
 const frame = find("#frame", HTMLElement);
 const before = find("#before", HTMLImageElement);

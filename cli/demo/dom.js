@@ -29,23 +29,15 @@ export function listItem(template) {
 }
 
 /**
- * @param {unknown} error
- * @param {HTMLElement} place
+ * Copies text to the clipboard, and says so on the button. Safari allows that only during the click, so text that is
+ * not ready yet is given as a promise.
+ * @param {HTMLButtonElement} button
+ * @param {string | Promise<string>} text
  */
-export function showError(error, place = find("#notice", HTMLElement)) {
-  place.textContent = error instanceof Error ? error.message : String(error);
-  place.hidden = false;
-}
-
-/**
- * Runs something that the user asked for. If it fails, the error is shown at the top of the page.
- * @param {() => Promise<unknown>} action
- */
-export function runUserAction(action) {
-  const notice = find("#notice", HTMLElement);
-  notice.hidden = true;
-  action().catch((error) => {
-    showError(error);
-    notice.scrollIntoView({ block: "nearest" });
-  });
+export async function copyText(button, text) {
+  const blob = Promise.resolve(text).then((ready) => new Blob([ready], { type: "text/plain" }));
+  await Promise.all([blob, navigator.clipboard.write([new ClipboardItem({ "text/plain": blob })])]);
+  const label = (button.dataset.label ??= button.textContent);
+  button.textContent = "Copied";
+  setTimeout(() => (button.textContent = label), 1500);
 }

@@ -1,107 +1,127 @@
-// The user's stored files, newest first.
+// The user's stored files, newest first, and what the user can do with each.
 
-import { asUser, session } from "./api.js";
-import { find, listItem, runUserAction, setText, showError } from "./dom.js";
-import { formatBytes } from "./format.js";
+import { chooseCrop } from "./crop.js";
+import { find } from "./dom.js";
+import { hasCode, runUserAction, showNotice } from "./notice.js";
+import { client } from "./session.js";
+import { showSizes } from "./sizes.js";
 import { refreshStorage } from "./storage.js";
+import { fillTile, isUnfinished, newTile } from "./tile.js";
 
-/** @import { FilePage, StoredFile } from "./types.js" */
+/** @import { StoredFile } from "./imgpress.min.js" */
 
 const PAGE_SIZE = 20;
+/** The longest gap between the clicks of a double-click, in most systems' settings. */
+const DOUBLE_CLICK_MILLISECONDS = 500;
 
 const list = find("#files", HTMLUListElement);
 const more = find("#more", HTMLButtonElement);
 /** @type {Map<string, HTMLLIElement>} */
 let tiles = new Map();
-let pagesShown = 1;
+let filesWanted = PAGE_SIZE;
 let latestRefresh = 0;
 let timer = 0;
+/** The gallery stays as it is until then, so that a second click cannot land on another tile or button. */
+let doubleClickEnded = Promise.resolve();
+
+/** @type {Record<string, (id: string, tile: HTMLElement) => Promise<unknown>>} */
+const actions = {
+  sizes: async (id) => showSizes(await client.files.get(id)),
+  crop: cropFile,
+  publish: (id) => client.files.update(id, { visibility: "public" }),
+  hide: (id) => client.files.update(id, { visibility: "private" }),
+  delete: deleteFile,
+};
 
 more.addEventListener("click", () => {
-  pagesShown += 1;
+  filesWanted += PAGE_SIZE;
   runUserAction(refreshGallery);
 });
+
+list.addEventListener("click", ({ target }) => {
+  if (!(target instanceof HTMLButtonElement)) return;
+  const tile = target.closest("li");
+  if (tile && !tile.ariaBusy) runUserAction(() => runAction(target, tile));
+});
+
+/**
+ * @param {HTMLButtonElement} button
+ * @param {HTMLElement} tile
+ */
+async function runAction(button, tile) {
+  tile.ariaBusy = "true";
+  doubleClickEnded = new Promise((resolve) => setTimeout(resolve, DOUBLE_CLICK_MILLISECONDS));
+  try {
+    await actions[button.dataset.action ?? ""](tile.dataset.id ?? "", tile);
+  } catch (error) {
+    // The file was deleted elsewhere, and the refresh removes its tile.
+    if (!hasCode(error, "not_found")) throw error;
+    announceDeletion(tile.dataset.id);
+  } finally {
+    const hadFocus = button === document.activeElement;
+    await Promise.all([refreshGallery(), refreshStorage()]).finally(() => (tile.ariaBusy = null));
+    // Publish and Hide take each other's place.
+    if (hadFocus && button.hidden) find("a", HTMLElement, tile).focus({ preventScroll: true });
+  }
+}
 
 export async function refreshGallery() {
   const refresh = ++latestRefresh;
   /** @type {StoredFile[]} */
   const files = [];
-  let cursor = null;
-  do {
-    const query = new URLSearchParams({ limit: String(PAGE_SIZE), ...(cursor && { cursor }) });
-    /** @type {FilePage} */
-    const page = await asUser("GET", `${session.userPath}/files?${query}`);
-    files.push(...page.items);
-    cursor = page.next_cursor;
-  } while (cursor && files.length < pagesShown * PAGE_SIZE);
+  // One more than is shown tells whether to offer more.
+  for await (const file of client.files.list({ limit: filesWanted + 1 })) {
+    if (files.push(file) > filesWanted) break;
+  }
+  for (let awaited; awaited !== doubleClickEnded;) await (awaited = doubleClickEnded);
   // A newer refresh started while this one was waiting, so this list may be out of date.
   if (refresh !== latestRefresh) return;
 
-  showFiles(files);
-  more.hidden = !cursor;
+  showFiles(files.slice(0, filesWanted));
+  more.hidden = files.length <= filesWanted;
   clearTimeout(timer);
   if (files.some(isUnfinished)) {
-    timer = setTimeout(() => refreshGallery().then(refreshStorage).catch(showError), 2000);
+    timer = setTimeout(() => refreshGallery().then(refreshStorage).catch(showNotice), 2000);
   }
 }
 
-/** @param {StoredFile} file */
-function isUnfinished(file) {
-  return file.status === "pending" || file.status === "processing";
-}
-
-/**
- * Leaves unchanged tiles in place, so that focus stays and pictures are not fetched again.
- * @param {StoredFile[]} files
- */
+/** @param {StoredFile[]} files */
 function showFiles(files) {
   const earlier = tiles;
   tiles = new Map();
   for (const file of files) {
-    const key = `${file.id} ${file.status}`;
-    const tile = earlier.get(key) ?? newTile(file);
-    find("a", HTMLAnchorElement, tile).href = file.url;
-    tiles.set(key, tile);
+    const tile = earlier.get(file.id) ?? newTile(file);
+    fillTile(tile, file);
+    tiles.set(file.id, tile);
   }
-  for (const [key, tile] of earlier) if (!tiles.has(key)) tile.remove();
+  for (const [id, tile] of earlier) if (!tiles.has(id)) tile.remove();
   [...tiles.values()].forEach((tile, index) => {
     if (list.children[index] !== tile) list.insertBefore(tile, list.children[index] ?? null);
   });
   find("#no-files", HTMLElement).hidden = files.length > 0;
 }
 
-/** @param {StoredFile} file */
-function newTile(file) {
-  const tile = listItem("#file-tile");
-  setText(".name", file.filename, tile);
-  setText(".facts", formatBytes(file.size), tile);
-  setText(".kind", file.status && file.status !== "done" ? file.status : file.mime_type, tile);
-  find(".name", HTMLElement, tile).title = file.filename;
-  find("a", HTMLAnchorElement, tile).ariaLabel = `Open ${file.filename}`;
-  const tags = file.tags.map((tag) => Object.assign(document.createElement("li"), { textContent: tag }));
-  find(".tags", HTMLElement, tile).append(...tags);
-
-  if (file.mime_type.startsWith("image/") && !isUnfinished(file) && file.status !== "failed") {
-    const picture = find("img", HTMLImageElement, tile);
-    picture.addEventListener("error", () => picture.remove());
-    picture.src = file.url;
-    picture.hidden = false;
-  }
-
-  const button = find("button", HTMLButtonElement, tile);
-  button.ariaLabel = `Delete ${file.filename}`;
-  button.addEventListener("click", () => runUserAction(() => deleteFile(file, tile)));
-  return tile;
+/**
+ * A stored picture never changes, so the crop is a copy.
+ * @param {string} id
+ */
+async function cropFile(id) {
+  const crop = await chooseCrop(await client.files.get(id));
+  if (crop) await client.files.copy(id, { crop });
 }
 
 /**
- * @param {StoredFile} file
- * @param {HTMLLIElement} tile
+ * @param {string} id
+ * @param {HTMLElement} tile
  */
-async function deleteFile(file, tile) {
+async function deleteFile(id, tile) {
   const neighbour = tile.nextElementSibling ?? tile.previousElementSibling;
   (neighbour?.querySelector("a") ?? find("#gallery-title", HTMLElement)).focus({ preventScroll: true });
-  await asUser("DELETE", `/project/files/${file.id}`);
-  dispatchEvent(new CustomEvent("filedeleted", { detail: file.id }));
-  await Promise.all([refreshGallery(), refreshStorage()]);
+  await client.files.delete(id);
+  announceDeletion(id);
+}
+
+/** @param {string | undefined} id */
+function announceDeletion(id) {
+  dispatchEvent(new CustomEvent("filedeleted", { detail: id }));
 }

@@ -1,30 +1,27 @@
-// Signs in, and takes files from the picker, a drop or a paste.
+// Takes files from the picker, a drop or a paste.
 
-import { signIn } from "./api.js";
-import { find, runUserAction } from "./dom.js";
+import { find } from "./dom.js";
 import { refreshGallery } from "./gallery.js";
+import { runUserAction } from "./notice.js";
+import { readOptions } from "./options.js";
 import { refreshStorage } from "./storage.js";
 import { addUploads } from "./uploads.js";
 
 const picker = find("#picker", HTMLInputElement);
-const options = find("#options", HTMLFormElement);
-const signedIn = signIn();
 
 /** @param {FileList | null | undefined} chosen */
 function uploadFiles(chosen) {
   const files = [...(chosen ?? [])];
-  const fields = [...new FormData(options)].map(([name, value]) => [name, String(value).trim()]);
-  runUserAction(async () => {
-    await signedIn;
-    addUploads(files, Object.fromEntries(fields.filter(([, value]) => value)));
-  });
+  if (files.length > 0) runUserAction(async () => addUploads(files, readOptions()));
 }
 
-picker.addEventListener("change", () => {
+function uploadChosenFiles() {
   uploadFiles(picker.files);
   // Without this, choosing the same file again (to try other options) would fire no "change" event.
   picker.value = "";
-});
+}
+
+picker.addEventListener("change", uploadChosenFiles);
 addEventListener("paste", (event) => uploadFiles(event.clipboardData?.files));
 addEventListener("dragover", (event) => {
   event.preventDefault();
@@ -37,7 +34,6 @@ addEventListener("drop", (event) => {
   uploadFiles(event.dataTransfer?.files);
 });
 
-runUserAction(async () => {
-  await signedIn;
-  await Promise.all([refreshStorage(), refreshGallery()]);
-});
+// Files may have been chosen while the page was signing in.
+uploadChosenFiles();
+runUserAction(() => Promise.all([refreshStorage(), refreshGallery()]));

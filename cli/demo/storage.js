@@ -1,30 +1,42 @@
 // Shows the user's storage: a meter, its recent history, and a choice of plans that are small enough to fill.
 
-import { asBackend, asUser, session } from "./api.js";
-import { find, runUserAction, setText } from "./dom.js";
+import { find, setText } from "./dom.js";
 import { formatBytes } from "./format.js";
-
-/** @import { User } from "./types.js" */
+import { runUserAction } from "./notice.js";
+import { backend, client, user } from "./session.js";
 
 const MAX_READINGS = 40;
 
 const plans = find("#plan", HTMLSelectElement);
 /** @type {number[]} */
 let readings = [];
+let latestRefresh = 0;
+let isSavingPlan = false;
 
-plans.addEventListener("change", () => runUserAction(changePlan));
+plans.addEventListener("change", () => runUserAction(savePlan));
 
-async function changePlan() {
-  const plan = plans.value;
-  const limit = plans.selectedOptions[0].dataset.limit;
-  if (limit) await asBackend("PUT", `/project/plans/${plan}`, { storage_limit: Number(limit) });
-  await asBackend("PATCH", session.userPath, { plan });
-  await refreshStorage();
+/** Saves one choice at a time, since two requests at once could reach the server in either order. */
+async function savePlan() {
+  if (isSavingPlan) return;
+  isSavingPlan = true;
+  try {
+    for (let plan = ""; plan !== plans.value;) {
+      plan = plans.value;
+      const limit = plans.selectedOptions[0].dataset.limit;
+      if (limit) await backend.plans.put(plan, { storage_limit: Number(limit) });
+      await backend.users.update(user, { plan });
+    }
+  } finally {
+    isSavingPlan = false;
+    await refreshStorage();
+  }
 }
 
 export async function refreshStorage() {
-  /** @type {User} */
-  const { plan, storage_used: used, storage_limit: limit } = await asUser("GET", session.userPath);
+  const refresh = ++latestRefresh;
+  const { plan, storage_used: used, storage_limit: limit } = await client.users.get();
+  // In both cases this answer may be out of date, and a newer one will follow.
+  if (refresh !== latestRefresh || isSavingPlan) return;
   if (![...plans.options].some((option) => option.value === plan)) plans.add(new Option(plan, plan));
   plans.value = plan;
   setText("#used", formatBytes(used));

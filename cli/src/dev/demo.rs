@@ -33,9 +33,9 @@ pub fn router(credentials: &DevJson) -> Router {
     let page = ("/", "text/html; charset=utf-8", include_str!("../../demo/index.html"));
     let assets = assets! {
         "image/svg+xml": "icon.svg";
-        "text/css": "base.css" "controls.css" "results.css";
-        "text/javascript": "api.js" "compare.js" "curl.js" "dom.js" "format.js" "gallery.js" "main.js" "storage.js"
-            "transfer.js" "uploads.js";
+        "text/css": "base.css" "controls.css" "dialogs.css" "gallery.css" "results.css";
+        "text/javascript": "compare.js" "crop.js" "curl.js" "dom.js" "format.js" "gallery.js" "imgpress.min.js"
+            "main.js" "notice.js" "options.js" "session.js" "sizes.js" "storage.js" "tile.js" "uploads.js";
     };
     let credentials = json!({"api_key": credentials.api_key, "user_id": credentials.user_id});
     let router =

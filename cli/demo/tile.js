@@ -1,0 +1,58 @@
+// One stored file in the gallery.
+
+import { find, listItem, setText } from "./dom.js";
+import { formatBytes } from "./format.js";
+import { imageUrl } from "./imgpress.min.js";
+
+/** @import { StoredFile } from "./imgpress.min.js" */
+
+/** @param {StoredFile} file */
+export function isUnfinished(file) {
+  return file.status === "pending" || file.status === "processing";
+}
+
+/** @param {StoredFile} file */
+export function newTile(file) {
+  const tile = listItem("#file-tile");
+  tile.dataset.id = file.id;
+  const picture = find("img", HTMLImageElement, tile);
+  picture.addEventListener("error", () => (picture.hidden = true));
+  return tile;
+}
+
+/**
+ * Changes the tile in place, so that focus stays and its picture is not fetched again.
+ * @param {HTMLElement} tile
+ * @param {StoredFile} file
+ */
+export function fillTile(tile, file) {
+  const { filename, status, visibility } = file;
+  setText(".name", filename, tile);
+  setText(".facts", formatBytes(file.size), tile);
+  setText(".visibility", visibility, tile);
+  setText(".kind", status && status !== "done" ? status : file.mime_type, tile);
+  find(".name", HTMLElement, tile).title = filename;
+  find(".visibility", HTMLElement, tile).dataset.visibility = visibility;
+  Object.assign(find("a", HTMLAnchorElement, tile), { href: file.url, ariaLabel: `Open ${filename}` });
+  const tags = file.tags.map((tag) => Object.assign(document.createElement("li"), { textContent: tag }));
+  find(".tags", HTMLElement, tile).replaceChildren(...tags);
+
+  const picture = find("img", HTMLImageElement, tile);
+  const source = file.render_url
+    ? imageUrl(file.render_url, { w: 400, h: 300, fit: "cover", format: "webp" })
+    : file.url;
+  const isViewable = file.mime_type.startsWith("image/") && (status === null || status === "done");
+  if (picture.hidden && isViewable && source) Object.assign(picture, { src: source, hidden: false });
+
+  const isOffered = {
+    sizes: file.render_url !== null,
+    crop: status === "done",
+    publish: visibility === "private" && (status === null || status === "done"),
+    hide: visibility === "public" && !isUnfinished(file),
+    delete: true,
+  };
+  for (const [action, offered] of Object.entries(isOffered)) {
+    const button = find(`[data-action=${action}]`, HTMLButtonElement, tile);
+    Object.assign(button, { hidden: !offered, ariaLabel: `${button.textContent} ${filename}` });
+  }
+}

@@ -1,0 +1,93 @@
+// Calls the API: it adds the credential, renews that, retries, and follows pages.
+
+import { unlessAborted } from "./abort.js";
+import type { Credential } from "./credential.js";
+import { hasCode } from "./error.js";
+import { valueOf } from "./response.js";
+import { retrying, type RetryPolicy } from "./retry.js";
+import { type HttpRequest, type HttpResponse, send } from "./transport.js";
+import type { UserRef } from "./types.js";
+
+export interface Settings {
+  baseUrl: string;
+  credential: Credential;
+  retrySeconds: number;
+  user?: UserRef;
+  signal?: AbortSignal;
+}
+
+export interface Call extends Partial<Pick<HttpRequest, "headers" | "onProgress">>, Partial<RetryPolicy> {
+  query?: object;
+  json?: object;
+  blob?: Blob;
+}
+
+export class Api {
+  constructor(readonly settings: Settings) {}
+
+  with(changes: Partial<Settings>): Api {
+    return new Api({ ...this.settings, ...changes });
+  }
+
+  /** A call's own signal takes the place of the client's. */
+  abortedBy(signal: AbortSignal | undefined): Api {
+    return signal ? this.with({ signal }) : this;
+  }
+
+  call<T>(method: string, path: string, call: Call = {}): Promise<T> {
+    const { retrySeconds: seconds, signal } = this.settings;
+    return retrying({ seconds, signal, ...call }, async (isInDoubt) => {
+      try {
+        return await this.callOnce<T>(method, path, call);
+      } catch (error) {
+        // The earlier attempt has deleted it.
+        if (method === "DELETE" && isInDoubt && hasCode(error, "not_found")) return undefined as T;
+        throw error;
+      }
+    });
+  }
+
+  async callOnce<T>(method: string, path: string, call: Call): Promise<T> {
+    const { baseUrl, credential } = this.settings;
+    const signal = call.resolvesDoubt ? undefined : this.settings.signal;
+    const url = baseUrl + path + queryString(call.query);
+    const body = call.blob ?? (call.json && JSON.stringify(call.json));
+    const sendWith = (token: string | undefined): Promise<HttpResponse> => {
+      const headers = {
+        ...(token && { authorization: `Bearer ${token}` }),
+        ...(call.json && { "content-type": "application/json" }),
+        ...call.headers,
+      };
+      return send({ method, url, headers, body, onProgress: call.onProgress, signal });
+    };
+
+    const token = await unlessAborted(credential.get(), signal);
+    const response = await sendWith(token);
+    if (response.status !== 401 || !credential.discard(token)) return valueOf(response) as T;
+    return valueOf(await sendWith(await unlessAborted(credential.get(), signal))) as T;
+  }
+
+  /** Sends a request that outlives the page, and does not wait for its answer. */
+  callWhileUnloading(method: string, path: string): void {
+    const { baseUrl, credential } = this.settings;
+    const headers = { authorization: `Bearer ${credential.latest}` };
+    fetch(baseUrl + path, { method, headers, keepalive: true }).catch(() => {});
+  }
+
+  /** A page can be empty though more follow, so only a null cursor ends the list. */
+  async *list<T>(path: string, query: object = {}): AsyncGenerator<T, void, undefined> {
+    for (;;) {
+      const page = await this.call<{ items: T[]; next_cursor: string | null }>("GET", path, { query });
+      yield* page.items;
+      if (page.next_cursor === null) return;
+      query = { ...query, cursor: page.next_cursor };
+    }
+  }
+}
+
+/** A list is joined with commas. An empty one stays in the query, so that it finds nothing and not everything. */
+function queryString(query: object = {}): string {
+  const given = Object.entries(query).filter(([, value]) => value !== undefined && value !== null);
+  const pairs = given.map(([name, value]) => `${encodeURIComponent(name)}=${encodeURIComponent(String(value))}`);
+  return pairs.length > 0 ? `?${pairs.join("&")}` : "";
+}

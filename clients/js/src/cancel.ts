@@ -1,0 +1,36 @@
+import { throwIfAborted, unlessAborted } from "./abort.js";
+import type { Api } from "./api.js";
+import { path } from "./path.js";
+import type { Accepted, StoredFile } from "./types.js";
+
+/** How long a cancelled call waits for the quota to be freed. After that it rejects, and the clean-up goes on. */
+const CLEAN_UP_MILLISECONDS = 2000;
+
+/** Runs `store` and then `finish`. If the signal is aborted before both have ended, it deletes what was stored. */
+export function deletingIfCancelled<Stored extends Accepted | StoredFile, Result>(
+  api: Api,
+  store: () => Promise<Stored>,
+  finish: (stored: Stored) => Result | Promise<Result>,
+): Promise<Result> {
+  const { signal } = api.settings;
+  const run = async (): Promise<Result> => {
+    let stored: Stored | undefined;
+    try {
+      stored = await store();
+      throwIfAborted(signal);
+      const result = await finish(stored);
+      throwIfAborted(signal);
+      return result;
+    } catch (error) {
+      if (signal?.aborted && stored) await deleteFile(api, stored).catch(() => {});
+      throwIfAborted(signal);
+      throw error;
+    }
+  };
+  return unlessAborted(run(), signal, CLEAN_UP_MILLISECONDS);
+}
+
+function deleteFile(api: Api, stored: Accepted | StoredFile): Promise<void> {
+  const id = "id" in stored ? stored.id : stored.file_id;
+  return api.with({ signal: undefined }).call("DELETE", path`/project/files/${id}`);
+}

@@ -1,0 +1,17 @@
+export { type ClientOptions, Imgpress } from "./client.js";
+export type { TokenSource } from "./credential.js";
+export { type ErrorCode, ImgpressError } from "./error.js";
+export type {
+  CopyOptions,
+  Point,
+  Progress,
+  Rectangle,
+  StoreOptions,
+  SubmitOptions,
+  UploadOptions,
+  WaitOptions,
+} from "./options.js";
+export { imageUrl, type RenderOptions, srcset, type SrcsetOptions } from "./render.js";
+export type { List } from "./resources/resource.js";
+export { MAX_MULTIPART_BYTES, type Uploadable } from "./transfer.js";
+export type * from "./types.js";

@@ -1,0 +1,35 @@
+// A project's plans and presets. Each call needs an API key with `project:admin`.
+
+import { path } from "../path.js";
+import type { PageQuery, Plan, PlanLimits, Preset, PresetOptions } from "../types.js";
+import { type List, Resource } from "./resource.js";
+
+export class Plans extends Resource {
+  list(query?: PageQuery): List<Plan> {
+    return this.api.list("/project/plans", query);
+  }
+
+  /** Creates or replaces it. A limit that is left out does not apply. */
+  put(name: string, limits: PlanLimits): Promise<Plan> {
+    return this.api.call("PUT", path`/project/plans/${name}`, { json: limits });
+  }
+}
+
+export class Presets extends Resource {
+  list(query?: PageQuery): List<Preset> {
+    return this.api.list("/project/presets", query);
+  }
+
+  get(name: string): Promise<Preset> {
+    return this.api.call("GET", path`/project/presets/${name}`);
+  }
+
+  /** Creates or replaces it. Only later uploads are affected. */
+  put(name: string, options: PresetOptions): Promise<Preset> {
+    return this.api.call("PUT", path`/project/presets/${name}`, { json: options });
+  }
+
+  delete(name: string): Promise<void> {
+    return this.api.call("DELETE", path`/project/presets/${name}`);
+  }
+}
