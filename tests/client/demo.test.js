@@ -1,12 +1,13 @@
 import assert from "node:assert/strict";
 import { once } from "node:events";
 import { get } from "node:http";
+import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { after, afterEach, before, beforeEach, test } from "node:test";
 
 import { choose, launchChromium, rowsAfter } from "./support/browser.js";
 import { landscape } from "./support/pictures.js";
-import { run, startService } from "./support/service.js";
+import { eventually, run, startService } from "./support/service.js";
 
 const small = landscape(480, 320);
 const large = landscape(2450, 1640, 1);
@@ -37,6 +38,20 @@ afterEach(async () => {
 
 const upload = (files) => choose(page, service.folder(files));
 const shown = (selector, hasText) => page.locator(selector, { hasText }).first().waitFor();
+const button = (name) => page.getByRole("button", { name, exact: true });
+const tileNames = () => page.locator("#files .name").allTextContents();
+
+/** Starts a job that takes seconds, and returns once it is processing. */
+async function startSlowJob() {
+  await page.getByLabel("Format").selectOption("AVIF");
+  await page.locator("#picker").setInputFiles(join(service.folder({ "slow.png": large }), "slow.png"));
+  await shown("#uploads .status", "processing");
+}
+
+async function isInView(locator) {
+  const { y, height } = await locator.boundingBox();
+  return y >= 0 && y + height <= page.viewportSize().height;
+}
 
 test("a small and a 12 MB picture are done, with their savings, and the quota fills and falls", async () => {
   assert.ok(large.length > 12e6);
@@ -60,16 +75,161 @@ test("a small and a 12 MB picture are done, with their savings, and the quota fi
   );
 });
 
-test("a full quota shows the error's detail, and nothing is charged", async () => {
+test("a full quota is refused in view, with the sizes, however the page is scrolled", async () => {
+  await page.setViewportSize({ width: 1000, height: 400 });
   await page.getByLabel("Limit").selectOption("5 MB");
   await shown("#limit", "of 5 MB");
-  const refusal = page.waitForResponse((response) => response.status() === 422);
+  await page.route(/\/uploads$/, async (route) => {
+    await page.evaluate(() => scrollTo(0, 0));
+    await route.continue();
+  });
   const [row] = await upload({ "large.png": large });
 
-  const { code, detail } = await (await refusal).json();
-  assert.equal(code, "quota_exceeded");
-  assert.equal(await row.getByRole("alert").innerText(), detail);
+  const sentence = /^The file does not fit.* The file is 12.1 MB, and 0 B of 5 MB is in use.$/;
+  assert.match(await row.getByRole("alert").innerText(), sentence);
+  assert.match(await page.locator("#notice p").innerText(), sentence);
+  for (const top of [0, 9999]) {
+    await page.evaluate((top) => scrollTo(0, top), top);
+    assert.ok(await isInView(page.locator("#notice")));
+  }
   assert.equal(await service.used(service.user_id), 0);
+});
+
+test("a wrong value gets its message beside its field, until it is changed", async () => {
+  const width = page.locator("#options [name=width]");
+  await page.getByText("More options").click();
+  await width.fill("0");
+  await page.getByText("More options").click();
+  await upload({ "a.png": small });
+
+  const message = page.locator("label:has([name=width][aria-invalid]:focus) + [role=alert]");
+  assert.equal(await message.innerText(), "width must be a whole number of pixels from 1 to 10000.");
+  assert.ok((await isInView(message)) && !(await page.locator("body").innerText()).includes("`"));
+  await width.fill("10");
+  assert.ok(await page.locator("#field-error").isHidden());
+});
+
+test("the last of two quick changes of the limit holds", async () => {
+  let patches = 0;
+  await page.route(/\/users\/[^/]+$/, async (route) => {
+    if (route.request().method() === "PATCH" && ++patches === 1) await page.waitForTimeout(500);
+    await route.continue();
+  });
+  const slow = page.waitForResponse((response) => response.request().postData()?.includes("demo-5mb"));
+  await page.getByLabel("Limit").selectOption("5 MB");
+  await page.getByLabel("Limit").selectOption("50 MB");
+  await slow;
+  await shown("#limit", "of 50 MB");
+  const { plan } = await service.call("GET", `/project/users/${service.user_id}`);
+  assert.deepEqual([plan, await page.getByLabel("Limit").inputValue()], ["demo-50mb", "demo-50mb"]);
+});
+
+test("a double-click on Delete deletes one picture", async () => {
+  await upload({ "a.png": small, "b.png": small, "c.png": small });
+  await page.locator("#files img:visible").nth(2).waitFor();
+  const [first, ...rest] = await tileNames();
+  await button(`Delete ${first}`).hover();
+  await page.mouse.down();
+  await page.mouse.up();
+  await page.waitForTimeout(250);
+  await page.mouse.down({ clickCount: 2 });
+  await page.mouse.up({ clickCount: 2 });
+  await page.locator("#files [aria-busy]").waitFor({ state: "detached" });
+  assert.deepEqual([await tileNames(), (await service.files(service.user_id)).length], [rest, 2]);
+});
+
+test("a tile that was deleted elsewhere goes without an error", async () => {
+  await upload({ "a.png": small });
+  await page.locator("#files img:visible").waitFor();
+  await service.call("DELETE", `/project/files/${(await service.files(service.user_id))[0].id}`);
+  await button("Delete a.png").click();
+  await page.getByText("Nothing is stored yet.").waitFor();
+  assert.ok(await page.locator("#notice").isHidden());
+});
+
+test("a picture that is deleted while it is processing is shown as deleted", async () => {
+  await startSlowJob();
+  const [row] = await rowsAfter(page, 1, () => button("Delete slow.png").click());
+  assert.match(await row.innerText(), /Deleted before it was compressed\s+deleted/);
+  assert.equal(await page.getByRole("alert").count(), 0);
+});
+
+test("a row ends done though a request is dropped, and the server restarts while it is processing", async () => {
+  await page.route(/\/jobs\//, (route) => route.abort(), { times: 1 });
+  await startSlowJob();
+  const [row] = await rowsAfter(page, 1, () => service.restart());
+  assert.equal(await row.locator(".status").innerText(), "done");
+  assert.equal((await service.call("GET", "/project/jobs")).items[0].attempts, 2);
+});
+
+test("a reload warns while a file is unsent, and a cancelled upload is not charged", async () => {
+  await page.route(/X-Amz-Signature/, () => {});
+  await page.getByText("Thumbnail").click();
+  await page.locator("#picker").setInputFiles(join(service.folder({ "a.png": large }), "a.png"));
+  await page.waitForRequest(/X-Amz-Signature/);
+  page.removeAllListeners("dialog");
+  const warning = page.waitForEvent("dialog");
+  page.evaluate(() => location.reload()).catch(() => {});
+  assert.equal((await warning).type(), "beforeunload");
+  await (await warning).dismiss();
+
+  await button("Cancel").click();
+  await shown("#uploads .status", "cancelled");
+  await eventually(async () => assert.equal(await service.used(service.user_id), 0));
+  page.on("dialog", (dialog) => faults.push(dialog.type()) && dialog.accept());
+  await page.reload();
+});
+
+test("a tile shows whether it is public, and can be published and hidden", async () => {
+  await upload({ "a.png": small });
+  await shown("#files .visibility", "private");
+  await button("Publish a.png").dblclick();
+  await shown("#files .visibility", "public");
+  const url = await page.locator("#files a").getAttribute("href");
+  assert.deepEqual([new URL(url).search, (await fetch(url)).status], ["", 200]);
+  await button("Hide a.png").click();
+  await shown("#files .visibility", "private");
+  assert.equal((await service.files(service.user_id))[0].visibility, "private");
+});
+
+test("a crop that is dragged or typed becomes a new picture", async () => {
+  await upload({ "a.png": small });
+  await button("Crop a.png").click();
+  await button("Save a copy").waitFor();
+  const { x, y, width, height } = await page.locator("#crop img").boundingBox();
+  await page.mouse.move(x + width / 2, y + height / 2);
+  await page.mouse.down();
+  await page.mouse.move(x - 20, y + height / 4);
+  await page.mouse.up();
+  const values = await page.locator("#crop input").evaluateAll((inputs) => inputs.map((input) => input.value));
+  assert.deepEqual(values, ["0", "80", "240", "80"]);
+  await page.locator("#crop").getByLabel("Height").fill("50");
+  await page.keyboard.press("Enter");
+  await page.locator("#files img:visible").nth(1).waitFor();
+  const sizes = (await service.files(service.user_id)).map((file) => `${file.width}x${file.height}`);
+  assert.deepEqual(sizes, ["240x50", "480x320"]);
+});
+
+test("the sizes of a picture show their bytes, and its copied <img> line loads", async () => {
+  await upload({ "a.png": small });
+  await button("Sizes a.png").click();
+  await page.locator("#sizes li", { hasText: "avif" }).nth(2).waitFor();
+  const items = await page.locator("#sizes li").allInnerTexts();
+  assert.deepEqual(
+    items.map((item) => item.match(/^[\d.]+ k?B\s+(\d+) ×/)[1]),
+    ["160", "320", "480"],
+  );
+
+  await button("Copy the HTML").click();
+  await button("Copied").waitFor();
+  const other = await browser.newPage({ viewport: { width: 150, height: 300 } });
+  const response = other.waitForResponse(/w=160/);
+  await other.goto(`${service.base_url}/health`);
+  await other.setContent(await page.evaluate(() => navigator.clipboard.readText()));
+  const bytes = (await (await response).body()).length;
+  await other.close();
+  const shownBytes = parseFloat(items[0]) * (items[0].includes("kB") ? 1000 : 1);
+  assert.equal(shownBytes, Number(bytes.toPrecision(3)));
 });
 
 test("a job that fails shows its error, and the others go on", async () => {
@@ -132,19 +292,22 @@ test("the keyboard alone uploads, moves the slider and deletes", async () => {
   await page.keyboard.press("Home");
   assert.match(await page.locator("#before").evaluate((before) => getComputedStyle(before).clipPath), /100%/);
 
-  await tabTo("#files button");
+  await tabTo("#files [data-action=delete]");
   await page.keyboard.press("Enter");
   await shown("#used", /^0 B$/);
   await page.getByText("Nothing is stored yet.").waitFor();
   assert.deepEqual(await service.files(service.user_id), []);
 });
 
-test("the copied commands repeat both kinds of upload, whatever the names hold", async () => {
+test("the copied commands repeat both kinds of upload, whatever the names hold and though the page's token has ended", async () => {
   const files = { "it's; $(false), a.png": small, "-big [1] {a,b} 'x'.png": landscape(1500, 1000) };
   await page.getByText("Thumbnail").click();
   await page.getByText("More options").click();
   await page.getByRole("textbox", { name: "Tags" }).fill("@it's;`x`");
-  for (const row of await upload(files)) {
+  const rows = await upload(files);
+  await page.locator("#files img:visible").nth(1).waitFor();
+  for (const row of rows) {
+    await service.call("DELETE", `/project/users/${service.user_id}/tokens`);
     await row.getByRole("button", { name: "Copy as curl" }).click();
     await row.getByText("Copied").waitFor();
     const command = await page.evaluate(() => navigator.clipboard.readText());

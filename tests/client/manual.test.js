@@ -1,21 +1,23 @@
 // Runs the examples in the README and the manual as they are written.
 
 import assert from "node:assert/strict";
+import { randomUUID } from "node:crypto";
 import { once } from "node:events";
 import { readFileSync, symlinkSync, writeFileSync } from "node:fs";
-import { createServer } from "node:http";
 import { dirname, join } from "node:path";
 import { after, before, test } from "node:test";
 
 import { launchChromium } from "./support/browser.js";
+import { installPackage, serveApp } from "./support/package.js";
 import { landscape } from "./support/pictures.js";
 import { imgpress, listen, repository, run, startService } from "./support/service.js";
 
 const photo = landscape(160, 100);
-let service;
+let service, app;
 
 before(async () => {
   service = await startService();
+  app = await installPackage(service);
   writeFileSync(join(service.home, "photo.jpg"), photo);
 });
 after(() => service.stop());
@@ -26,6 +28,21 @@ function examples(page, language, wanted) {
   const found = blocks.filter(([, tag, code]) => tag === language && wanted.test(code));
   assert.notEqual(found.length, 0, `${page} has no ${language} example that matches ${wanted}`);
   return found.map(([, , code]) => code).join("");
+}
+
+/** Runs `code` as a module of an app that has installed the package. */
+function importInApp(code) {
+  const path = join(app.folder, `${randomUUID()}.js`);
+  writeFileSync(path, code);
+  return import(path);
+}
+
+async function openPage(t, code) {
+  const browser = await launchChromium();
+  t.after(() => browser.close());
+  const page = await browser.newPage();
+  await page.goto(await serveApp(t, app.folder, code));
+  return page;
 }
 
 function shell(script) {
@@ -41,15 +58,16 @@ test("the README's curl lines take a photo to done", async () => {
 test("the API manual's shell lines do what it says", async () => {
   assert.match(await shell(examples("docs/api.md", "sh", /./)), /"status":"done".*"small":{"format":"webp"/);
   assert.equal(readFileSync(join(service.home, "small.webp")).toString("latin1", 8, 12), "WEBP");
-  const { plan, storage_used } = await service.call("GET", "/project/users/ext/customer-42");
-  assert.deepEqual([plan, storage_used], ["free", 0]);
+  const { id, plan } = await service.call("GET", "/project/users/ext/customer-42");
+  assert.deepEqual([plan, (await service.files(id)).map((file) => file.tags)], ["free", [[]]]);
 });
 
 test("the recipes do what they say", async (t) => {
   t.after(() => service.call("DELETE", "/project/webhook"));
-  const printed = await shell(examples("docs/recipes.md", "sh", /./));
-  assert.equal(printed.match(/{"width":96,"height":96,"url":"[^"]*\/public\//g).length, 2);
-  assert.match(printed, /"render_url":"[^"]*\/render\/private\/.*{"visibility":"private"}.*"user.erased"/s);
+  writeFileSync(join(app.folder, "recipes.js"), examples("docs/recipes.md", "js", /^(?![^]*export )/));
+  const printed = await run("node", [join(app.folder, "recipes.js")], { cwd: service.home });
+  assert.equal(printed.match(/^96 96 \S*\/public\//gm).length, 2);
+  assert.match(printed, /To review: \S+ \S*\/render\/private\/.*It is now private/s);
   await assert.rejects(service.call("GET", "/project/users/ext/seller-7"), /not_found/);
 });
 
@@ -58,12 +76,11 @@ test("the responsive picture gives each screen its own size, in the browser's be
   const wide = service.folder({ "wide.png": landscape(1400, 700) });
   await run(imgpress, ["upload", wide, "--url", service.base_url, "--token", user.token, "--user", user.id]);
   const [file] = await service.files(user.id);
-  const app = createServer(({ url }, response) => {
-    if (url !== "/picture.js") return response.setHeader("content-type", "text/html").end("<body>");
-    response.setHeader("content-type", "text/javascript").end(examples("docs/render.md", "js", /srcset/));
-  });
-  const [browser, url] = [await launchChromium(), await listen(app)];
-  t.after(() => browser.close().then(() => app.close()));
+  const [browser, url] = [
+    await launchChromium(),
+    await serveApp(t, app.folder, examples("docs/render.md", "js", /srcset/)),
+  ];
+  t.after(() => browser.close());
 
   for (const [screen, deviceScaleFactor, width] of [
     [320, 1, 320],
@@ -74,7 +91,7 @@ test("the responsive picture gives each screen its own size, in the browser's be
     await page.goto(url);
     const response = page.waitForResponse(/\/render\//);
     const shown = await page.evaluate(async (file) => {
-      const image = document.body.appendChild((await import("/picture.js")).picture(file, "A landscape"));
+      const image = document.body.appendChild((await import("/app.js")).picture(file, "A landscape"));
       await image.decode();
       const bytes = await (await fetch(image.currentSrc)).blob();
       return (await createImageBitmap(bytes)).width;
@@ -83,29 +100,50 @@ test("the responsive picture gives each screen its own size, in the browser's be
   }
 });
 
-test("the API manual's browser example uploads from another origin", async (t) => {
-  const app = createServer(({ url }, response) => {
-    if (url !== "/upload.js") return response.setHeader("content-type", "text/html").end("<input type=file>");
-    response.setHeader("content-type", "text/javascript").end(examples("docs/api.md", "js", /uploadImage/));
-  });
-  const browser = await launchChromium();
-  t.after(() => browser.close().then(() => app.close()));
-  const page = await browser.newPage();
-  await page.goto(await listen(app));
-  const user = await service.newUser();
-  async function upload(bytes) {
-    await page.locator("input").setInputFiles(join(service.folder({ "photo.png": bytes }), "photo.png"));
-    const example = async (input, where) =>
-      (await import("/upload.js")).uploadImage(...where, input.files[0], { preset: "thumbnail" });
-    return page.locator("input").evaluate(example, [service.base_url, user.id, user.token]);
-  }
+test("the README's five lines show a picture in a page", async (t) => {
+  const { id } = await service.call("PUT", "/project/users/ext/customer-42", {});
+  const { token } = await service.call("POST", `/project/users/${id}/tokens`, {});
+  const page = await openPage(t, examples("README.md", "js", /Imgpress/));
+  await page.locator("input").setInputFiles(join(service.folder({ "a.png": landscape(1500, 1000) }), "a.png"));
+  const inPage = async (input, given) => {
+    Object.assign(window, given, { file: input.files[0], image: new Image(), onProgress() {} });
+    await import("/app.js");
+    await window.image.decode();
+    return window.image.naturalWidth;
+  };
+  assert.equal(await page.locator("input").evaluate(inPage, { baseUrl: service.base_url, token }), 640);
+});
 
-  const job = await upload(landscape(1500, 1000));
-  assert.deepEqual([job.status, job.width, job.original_size > 4 * 2 ** 20], ["done", 150, true]);
-  await assert.rejects(upload(Buffer.from("Dear diary")), /text\/plain, which is not a JPEG/);
-  await page.route(/X-Amz-Signature/, (route) => route.abort());
-  await assert.rejects(upload(photo), /could not be sent/);
-  assert.equal(await service.used(user.id), job.compressed_size);
+test("the package's manual, and the React Native recipe in Node, upload", async () => {
+  const given = `const [baseUrl, apiKey] = ${JSON.stringify([service.base_url, service.api_key])};`;
+  const code = examples("docs/javascript.md", "js", /./) + examples("docs/recipes.md", "js", /uploadAsset/);
+  const { tokenFor, addPhoto, uploadAsset } = await importInApp(given + code);
+  const user = { externalId: "reader" };
+  const client = new app.exports.Imgpress({ baseUrl: service.base_url, token: () => tokenFor("reader"), user });
+  const [bar, { signal }] = [{}, new AbortController()];
+
+  assert.deepEqual([await addPhoto(client, photo, bar, signal), bar.value], ["Saved as 160 × 100.", 1]);
+  assert.match(await addPhoto(client, Buffer.from("Dear diary"), bar, signal), /which is not a JPEG/);
+  assert.equal(await addPhoto(client, photo, bar, AbortSignal.abort()), "Cancelled.");
+  const job = await uploadAsset(client, { uri: `data:image/png;base64,${photo.toString("base64")}`, fileName: null });
+  assert.equal(job.width, 160);
+});
+
+test("the placeholder recipe shows a preview until the picture has loaded", async (t) => {
+  const { id, token } = await service.newUser();
+  const job = await new app.exports.Imgpress({ baseUrl: service.base_url, token, user: id }).upload(photo);
+  const page = await openPage(t, examples("docs/recipes.md", "js", /thumbhash/));
+  const [sky, afterwards] = await page.evaluate(async (file) => {
+    const image = (await import("/app.js")).pictureWithPlaceholder(file, "Hills");
+    const loaded = new Promise((resolve) => image.addEventListener("load", resolve));
+    const preview = await createImageBitmap(await (await fetch(image.style.backgroundImage.slice(5, -2))).blob());
+    const canvas = new OffscreenCanvas(1, 1).getContext("2d");
+    canvas.drawImage(preview, 0, 0);
+    await loaded;
+    return [[...canvas.getImageData(0, 0, 1, 1).data], image.style.background];
+  }, job);
+  assert.ok(sky[2] > sky[0] + 20, `The top of the preview is ${sky}, not blue.`);
+  assert.equal(afterwards, "");
 });
 
 test("the API manual's webhook receiver takes a signed event and no other", async (t) => {

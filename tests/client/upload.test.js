@@ -1,12 +1,11 @@
 import assert from "node:assert/strict";
 import { readdirSync, rmSync, symlinkSync } from "node:fs";
-import { createServer } from "node:http";
 import { basename, join } from "node:path";
-import { buffer } from "node:stream/consumers";
 import { after, before, beforeEach, test } from "node:test";
 
 import { landscape } from "./support/pictures.js";
-import { imgpress, listen, run, start, startService } from "./support/service.js";
+import { startProxy } from "./support/proxy.js";
+import { imgpress, run, start, startService } from "./support/service.js";
 
 const small = landscape(300, 200);
 const large = landscape(1500, 1000);
@@ -35,21 +34,9 @@ async function upload(args, env) {
   return { ...outcome, lines, byName };
 }
 
-/**
- * Starts a proxy in front of the service, and returns the setting that sends the command through it. `handle` gets each
- * request and a function that forwards it to the service. If `handle` returns no response, the connection is dropped.
- */
-async function startProxy(t, handle) {
-  const server = createServer(async (request, response) => {
-    const body = await buffer(request).catch(() => null);
-    const { method, url, headers } = request;
-    const forward = () => fetch(service.base_url + url, { method, headers, body: method === "GET" ? null : body });
-    const answer = body && (await handle(request, forward));
-    if (!answer) return response.destroy();
-    response.writeHead(answer.status, Object.fromEntries(answer.headers)).end(await answer.text());
-  });
-  t.after(() => server.close());
-  return { IMGPRESS_URL: await listen(server) };
+/** The setting that sends the command through a proxy. */
+async function proxied(t, handle) {
+  return { IMGPRESS_URL: await startProxy(t, service, handle) };
 }
 
 async function assertStoredOnce(names) {
@@ -64,7 +51,7 @@ test("a folder goes up, each file once, by the route that its size needs", async
   const folder = service.folder({ [odd]: small, "in/large.jpg": large, ".DS_Store": "x", "in/Thumbs.db": "x" });
   symlinkSync(folder, join(folder, "in/loop"));
   const posts = [];
-  const via = await startProxy(t, ({ method, url }, forward) => {
+  const via = await proxied(t, ({ method, url }, forward) => {
     if (method === "POST") posts.push(basename(url));
     return forward();
   });
@@ -138,7 +125,7 @@ for (const [moment, route] of [
   test(`killed as ${moment}, a rerun leaves no duplicate`, async (t) => {
     const files = { "a.png": small, "b.png": large, "c.png": small };
     const folder = service.folder(files);
-    const via = await startProxy(t, async ({ url }, forward) => {
+    const via = await proxied(t, async ({ url }, forward) => {
       const answer = await forward();
       return route.test(url) ? void killed.child.kill("SIGKILL") : answer;
     });
@@ -156,7 +143,7 @@ for (const [moment, route] of [
 test("a rerun sends only what the killed run had not", async (t) => {
   const folder = service.folder({ "a.png": small, "b.png": small, "c.png": small });
   let posts = 0;
-  const via = await startProxy(t, ({ method }, forward) =>
+  const via = await proxied(t, ({ method }, forward) =>
     method === "POST" && ++posts === 3 ? void killed.child.kill("SIGKILL") : forward(),
   );
   const killed = startUpload([folder, "--parallel", "1"], via);
@@ -180,7 +167,7 @@ test("a file goes up anew once it has been deleted, or with other options", asyn
 
 test("lost answers and temporary errors are retried, and Retry-After is obeyed", async (t) => {
   const times = [];
-  const via = await startProxy(t, async ({ method }, forward) => {
+  const via = await proxied(t, async ({ method }, forward) => {
     if (method !== "POST") return forward();
     times.push(performance.now());
     if (times.length === 1) return new Response("", { status: 429, headers: { "retry-after": "2" } });

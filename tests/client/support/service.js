@@ -13,17 +13,22 @@ import { setTimeout as sleep } from "node:timers/promises";
 export const repository = resolve(import.meta.dirname, "../../..");
 export const imgpress = process.env.IMGPRESS_BIN ?? join(repository, "target/debug/imgpress");
 
-export async function startService({ port = 0 } = {}) {
-  const home = mkdtempSync(join(tmpdir(), "imgpress-client-"));
-  // When the tests run as root, Postgres runs as another user, who must be able to enter this folder.
-  chmodSync(home, 0o755);
-  const server = start(imgpress, ["dev", "--port", String(port)], { cwd: home });
+async function startDev(home, port) {
   const ready = join(home, ".imgpress/dev.json");
+  rmSync(ready, { force: true });
+  const server = start(imgpress, ["dev", "--port", port], { cwd: home });
   while (!existsSync(ready)) {
     const ended = await Promise.race([server.ended, sleep(100)]);
     assert.ok(!ended, `imgpress dev stopped: ${ended?.stderr}`);
   }
-  const dev = JSON.parse(readFileSync(ready, "utf8"));
+  return { server, dev: JSON.parse(readFileSync(ready, "utf8")) };
+}
+
+export async function startService() {
+  const home = mkdtempSync(join(tmpdir(), "imgpress-client-"));
+  // When the tests run as root, Postgres runs as another user, who must be able to enter this folder.
+  chmodSync(home, 0o755);
+  let { server, dev } = await startDev(home, "0");
 
   async function call(method, path, body) {
     const headers = { authorization: `Bearer ${dev.api_key}`, "content-type": "application/json" };
@@ -51,6 +56,11 @@ export async function startService({ port = 0 } = {}) {
       }
       return folder;
     },
+    async restart() {
+      server.child.kill();
+      await server.ended;
+      ({ server } = await startDev(home, new URL(dev.base_url).port));
+    },
     async stop() {
       server.child.kill();
       await server.ended;
@@ -75,4 +85,16 @@ export async function run(program, args, options) {
 export async function listen(server) {
   await once(server.listen(0, "127.0.0.1"), "listening");
   return `http://127.0.0.1:${server.address().port}`;
+}
+
+/** Calls `check` until it stops throwing, for up to a minute. */
+export async function eventually(check) {
+  for (let tries = 0; ; tries++) {
+    try {
+      return await check();
+    } catch (error) {
+      if (tries === 600) throw error;
+      await sleep(100);
+    }
+  }
 }
