@@ -11,6 +11,7 @@ const form = find("form", HTMLFormElement, dialog);
 const picture = find("img", HTMLImageElement, dialog);
 /** @type {{ x: number, y: number } | undefined} */
 let dragStart;
+let isChoosing = false;
 
 form.addEventListener("input", drawSelection);
 picture.addEventListener("pointerdown", (event) => {
@@ -31,6 +32,14 @@ picture.addEventListener("pointermove", (event) => {
  * @returns {Promise<Rectangle | undefined>}
  */
 export async function chooseCrop(file) {
+  // Another tile can be clicked before the dialog opens, and one Save must not crop both.
+  if (isChoosing) return undefined;
+  isChoosing = true;
+  return showDialog(file).finally(() => (isChoosing = false));
+}
+
+/** @param {StoredFile} file */
+async function showDialog(file) {
   // A copy is made from the kept source if there is one, so the crop is measured on that.
   picture.src = file.variants.source?.url ?? file.url ?? "";
   await picture.decode().catch(() => Promise.reject(new Error("This browser cannot show the picture to crop.")));

@@ -6,6 +6,7 @@ import { createServer } from "node:http";
 import { join } from "node:path";
 import { after, before, beforeEach, describe, test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
+import { inspect } from "node:util";
 import { gzipSync } from "node:zlib";
 
 import { launchChromium } from "./support/browser.js";
@@ -312,6 +313,47 @@ describe("through a faulty network", () => {
     release();
     await eventually(() => assert.equal(deletion.status, 204));
     await assertNothingStored();
+  });
+
+  test("an upload whose every answer is lost gives its key, with which the next try stores nothing more", async (t) => {
+    for (const bytes of [small, large]) {
+      const deaf = await proxied(t, async ({ url }, forward) => {
+        const answer = await forward();
+        return /images|complete/.test(url) ? undefined : answer;
+      });
+      const { idempotencyKey } = await deaf
+        .with({ retrySeconds: 0 })
+        .upload(bytes)
+        .catch((error) => error);
+      const job = await newClient().upload(bytes, { idempotencyKey });
+      await assertStoredOnce(job);
+      await newClient().files.delete(job.file_id);
+    }
+  });
+
+  test("nothing is sent after a cancel that comes before the token or the connection", async (t) => {
+    let requests = 0;
+    const slowToken = () => sleep(200, user.token);
+    const waiting = await proxied(t, (request, forward) => ++requests && forward(), { token: slowToken });
+    await assert.rejects(waiting.upload(small, { signal: AbortSignal.timeout(50) }), { name: "TimeoutError" });
+
+    const server = createServer((request, response) => ++requests && response.end());
+    t.after(() => server.close());
+    const baseUrl = await listen(server);
+    await new Promise((resolve) => server.close(resolve));
+    await assert.rejects(newClient({ baseUrl }).upload(small, { signal: AbortSignal.timeout(100) }));
+    server.listen(new URL(baseUrl).port, "127.0.0.1");
+    await sleep(1500);
+    assert.equal(requests, 0);
+  });
+
+  test("a token's function is tried again if it cannot reach the backend, and no token can be logged", async () => {
+    const faults = [new TypeError("fetch failed")];
+    const client = newClient({ token: () => (faults.length ? Promise.reject(faults.pop()) : user.token) });
+    await assertStoredOnce(await client.upload(small));
+    assert.ok(!inspect(client.files, { depth: 9 }).includes(user.token));
+    const signedOut = newClient({ token: () => Promise.reject(new Error("Signed out")) });
+    await assert.rejects(signedOut.upload(small), { code: "unauthenticated" });
   });
 
   test("a lost answer makes a deletion no error, and creates no second space", async (t) => {

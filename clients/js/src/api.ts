@@ -1,6 +1,6 @@
 // Calls the API: it adds the credential, renews that, retries, and follows pages.
 
-import { unlessAborted } from "./abort.js";
+import { throwIfAborted, unlessAborted } from "./abort.js";
 import type { Credential } from "./credential.js";
 import { hasCode } from "./error.js";
 import { valueOf } from "./response.js";
@@ -38,7 +38,7 @@ export class Api {
     const { retrySeconds: seconds, signal } = this.settings;
     return retrying({ seconds, signal, ...call }, async (isInDoubt) => {
       try {
-        return await this.callOnce<T>(method, path, call);
+        return await this.callOnce<T>(method, path, call, isInDoubt);
       } catch (error) {
         // The earlier attempt has deleted it.
         if (method === "DELETE" && isInDoubt && hasCode(error, "not_found")) return undefined as T;
@@ -47,9 +47,11 @@ export class Api {
     });
   }
 
-  async callOnce<T>(method: string, path: string, call: Call): Promise<T> {
-    const { baseUrl, credential } = this.settings;
-    const signal = call.resolvesDoubt ? undefined : this.settings.signal;
+  async callOnce<T>(method: string, path: string, call: Call, isInDoubt = false): Promise<T> {
+    const { baseUrl, credential, signal } = this.settings;
+    // A request that resolves doubt is never cut off. After an abort, it is begun only if there is a doubt already.
+    const beforeSending = call.resolvesDoubt && isInDoubt ? undefined : signal;
+    const whileSending = call.resolvesDoubt ? undefined : signal;
     const url = baseUrl + path + queryString(call.query);
     const body = call.blob ?? (call.json && JSON.stringify(call.json));
     const sendWith = (token: string | undefined): Promise<HttpResponse> => {
@@ -58,13 +60,14 @@ export class Api {
         ...(call.json && { "content-type": "application/json" }),
         ...call.headers,
       };
-      return send({ method, url, headers, body, onProgress: call.onProgress, signal });
+      throwIfAborted(beforeSending);
+      return send({ method, url, headers, body, onProgress: call.onProgress, signal: whileSending });
     };
 
-    const token = await unlessAborted(credential.get(), signal);
+    const token = await unlessAborted(credential.get(), beforeSending);
     const response = await sendWith(token);
     if (response.status !== 401 || !credential.discard(token)) return valueOf(response) as T;
-    return valueOf(await sendWith(await unlessAborted(credential.get(), signal))) as T;
+    return valueOf(await sendWith(await unlessAborted(credential.get(), beforeSending))) as T;
   }
 
   /** Sends a request that outlives the page, and does not wait for its answer. */

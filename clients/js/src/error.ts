@@ -19,6 +19,8 @@ export class ImgpressError extends Error {
   retryAfter?: number;
   /** The job as it was last seen, if the upload had been accepted. Its file is then stored, unless it has been deleted. */
   job?: Accepted | Job;
+  /** An upload that got no answer may be stored all the same. Give this key to the next try, and it is stored once. */
+  idempotencyKey?: string;
 
   constructor(code: ErrorCode, message: string, details: ErrorDetails = {}) {
     super(message);

@@ -68,9 +68,9 @@ export function pointText(point: Point | string | null | undefined): string | nu
   return point && typeof point === "object" ? `${point.x},${point.y}` : point;
 }
 
-export function idempotencyHeader({ idempotencyKey }: RequestOptions): Record<string, string> {
+export function idempotencyHeader(key: string | undefined): Record<string, string> {
   // A header holds only ASCII.
-  return { "idempotency-key": idempotencyKey ? encodeURI(idempotencyKey) : randomText() };
+  return { "idempotency-key": encodeURI(key || randomText()) };
 }
 
 /** `crypto.randomUUID` is missing from pages that are served over plain HTTP. */

@@ -25,7 +25,8 @@ export async function retrying<T>(policy: RetryPolicy, attempt: (isInDoubt: bool
     try {
       return await attempt(isInDoubt);
     } catch (error) {
-      const wasRefused = hasCode(error, "rate_limited");
+      if (error === policy.signal?.reason) throw error;
+      const wasRefused = hasCode(error, "rate_limited") || neverConnected(error);
       const wasInterrupted = hasCode(error, "network_error") || hasCode(error, "unavailable");
       if (!(wasRefused || (wasInterrupted && isRepeatable))) throw error;
       isInDoubt ||= wasInterrupted;
@@ -41,4 +42,11 @@ export async function retrying<T>(policy: RetryPolicy, attempt: (isInDoubt: bool
       );
     }
   }
+}
+
+/** Only Node says why a request failed. */
+function neverConnected(error: unknown): boolean {
+  if (!hasCode(error, "network_error")) return false;
+  const { cause } = (error.cause ?? {}) as { cause?: { code?: string } };
+  return ["ECONNREFUSED", "ENOTFOUND", "EAI_AGAIN"].includes(cause?.code ?? "");
 }

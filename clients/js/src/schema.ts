@@ -25,6 +25,7 @@ export interface components {
             keep_copyright?: boolean | null;
             /** @description Keeps the upload as the private variant `source`. */
             keep_source?: boolean | null;
+            priority?: null | components["schemas"]["Priority"];
             /** @description Up to 8 more outputs, which inherit nothing. Names match `[a-z0-9_-]{1,32}`; `source` is reserved. */
             variants?: {
                 [key: string]: components["schemas"]["Output"];
@@ -385,7 +386,8 @@ export interface components {
              * @example medium
              */
             preset?: string;
-            /** @description 1 to 100, or `auto`. */
+            priority?: components["schemas"]["Priority"];
+            /** @description 1 to 100, `auto`, or `keep` for the upload's own picture data. */
             quality?: components["schemas"]["Quality"];
             /**
              * Format: int32
@@ -619,6 +621,11 @@ export interface components {
             /** Format: int32 */
             width?: number | null;
         };
+        /**
+         * @description A `low` job, such as one of an import, waits behind its project's `normal` ones, but gets one start in twenty.
+         * @enum {string}
+         */
+        Priority: "normal" | "low";
         Problem: {
             /** Format: int64 */
             size?: number;
@@ -644,15 +651,28 @@ export interface components {
         ProjectPreset: components["schemas"]["PresetOptions"] & {
             name: components["schemas"]["PresetName"];
         };
-        Quality: number | "auto";
+        Quality: number | ("auto" | "keep");
         QueueStats: {
             /** Format: int32 */
             max_inflight: number;
             /** Format: int64 */
+            oldest_pending_low_seconds: number;
+            /** Format: int64 */
             oldest_pending_seconds: number;
-            /** Format: int64 */
+            /**
+             * Format: int64
+             * @description The waiting jobs of normal priority.
+             */
             pending: number;
-            /** Format: int64 */
+            /**
+             * Format: int64
+             * @description The waiting jobs of low priority.
+             */
+            pending_low: number;
+            /**
+             * Format: int64
+             * @description The running jobs of either priority.
+             */
             processing: number;
         };
         /**

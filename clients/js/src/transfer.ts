@@ -34,12 +34,31 @@ export async function transfer<T>(
   await checkReadable(blob);
   const fields = { filename: (file as File).name || kind, ...fieldsOf(options) };
   const total = blob.size;
-  const onProgress = (fraction: number): void => options.onProgress?.({ loaded: Math.round(fraction * total), total });
+  const onProgress = (fraction: number): void => {
+    try {
+      if (!api.settings.signal?.aborted) options.onProgress?.({ loaded: Math.round(fraction * total), total });
+    } catch (error) {
+      // As with an event's listener, the error is reported as uncaught, and is not the upload's.
+      setTimeout(() => {
+        throw error;
+      });
+    }
+  };
   const route = total > MAX_MULTIPART_BYTES ? sendDirectly : sendAsForm;
-  onProgress(0);
-  const stored = await route<T>(api, { blob, kind, fields, headers: idempotencyHeader(options), onProgress });
-  onProgress(1);
-  return stored;
+  const idempotencyKey = options.idempotencyKey || randomText();
+  try {
+    onProgress(0);
+    const stored = await route<T>(api, { blob, kind, fields, headers: idempotencyHeader(idempotencyKey), onProgress });
+    onProgress(1);
+    return stored;
+  } catch (error) {
+    throw error instanceof ImgpressError ? withKey(error, idempotencyKey) : error;
+  }
+}
+
+/** It makes a copy, since uploads that waited for the same token share that token's error. */
+function withKey(error: ImgpressError, idempotencyKey: string): ImgpressError {
+  return new ImgpressError(error.code, error.message, { ...error, idempotencyKey });
 }
 
 function asBlob(file: Uploadable): Blob {
@@ -70,11 +89,16 @@ function sendAsForm<T>(api: Api, { blob, kind, fields, headers, onProgress }: Tr
   const type = `multipart/form-data; boundary=${boundary}`;
   const body = [...parts, `${start(kind)}; filename="${kind}"\r\n\r\n`, blob, `\r\n--${boundary}--\r\n`];
   // An abort does not cut this request off. The service may already have stored the file, and only its answer says where.
-  return api.call("POST", `${userPath(api.settings.user)}/${kind}s`, {
+  const call = {
     blob: new Blob(body, { type }),
     headers: { ...headers, "content-type": type },
     onProgress,
     resolvesDoubt: true,
+  };
+  const { user, signal, retrySeconds: seconds } = api.settings;
+  return retrying({ seconds, signal, resolvesDoubt: true }, async (isInDoubt) => {
+    await checkReadable(blob);
+    return api.callOnce<T>("POST", `${userPath(user)}/${kind}s`, call, isInDoubt);
   });
 }
 
@@ -88,9 +112,9 @@ async function sendDirectly<T>(api: Api, { blob, kind, fields, headers, onProgre
   globalThis.addEventListener?.("pagehide", onPageHide);
   try {
     // Each attempt repeats the first request too, which gives a URL that has not expired.
-    await retrying({ seconds, signal, resolvesDoubt: true }, async () => {
+    await retrying({ seconds, signal, resolvesDoubt: true }, async (isInDoubt) => {
       const call = { json, headers, resolvesDoubt: true };
-      const target = await api.callOnce<Schemas["Upload"]>("POST", `${userPath(user)}/uploads`, call);
+      const target = await api.callOnce<Schemas["Upload"]>("POST", `${userPath(user)}/uploads`, call, isInDoubt);
       reservation = path`/project/uploads/${target.upload_id}`;
       if (target.completed) return;
       await checkReadable(blob);

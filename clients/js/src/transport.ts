@@ -1,6 +1,6 @@
 // Sends one HTTP request, by whichever means reports upload progress on this platform.
 
-import { onAbort, throwIfAborted } from "./abort.js";
+import { onAbort, throwIfAborted, unlessAborted } from "./abort.js";
 import { ImgpressError } from "./error.js";
 
 /** A connection that is silent for this long has been lost. The service answers every request within 25 s. */
@@ -44,7 +44,8 @@ export async function send(request: HttpRequest): Promise<HttpResponse> {
   // Without reports of progress, a slow upload cannot be told from a lost one.
   if (!isUpload || transport !== byFetch) restartTimer();
   try {
-    return await transport({ ...request, onProgress, signal: controller.signal });
+    // In Node 20 and 22, an abort does not always reach a response whose body is still being read.
+    return await unlessAborted(transport({ ...request, onProgress, signal: controller.signal }), controller.signal);
   } catch (cause) {
     throwIfAborted(request.signal);
     throw new ImgpressError("network_error", "The service could not be reached. Check the connection.", { cause });

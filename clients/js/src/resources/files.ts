@@ -37,7 +37,7 @@ export class Files extends Resource {
   /** Makes a new picture from a stored one, and resolves when its job is done. */
   copy(id: string, options: CopyOptions = {}): Promise<DoneJob> {
     const api = this.api.abortedBy(options.signal);
-    const call = { json: fieldsOf(options), headers: idempotencyHeader(options), resolvesDoubt: true };
+    const call = { json: fieldsOf(options), headers: idempotencyHeader(options.idempotencyKey), resolvesDoubt: true };
     const start = (): Promise<Accepted> => api.call("POST", path`/project/files/${id}/copy`, call);
     return deletingIfCancelled(api, start, (job) => waitUntilDone(api, job, options.onStatus));
   }
