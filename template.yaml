@@ -588,7 +588,7 @@ Resources:
     Properties:
       ServiceToken: !GetAtt AdminFunction.Arn
       ServiceTimeout: 1200
-      LatestMigration: 0009_orphans_by_user
+      LatestMigration: 0010_priority
       Database: !If [HasRds, !GetAtt Database.Endpoint.Address, !Ref DatabaseUrlSecret]
       Snapshot: !If [HasRds, !Ref DatabaseSnapshot, ""]
       # The migrations also set up the Postgres role of compress, so they must run again when its password changes.
@@ -1650,7 +1650,7 @@ Resources:
     Type: AWS::CloudWatch::Alarm
     Properties:
       AlarmName: !Sub ${AWS::StackName}-old-jobs
-      AlarmDescription: A job has waited 15 minutes for a worker.
+      AlarmDescription: A job of normal priority has waited 15 minutes for a worker.
       Namespace: imgpress
       MetricName: OldestPendingSeconds
       Dimensions: [{ Name: Stack, Value: !Ref AWS::StackName }]
@@ -1859,6 +1859,8 @@ Resources:
             "${RenderErrorsAlarm.Arn}", "${RenderThrottledAlarm.Arn}"]}},
           {"type": "metric", "width": 8, "properties": {"title": "Queue", "region": "${AWS::Region}", "stat": "Maximum", "metrics": [
             ["imgpress", "PendingJobs", "Stack", "${AWS::StackName}"],
+            ["imgpress", "PendingLowJobs", "Stack", "${AWS::StackName}"],
+            ["imgpress", "OldestPendingLowSeconds", "Stack", "${AWS::StackName}", {"yAxis": "right"}],
             ["imgpress", "OldestPendingSeconds", "Stack", "${AWS::StackName}", {"yAxis": "right"}]]}},
           {"type": "metric", "width": 8, "properties": {"title": "Jobs", "region": "${AWS::Region}", "stat": "Sum", "metrics": [
             ["imgpress", "JobsDone", "Stack", "${AWS::StackName}"],

@@ -50,7 +50,7 @@ pub struct OutputFlags {
     /// webp (the default), jpeg, png or avif
     #[arg(long)]
     pub format: Option<Format>,
-    /// 1 to 100 (80 by default), or auto
+    /// 1 to 100 (80 by default), auto, or keep for the file's own picture data
     #[arg(long)]
     pub quality: Option<Quality>,
     /// The most pixels across; a picture is never enlarged

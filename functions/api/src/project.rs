@@ -67,9 +67,14 @@ pub struct Stats {
 
 #[derive(Serialize, ToSchema)]
 struct QueueStats {
+    /// The waiting jobs of normal priority.
     pending: i64,
+    /// The waiting jobs of low priority.
+    pending_low: i64,
+    /// The running jobs of either priority.
     processing: i64,
     oldest_pending_seconds: i64,
+    oldest_pending_low_seconds: i64,
     max_inflight: i32,
 }
 
@@ -92,8 +97,13 @@ struct DayStats {
 )]
 pub async fn get_stats(State(app): State<App>, admin: Admin) -> Result<Json<Stats>> {
     let project = admin.caller.project;
-    let stats::Backlog { pending, processing, oldest_pending_seconds } =
-        stats::backlog(&app.db, Some(project)).await?;
+    let stats::Backlog {
+        pending,
+        pending_low,
+        processing,
+        oldest_pending_seconds,
+        oldest_pending_low_seconds,
+    } = stats::backlog(&app.db, Some(project)).await?;
     let max_inflight = stats::max_inflight(&app.db, project).await?.unwrap_or(app.queue.max_inflight);
     let days = stats::days(&app.db, project).await?.into_iter().map(
         |stats::Day { day, requests, jobs_done, jobs_failed, bytes_in, bytes_out }| DayStats {
@@ -105,6 +115,13 @@ pub async fn get_stats(State(app): State<App>, admin: Admin) -> Result<Json<Stat
             bytes_out,
         },
     );
-    let queue = QueueStats { pending, processing, oldest_pending_seconds, max_inflight };
+    let queue = QueueStats {
+        pending,
+        pending_low,
+        processing,
+        oldest_pending_seconds,
+        oldest_pending_low_seconds,
+        max_inflight,
+    };
     Ok(Json(Stats { queue, days: days.collect() }))
 }

@@ -118,6 +118,8 @@ impl Reaper {
         metrics::emit(&[
             (Metric::PendingJobs, backlog.pending),
             (Metric::OldestPendingSeconds, backlog.oldest_pending_seconds),
+            (Metric::PendingLowJobs, backlog.pending_low),
+            (Metric::OldestPendingLowSeconds, backlog.oldest_pending_low_seconds),
             (Metric::OrphansGivenUp, orphans::count_given_up(&self.db).await?),
         ]);
         Ok(())

@@ -163,7 +163,7 @@ pub async fn stuck_jobs(db: &Db, limit: i64) -> Result<Vec<StuckJob>> {
          (SELECT id, 'is pending with no file' FROM jobs WHERE state = 'pending' AND file_id IS NULL LIMIT {limit})
          UNION ALL
          (SELECT id, 'has waited over an hour while no worker has started or ended any job' FROM jobs
-          WHERE state = 'pending' AND created_at < now() - interval '1 hour'
+          WHERE state = 'pending' AND job_priority(turn) = 'normal' AND created_at < now() - interval '1 hour'
             AND NOT EXISTS (SELECT FROM jobs WHERE greatest(started_at, finished_at) > now() - interval '1 hour')
           LIMIT {limit})",
         limit,

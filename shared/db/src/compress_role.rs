@@ -15,8 +15,7 @@ pub const URL_SETTING: &str = "COMPRESS_DATABASE_URL";
 
 const GRANTS: [(&str, &str); 10] = [
     ("jobs", "SELECT, UPDATE, DELETE"),
-    // Locking a row needs the right to update one of its columns.
-    ("projects", "SELECT (id, max_inflight), UPDATE (created_at)"),
+    ("projects", "SELECT (id, max_inflight, low_lane_passes), UPDATE (low_lane_passes)"),
     ("plans", "SELECT (project_id, name, storage_limit)"),
     ("users", "SELECT (id, project_id, plan, storage_used, deleted_at), UPDATE (storage_used)"),
     ("spaces", "SELECT (id, storage_limit, storage_used, deleted_at), UPDATE (storage_used)"),

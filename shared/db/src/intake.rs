@@ -112,7 +112,7 @@ pub async fn accept(db: &Db, file: &NewFile<'_>, key: &ObjectKey, turns: i64) ->
         return Ok(Admission::Refused(Refusal::ObjectReaped));
     }
     let job_id = match &file.request.work {
-        Some(work) => Some(transitions::enqueue(&tx, file_id, work, turns).await?),
+        Some(work) => Some(transitions::enqueue(&tx, file_id, work, file.request.priority, turns).await?),
         None => None,
     };
     let ids = UploadIds { file_id, job_id, upload_id: None };

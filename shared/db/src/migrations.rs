@@ -22,6 +22,7 @@ const MIGRATIONS: &[(&str, &str)] = migrations![
     "0007_presets_and_erasures",
     "0008_files_by_project",
     "0009_orphans_by_user",
+    "0010_priority",
 ];
 const TRIES: u32 = 10;
 /// The advisory lock that lets one migration run at a time. The number is "imgpress" in ASCII.

@@ -8,9 +8,12 @@ pub const DAYS_SHOWN: i32 = 30;
 record! {
     #[derive(Debug)]
     pub struct Backlog {
+        /// This and `oldest_pending_seconds` are about the normal lane.
         pub pending: i64,
         pub processing: i64,
         pub oldest_pending_seconds: i64,
+        pub pending_low: i64,
+        pub oldest_pending_low_seconds: i64,
     }
 }
 
@@ -29,11 +32,13 @@ record! {
 /// One project's unfinished jobs, or everyone's.
 pub async fn backlog(db: &Db, project: Option<ProjectId>) -> Result<Backlog> {
     db.one(sql!(
-        "SELECT count(*) FILTER (WHERE status = 'pending') AS pending,
-                count(*) FILTER (WHERE status = 'processing') AS processing,
-                coalesce(floor(extract(epoch FROM now() - min(created_at) FILTER (WHERE status = 'pending'))), 0)::bigint
-                    AS oldest_pending_seconds
-         FROM jobs, job_status(state) status
+        "SELECT count(*) FILTER (WHERE lane = 'normal') AS pending,
+                count(*) FILTER (WHERE lane = 'low') AS pending_low,
+                count(*) FILTER (WHERE job_status(state) = 'processing') AS processing,
+                coalesce(max(age) FILTER (WHERE lane = 'normal'), 0) AS oldest_pending_seconds,
+                coalesce(max(age) FILTER (WHERE lane = 'low'), 0) AS oldest_pending_low_seconds
+         FROM jobs, LATERAL (SELECT CASE job_status(state) WHEN 'pending' THEN job_priority(turn) END AS lane,
+                                    floor(date_part('epoch', now() - created_at))::bigint AS age) waiting
          WHERE job_is_active(state, due_at) AND ({project} IS NULL OR project_id = {project})",
         project,
     ))

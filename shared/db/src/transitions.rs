@@ -22,7 +22,7 @@ use std::{fmt::Debug, time::Duration};
 use deadpool_postgres::Transaction;
 use imgpress_model::{
     id::{FileId, JobId, ProjectId},
-    job::{Cause, JobResult, Outcome},
+    job::{Cause, JobResult, Outcome, Priority},
     object::ObjectKey,
     output::{Failure, FailureCode},
 };
@@ -38,22 +38,24 @@ use crate::{
     statement::Sql,
 };
 
-/// Creates a `pending` job for a file. `turns` is its estimated cost, which puts it that much further back.
+/// Creates a `pending` job for a file. `turns` is its estimated cost, which puts it that much further back in its lane.
 pub(crate) async fn enqueue(
     tx: &Transaction<'_>,
     file: FileId,
     work: &(impl Serialize + Debug + Sync),
+    priority: Priority,
     turns: i64,
 ) -> Result<JobId> {
     tx.value(sql!(
         "INSERT INTO jobs (id, project_id, user_id, space_id, file_id, object_key, original_size, work, turn)
          SELECT {job}, project_id, user_id, space_id, id, object_key, size, {work},
-                next_turn(project_id, user_id) + {turns} - 1
+                next_turn(project_id, user_id, {priority}) + {turns} - 1
          FROM files WHERE id = {file}
          RETURNING id",
         job = JobId::generate(),
         file,
         work = Json(work),
+        priority = priority.as_str(),
         turns,
     ))
     .await
@@ -70,13 +72,13 @@ pub(crate) enum Claimed {
 /// `pending` → `processing`, for the first job of the first project, from the id `from` on, that has a free slot. It
 /// counts an attempt, raises `claim`, and sets `due_at` to the end of the lease.
 ///
-/// The work is done by the SQL function `claim_job`, in migrations/0003_jobs.sql. It must lock the project and then
-/// count its running jobs in a second statement, and only a function can do that within one round trip.
+/// The work is done by the SQL function `claim_next_job`, in migrations/0010_priority.sql. It must lock the project and
+/// then count its running jobs in a second statement, and only a function can do that within one round trip.
 pub(crate) async fn claim(db: &Db, from: Uuid, settings: &QueueSettings) -> Result<Claimed> {
     let rows = db
         .rows(sql!(
             "SELECT project, (job).*
-             FROM claim_job(p_from => {from}, p_default_cap => {cap}, p_lease => make_interval(secs => {lease}))",
+             FROM claim_next_job(p_from => {from}, p_default_cap => {cap}, p_lease => make_interval(secs => {lease}))",
             from,
             cap = settings.max_inflight,
             lease = settings.lease.as_secs_f64(),
@@ -173,7 +175,7 @@ pub(crate) async fn requeue(db: &Db, claim: &Claim, cause: Cause) -> Result<Outc
             job = claim.id,
             claim = claim.claim,
             cause = cause.as_str(),
-            front_turn = front_turn(sql!("jobs.project_id")),
+            front_turn = front_turn(),
         ))
         .await?;
     Ok(if moved { Outcome::Requeued } else { Outcome::Superseded })
@@ -218,16 +220,18 @@ pub async fn resume(db: &Db, jobs: Vec<JobId>) -> Result<()> {
              SELECT id FROM jobs WHERE id = ANY ({jobs}) AND state = 'delayed' AND due_at <= now()
              FOR UPDATE SKIP LOCKED))",
         jobs,
-        front_turn = front_turn(sql!("jobs.project_id")),
+        front_turn = front_turn(),
     ))
     .await
 }
 
-/// The turn of a project's first waiting job. A job that comes back has already waited once, so it goes there.
-fn front_turn(project: Sql<'static>) -> Sql<'static> {
+/// The turn of the first job that waits in the same lane as the row of `jobs`. A job that comes back has already waited
+/// once, so it goes there.
+fn front_turn() -> Sql<'static> {
     sql!(
-        "(SELECT min(waiting.turn) FROM jobs waiting WHERE waiting.state = 'pending' AND waiting.project_id = {project})",
-        project,
+        "(SELECT min(waiting.turn) FROM jobs waiting
+          WHERE waiting.state = 'pending' AND waiting.project_id = jobs.project_id
+            AND waiting.turn >= first_turn(job_priority(jobs.turn)))"
     )
 }
 

@@ -4,7 +4,7 @@ use chrono::{DateTime, Utc};
 use imgpress_model::{
     caller::{OwnerFilter, Subject},
     id::{FileId, JobId, ProjectId, SpaceId, UploadId, UserId},
-    job::{Unparsed, Work},
+    job::{Priority, Unparsed, Work},
     object::{ObjectKey, Visibility},
     preset::PresetName,
 };
@@ -37,6 +37,7 @@ record! {
         job_id: Option<JobId>,
         pub size: i64,
         work: Option<Json<Unparsed<Work>>>,
+        priority: Priority,
         state: String,
         refusal: Option<String>,
         expired: bool,
@@ -112,9 +113,9 @@ pub async fn reserve(db: &Db, file: &NewFile<'_>) -> Result<Admission> {
     let reserved = tx
         .returns_rows(sql!(
             "WITH upload AS (
-                 INSERT INTO uploads (id, project_id, user_id, space_id, file_id, size, work, limited_preset,
+                 INSERT INTO uploads (id, project_id, user_id, space_id, file_id, size, work, priority, limited_preset,
                                       expires_at, url_expires_at)
-                 SELECT {id}, {project}, {user}, {space}, {file_id}, {size}, {work}, {limited_preset},
+                 SELECT {id}, {project}, {user}, {space}, {file_id}, {size}, {work}, {priority}, {limited_preset},
                         date_trunc('second', now()) + interval '24 hours', date_trunc('second', now()) + {url_life}
                  WHERE (SELECT count(*) FROM uploads WHERE user_id = {user} AND state = 'open' AND expires_at > now())
                        < {max_open}
@@ -129,6 +130,7 @@ pub async fn reserve(db: &Db, file: &NewFile<'_>) -> Result<Admission> {
             file_id,
             size = file.size,
             work = file.request.work.as_ref().map(Json),
+            priority = file.request.priority.as_str(),
             limited_preset = file.request.limited_preset.as_ref().map(PresetName::as_str),
             url_life = url_life(),
             max_open = MAX_OPEN_PER_USER,
@@ -206,7 +208,7 @@ pub async fn complete(db: &Db, upload: &Upload, completion: Completion<'_>) -> R
     ))
     .await?;
     let job_id = match upload.work() {
-        Some(work) => Some(transitions::enqueue(&tx, upload.file_id, work, turns).await?),
+        Some(work) => Some(transitions::enqueue(&tx, upload.file_id, work, upload.priority, turns).await?),
         None => None,
     };
     tx.run(sql!(

@@ -7,7 +7,7 @@ use std::{
 
 use image::{DynamicImage, math::Rect};
 use imgpress_model::{
-    output::{Failure, Format, OutputSpec, Quality},
+    output::{DEFAULT_QUALITY, Failure, Format, OutputSpec, Quality},
     render::RenderOptions,
 };
 use serde::{Deserialize, Serialize};
@@ -24,7 +24,7 @@ use crate::{
     pixels::ownership::lend_then_give_to_last,
     plan::{self, Plan},
     render,
-    steps::{alpha, lossless, never_bigger, orient, placeholder, resize::Scaling},
+    steps::{alpha, keep, lossless, never_bigger, orient, placeholder, resize::Scaling},
 };
 
 /// What to make from a file.
@@ -74,11 +74,19 @@ type Emit<'a> = &'a mut dyn FnMut(usize, Output);
 fn run(bytes: &[u8], specs: &[OutputSpec], limits: Limits, emit: Emit) -> Result<Summary> {
     let file = decode::open(bytes, limits.max_pixels)?;
     limits::check_header(&file.header)?;
-    let mut plan = plan::for_request(&file, specs, limits.max_pixels)?;
+    let keeping: Vec<_> = specs.iter().map(|spec| keep::if_strippable(spec, &file)).collect();
+    let mut plan = plan::for_request(&file, &keeping, limits.max_pixels)?;
     limits::check_plan(&file.header, &plan, limits)?;
     let (input, first_frame, later_frames) = file.decode(plan.reduction.scale)?;
+
+    let wants_stripped = keeping.iter().any(|spec| spec.keep_data.is_some());
+    let stripped = wants_stripped.then(|| keep::stripped_input(&input)).flatten();
+    if wants_stripped && stripped.is_none() {
+        plan = plan::for_request(&file, specs, limits.max_pixels)?;
+        limits::check_plan(&file.header, &plan, limits)?;
+    }
     plan.choose_efforts(&file, input.content);
-    encode_outputs(bytes, &input, first_frame, later_frames, &plan.outputs, emit)
+    encode_outputs(bytes, stripped, &input, first_frame, later_frames, &plan.outputs, emit)
 }
 
 /// Like [`run`], but the output is planned again once the pixels have shown which format suits them.
@@ -97,11 +105,12 @@ fn run_render(bytes: &[u8], options: &RenderOptions, limits: Limits, emit: Emit)
     plan.choose_efforts(&file, input.content);
     let output = &mut plan.outputs[0];
     output.effort = output.effort.min(render::highest_effort(output.spec.format, input.content, size));
-    encode_outputs(bytes, &input, first_frame, later_frames, &plan.outputs, emit)
+    encode_outputs(bytes, None, &input, first_frame, later_frames, &plan.outputs, emit)
 }
 
 fn encode_outputs(
     bytes: &[u8],
+    stripped: Option<Vec<u8>>,
     input: &Input,
     first_frame: Frame,
     later_frames: Box<dyn LaterFrames + '_>,
@@ -110,7 +119,8 @@ fn encode_outputs(
 ) -> Result<Summary> {
     let metadata = Metadata::read(bytes, input.file.image_type);
     let rights = plans.iter().any(|plan| plan.spec.keep_copyright).then(|| metadata.rights());
-    let mut outputs = OutputsInProgress { input, rights, emit, animations: Vec::new(), placeholder: None };
+    let mut outputs =
+        OutputsInProgress { input, stripped, rights, emit, animations: Vec::new(), placeholder: None };
     outputs.encode_first_frame(first_frame, plans)?;
     outputs.encode_later_frames(later_frames)?;
     Ok(Summary { placeholder: outputs.finish_animations()?, taken_at: metadata.taken_at() })
@@ -157,6 +167,7 @@ fn transform_without_smoothing(plan: &Plan, input: &Input) -> Result<DynamicImag
 fn encode_still(picture: &DynamicImage, spec: &OutputSpec, method: Method) -> Result<(Encoded, u8)> {
     let lossy = match spec.quality {
         Quality::Fixed(quality) => encode::still(picture, method, quality)?,
+        Quality::Keep => encode::still(picture, method, DEFAULT_QUALITY)?,
         Quality::Auto => auto_quality::encode(picture, method)?,
     };
     let quality = lossy.quality;
@@ -167,6 +178,8 @@ fn encode_still(picture: &DynamicImage, spec: &OutputSpec, method: Method) -> Re
 
 struct OutputsInProgress<'a> {
     input: &'a Input<'a>,
+    /// What every output that has `keep_data` consists of. `None` if there is none, or if the data cannot be kept.
+    stripped: Option<Vec<u8>>,
     /// `None` unless some output keeps the copyright notice.
     rights: Option<Rights>,
     emit: Emit<'a>,
@@ -183,6 +196,13 @@ impl<'a> OutputsInProgress<'a> {
             let picture = transform(pixels, plan, input)?;
             if plan.index == 0 {
                 self.placeholder = Some(placeholder::thumbhash(&picture)?);
+            }
+            if let Some(bytes) = plan.spec.keep_data.and_then(|_| self.stripped.clone()) {
+                let frames = plan.animation.map_or(1, |animation| animation.frames);
+                return self.finish(
+                    plan,
+                    Encoded { bytes, format: plan.spec.format, frames, quality: 100, score: None },
+                );
             }
             let is_scaled = !Scaling::new(plan, input).only_crops();
             let method = Method::new(plan.spec.format, plan.effort, input.content, is_scaled, &picture);

@@ -77,10 +77,12 @@ impl<'a> RequestPlan<'a> {
     }
 }
 
+pub fn geometry(header: &Header, spec: &OutputSpec) -> Result<Geometry> {
+    Geometry::new(header.orientation.turn(header.pixel_aspect.in_square_pixels(header.size)), spec)
+}
+
 fn for_output<'a>(header: &Header, index: usize, spec: &'a OutputSpec) -> Result<Plan<'a>> {
-    let upright = header.orientation.turn(header.pixel_aspect.in_square_pixels(header.size));
-    let (orientation, geometry) =
-        (header.orientation.then(spec.rotate.into()), Geometry::new(upright, spec)?);
+    let (orientation, geometry) = (header.orientation.then(spec.rotate.into()), geometry(header, spec)?);
     let animation = header.animation_kept_in(spec.format);
     let frames =
         animation.map_or(1.0, |animation| animation.stored_pixels as f64 / header.size.pixels() as f64);

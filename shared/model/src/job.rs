@@ -31,6 +31,14 @@ impl JobStatus {
 }
 
 named_enum! {
+    /// A `low` job, such as one of an import, waits behind its project's `normal` ones, but gets one start in twenty.
+    Priority {
+        Normal = "normal",
+        Low = "low",
+    }
+}
+
+named_enum! {
     /// What interrupted a job's last attempt. Later releases may add causes.
     Cause {
         EncoderDied = "encoder_died",

@@ -16,6 +16,7 @@ use crate::{
 };
 
 pub const MAX_SIDE: u32 = 10_000;
+pub const DEFAULT_QUALITY: u8 = 80;
 
 named_enum! {
     /// An output format.
@@ -77,6 +78,8 @@ impl Preset {
 pub enum Quality {
     /// The lowest quality that reaches the perceptual target.
     Auto,
+    /// The upload's own picture data. [`OutputOptions::resolve`] turns it into [`KeepData`] and a quality to fall back on.
+    Keep,
     #[serde(untagged)]
     Fixed(u8),
 }
@@ -88,7 +91,8 @@ impl FromStr for Quality {
         match text.trim().parse() {
             Ok(quality @ 1..=100) => Ok(Self::Fixed(quality)),
             _ if text.trim().eq_ignore_ascii_case("auto") => Ok(Self::Auto),
-            _ => Err("must be a whole number from 1 to 100, or auto".into()),
+            _ if text.trim().eq_ignore_ascii_case("keep") => Ok(Self::Keep),
+            _ => Err("must be a whole number from 1 to 100, auto or keep".into()),
         }
     }
 }
@@ -96,7 +100,7 @@ impl FromStr for Quality {
 impl PartialSchema for Quality {
     fn schema() -> RefOr<Schema> {
         let number = ObjectBuilder::new().schema_type(Type::Integer).minimum(Some(1)).maximum(Some(100));
-        let word = ObjectBuilder::new().schema_type(Type::String).enum_values(Some(["auto"]));
+        let word = ObjectBuilder::new().schema_type(Type::String).enum_values(Some(["auto", "keep"]));
         OneOfBuilder::new().item(number).item(word).into()
     }
 }
@@ -107,9 +111,19 @@ impl fmt::Display for Quality {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Auto => f.write_str("auto"),
+            Self::Keep => f.write_str("keep"),
             Self::Fixed(quality) => quality.fmt(f),
         }
     }
+}
+
+/// Which uploads have their picture data kept, if the output needs no change to their pixels.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum KeepData {
+    /// No format was asked for, so the output takes the upload's.
+    AnyFormat,
+    SameFormat,
 }
 
 /// One output, fully decided. Jobs store it as JSON.
@@ -132,6 +146,8 @@ pub struct OutputSpec {
     pub rotate: Rotation,
     #[serde(default, skip_serializing_if = "is_default")]
     pub focus: Focus,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub keep_data: Option<KeepData>,
 }
 
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {
@@ -142,7 +158,7 @@ impl Default for OutputSpec {
     fn default() -> Self {
         Self {
             format: Format::Webp,
-            quality: Quality::Fixed(80),
+            quality: Quality::Fixed(DEFAULT_QUALITY),
             width: None,
             height: None,
             fit: Fit::Inside,
@@ -150,6 +166,7 @@ impl Default for OutputSpec {
             crop: None,
             rotate: Rotation::default(),
             focus: Focus::default(),
+            keep_data: None,
         }
     }
 }
@@ -163,7 +180,7 @@ fields! {
         #[schema(value_type = Option<String>, examples("medium"))]
         pub preset: Preset = once(str::parse),
         pub format: Format = once(str::parse),
-        /// 1 to 100, or `auto`.
+        /// 1 to 100, `auto`, or `keep` for the upload's own picture data.
         pub quality: Quality = once(str::parse),
         /// An upper bound: a picture is never enlarged.
         #[schema(minimum = 1, maximum = 10000)]
@@ -186,9 +203,15 @@ impl OutputOptions {
     /// Explicit options override the preset, which overrides the defaults.
     pub fn resolve(self) -> Result<OutputSpec, Invalid> {
         let base = self.preset.map(Preset::spec).unwrap_or_default();
+        let keeps = self.quality == Some(Quality::Keep);
         let spec = OutputSpec {
             format: self.format.unwrap_or(base.format),
-            quality: self.quality.unwrap_or(base.quality),
+            quality: self.quality.filter(|_| !keeps).unwrap_or(base.quality),
+            keep_data: keeps.then_some(if self.format.is_some() {
+                KeepData::SameFormat
+            } else {
+                KeepData::AnyFormat
+            }),
             width: self.width.or(base.width),
             height: self.height.or(base.height),
             fit: self.fit.unwrap_or(base.fit),

@@ -2,15 +2,15 @@
 
 use std::{collections::BTreeMap, fmt, str::FromStr};
 
-use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value};
+use serde::{Deserialize, Serialize, Serializer};
+use serde_json::{Map, Value, json};
 use utoipa::ToSchema;
 
 use crate::{
     Invalid,
     fields::{field_name, fields, once, parse_flag},
     object::{SOURCE, Visibility},
-    output::{Fit, Format, OutputOptions, OutputSpec, Preset, Quality, parse_side},
+    output::{Fit, Format, KeepData, OutputOptions, OutputSpec, Preset, Quality, parse_side},
     text,
 };
 
@@ -82,6 +82,7 @@ fields! {
         pub height: u32 = once(parse_side),
         pub fit: Fit = once(str::parse),
         #[schema(value_type = Option<BTreeMap<String, OutputOptions>>)]
+        #[serde(serialize_with = "serialize_variants")]
         pub variants: BTreeMap<String, OutputSpec> = once(parse_variants),
         pub keep_source: bool = once(parse_flag),
         pub keep_copyright: bool = once(parse_flag),
@@ -105,6 +106,15 @@ impl PresetOptions {
         Ok(preset)
     }
 
+    /// The output that `explicit` asks for, over this preset.
+    pub fn resolve(&self, explicit: OutputOptions) -> Result<OutputSpec, Invalid> {
+        let spec = self.under(explicit).resolve()?;
+        // Where `quality=keep` cannot keep the picture, the preset's own quality applies.
+        let own_quality =
+            self.quality.filter(|quality| spec.keep_data.is_some() && *quality != Quality::Keep);
+        Ok(OutputSpec { quality: own_quality.unwrap_or(spec.quality), ..spec })
+    }
+
     /// `explicit`, with this preset's value for each option that it leaves out.
     pub fn under(&self, explicit: OutputOptions) -> OutputOptions {
         OutputOptions {
@@ -116,6 +126,28 @@ impl PresetOptions {
             fit: explicit.fit.or(self.fit),
         }
     }
+}
+
+/// Writes them as options, which [`parse_variants`] reads back.
+fn serialize_variants<S: Serializer>(
+    variants: &Option<BTreeMap<String, OutputSpec>>,
+    to: S,
+) -> Result<S::Ok, S::Error> {
+    let as_options = |spec: &OutputSpec| match spec.keep_data {
+        None => json!(spec),
+        Some(keep) => json!(OutputOptions {
+            // Only a built-in preset can have given such a variant another quality to fall back on.
+            preset: (Preset::ALL.iter().copied()).find(|preset| preset.spec().quality == spec.quality
+                && spec.quality != OutputSpec::default().quality),
+            format: (keep == KeepData::SameFormat).then_some(spec.format),
+            quality: Some(Quality::Keep),
+            width: spec.width,
+            height: spec.height,
+            fit: Some(spec.fit),
+        }),
+    };
+    let all = variants.as_ref().map(|all| all.iter().map(|(name, spec)| (name, as_options(spec))));
+    all.map(BTreeMap::from_iter).serialize(to)
 }
 
 fn is_name(text: &str) -> bool {

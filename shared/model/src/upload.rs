@@ -11,7 +11,7 @@ use crate::{
     edits::Edits,
     fields::{field_name, fields, once},
     id::SpaceId,
-    job::Work,
+    job::{Priority, Work},
     labels::{self, Labels},
     object::Visibility,
     output::{OutputOptions, OutputSpec},
@@ -31,6 +31,7 @@ pub struct UploadRequest {
     pub labels: Labels,
     /// None stores the file as it is.
     pub work: Option<Work>,
+    pub priority: Priority,
     /// A limited token that has this preset could have made the request.
     pub limited_preset: Option<PresetName>,
 }
@@ -46,6 +47,7 @@ fields! {
         pub keep_source: bool = once(parse_flag),
         /// Keeps the creator, the credit and the copyright notice in every output, and no other metadata.
         pub keep_copyright: bool = once(parse_flag),
+        pub priority: Priority = once(str::parse),
     }
 }
 
@@ -119,7 +121,7 @@ impl UploadFields {
             self.first_unlimited_field.get_or_insert(name.clone());
         }
         let is_flag_turned_off = name.starts_with("keep_") && parse_flag(text) == Ok(false);
-        if is_output_field && !is_flag_turned_off {
+        if is_output_field && !is_flag_turned_off && name != "priority" {
             self.first_output_field.get_or_insert(name);
         }
         Ok(())
@@ -143,11 +145,14 @@ impl UploadFields {
     }
 
     /// The values that were given and no others, so that it is the same whatever the preset now stands for, and whatever
-    /// fields a later release adds.
+    /// fields a later release adds. `priority` is left out, since it does not change what is stored.
     pub fn as_given(&self) -> Value {
         let groups = [json!(self.compression), json!(self.filing), json!({"preset": self.preset})];
-        let fields =
-            groups.iter().filter_map(Value::as_object).flatten().filter(|(_, value)| !value.is_null());
+        let fields = groups
+            .iter()
+            .filter_map(Value::as_object)
+            .flatten()
+            .filter(|(name, value)| !value.is_null() && *name != "priority");
         Value::Object(fields.map(|(name, value)| (name.clone(), value.clone())).collect())
     }
 
@@ -180,17 +185,18 @@ impl UploadFields {
                 metadata: metadata.unwrap_or(labels.metadata),
             },
             work: compress.then(|| self.work(preset)).transpose()?,
+            priority: self.compression.priority.unwrap_or(Priority::Normal),
             limited_preset: self.limited_preset().ok().cloned(),
         })
     }
 
     fn work(&self, preset: PresetOptions) -> Result<Work, Invalid> {
-        let Compression { output, edits, variants, keep_source, keep_copyright } = &self.compression;
+        let Compression { output, edits, variants, keep_source, keep_copyright, .. } = &self.compression;
         let explicit =
             OutputOptions { preset: self.preset.as_ref().and_then(PresetName::built_in), ..*output };
         let keep_copyright = keep_copyright.or(preset.keep_copyright).unwrap_or(false);
         let complete = |spec| edits.applied_to(OutputSpec { keep_copyright, ..spec });
-        let main = complete(preset.under(explicit).resolve()?);
+        let main = complete(preset.resolve(explicit)?);
         let variants = variants.clone().or(preset.variants).unwrap_or_default();
         Ok(Work {
             main,

@@ -24,6 +24,8 @@ pub enum Metric {
     EncodeMilliseconds,
     PendingJobs,
     OldestPendingSeconds,
+    PendingLowJobs,
+    OldestPendingLowSeconds,
     OrphansGivenUp,
     ReaperRuns,
     ReaperErrors,
@@ -41,7 +43,7 @@ impl Metric {
         match self {
             Self::BytesSaved => "Bytes",
             Self::EncodeMilliseconds | Self::RenderMilliseconds => "Milliseconds",
-            Self::OldestPendingSeconds => "Seconds",
+            Self::OldestPendingSeconds | Self::OldestPendingLowSeconds => "Seconds",
             _ => "Count",
         }
     }

@@ -6,9 +6,9 @@ use std::iter;
 use image::{DynamicImage, Pixel};
 use imgpress_model::output::Format;
 
+use super::keep;
 use crate::{
     auto_quality,
-    colour::ColourSpace,
     content::Content,
     decode::Input,
     effort::Effort,
@@ -148,9 +148,7 @@ fn has_same_format(encoded: &Encoded, input: &Input) -> bool {
 }
 
 fn use_stripped_input_if_smaller(encoded: Encoded, input: &Input) -> Encoded {
-    // Stripping removes the colour profile, so only an sRGB file looks the same afterwards.
-    let stripped = matches!(input.colour_space, ColourSpace::Srgb).then(|| input.file.stripped()).flatten();
-    match stripped {
+    match keep::stripped_input(input) {
         Some(bytes) if bytes.len() <= encoded.bytes.len() => {
             Encoded { bytes, quality: 100, score: encoded.score.map(|_| 100.0), ..encoded }
         }

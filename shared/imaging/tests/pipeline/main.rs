@@ -9,6 +9,7 @@ mod damage;
 mod edits;
 mod graphics;
 mod inputs;
+mod keep;
 mod limits;
 mod metadata;
 mod outputs;
