@@ -1,7 +1,7 @@
 use std::process::ExitCode;
 
 use clap::Parser;
-use imgpress::{admin, compress, dev, upload};
+use imgpress::{admin, compress, dev, export, import, upload};
 
 /// Image uploads with exact quotas, fair queues and nothing lost.
 #[derive(Parser)]
@@ -13,6 +13,10 @@ enum Command {
     Admin(admin::Args),
     /// Send images to a service, and wait for them to be compressed
     Upload(Box<upload::Args>),
+    /// Bring in the pictures that a CSV file lists, each for its own user
+    Import(Box<import::Args>),
+    /// Save a project's or a user's files in a folder, with a CSV file that `import` takes
+    Export(export::Args),
     /// Run the worker's own pipeline on a local file
     Compress(compress::Args),
 }
@@ -31,6 +35,8 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
         Command::Dev(args) => dev::run(args),
         Command::Admin(args) => runtime()?.block_on(admin::run(args)),
         Command::Upload(args) => runtime()?.block_on(upload::run(*args)),
+        Command::Import(args) => runtime()?.block_on(import::run(*args)),
+        Command::Export(args) => runtime()?.block_on(export::run(args)),
         Command::Compress(args) => compress::run(args),
     }
 }

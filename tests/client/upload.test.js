@@ -65,6 +65,19 @@ test("a folder goes up, each file once, by the route that its size needs", async
   await assertStoredOnce([odd, "large.jpg"]);
 });
 
+test("a repeat in a subfolder is reported as a duplicate, and is a file of its own with --keep-subfolders", async () => {
+  const folder = service.folder({ "a.png": small, "trips/alps/a.png": small });
+  const merged = await upload([folder]);
+  const [first, second] = merged.lines.toSorted((a, b) => a.path.localeCompare(b.path));
+  assert.deepEqual([merged.status, first.duplicate_of, second.duplicate_of], [0, undefined, first.path]);
+  assert.match(merged.stderr, /2 of 2 done: 180.*1 had the name and bytes of another/);
+  await assertStoredOnce(["a.png"]);
+
+  await upload([folder, "--keep-subfolders", "--folder", "2026", "--priority", "low"]);
+  const folders = (await service.files(user.id)).map((file) => file.folder);
+  assert.deepEqual(folders.sort(), ["2026", "2026/trips/alps", null]);
+});
+
 test("every option reaches the service by both routes", async () => {
   const owner = await service.newUser("auth0|a/b");
   const space = await service.call("POST", `/project/users/${owner.id}/spaces`, { name: "trips" });

@@ -2,9 +2,11 @@
 
 mod buffers;
 mod client;
+pub mod collection;
 pub mod pictures;
 pub mod proxy;
 pub mod rows;
+pub mod served;
 mod servers;
 mod source;
 mod tenants;

@@ -43,5 +43,20 @@ pub async fn jobs(world: &World, from: &str) {
         .await;
 }
 
+/// Adds `users` users to the first project, each with `each` low jobs waiting.
+pub async fn low_jobs(world: &World, users: usize, each: usize) {
+    let new_users = format!(
+        "INSERT INTO users (id, project_id, external_id, plan)
+         SELECT gen_random_uuid(), id, 'imported-' || n, 'default' FROM projects, generate_series(1, {users}) n
+         WHERE name = 'first' ON CONFLICT DO NOTHING"
+    );
+    world.execute(&new_users).await;
+    let rows = format!(
+        "SELECT project_id, id AS user_id, NULL::uuid AS file_id, first_turn('low') + n AS turn
+         FROM users, generate_series(1, {each}) n WHERE external_id LIKE 'imported-%'"
+    );
+    jobs(world, &rows).await;
+}
+
 pub const FOR_EACH_FILE: &str =
     "SELECT project_id, user_id, id AS file_id, row_number() OVER (PARTITION BY user_id) AS turn FROM files";

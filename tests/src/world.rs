@@ -247,7 +247,7 @@ impl World {
     }
 }
 
-fn router(app: App, settings: &Settings) -> axum::Router {
+pub(crate) fn router(app: App, settings: &Settings) -> axum::Router {
     let mut renderer = Renderer::new(settings).unwrap();
     renderer.encoder.program = built("imgpress");
     gateway::with_renders(gateway::router(app), renderer)

@@ -12,8 +12,10 @@ mod copies;
 mod crashes;
 mod dev;
 mod direct;
+mod export;
 mod fairness;
 mod files;
+mod import;
 mod later_releases;
 #[cfg(debug_assertions)]
 mod lock_order;
@@ -22,6 +24,7 @@ mod lookups;
 mod migrations;
 mod outages;
 mod presets;
+mod priority;
 mod privacy;
 mod queue;
 mod reaper;

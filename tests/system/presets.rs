@@ -20,6 +20,25 @@ async fn limited(world: &World, user: &Client, presets: &[&str]) -> Client {
 }
 
 #[tokio::test]
+async fn quality_keep_falls_back_on_the_presets_quality_and_is_stored_with_a_presets_variants() {
+    let world = World::new().await;
+    let ann = world.user("ann").await;
+    let variants =
+        json!({"whole": {"quality": "keep", "preset": "original"}, "small": {"quality": "keep", "width": 8}});
+    let mut stored =
+        world.key.put(AVATAR, json!({"quality": 5, "width": 32, "variants": variants})).await.is(200);
+    let first = stored.clone();
+    stored.as_object_mut().unwrap().remove("name");
+    assert_eq!(world.key.put(AVATAR, stored).await.is(200), first);
+
+    let plain = world.finished(&ann, &photo(), &[("preset", "avatar")]).await;
+    let keeping = world.finished(&ann, &photo(), &[("preset", "avatar"), ("quality", "keep")]).await;
+    assert_eq!(ann.fetch(&keeping).await.bytes, ann.fetch(&plain).await.bytes);
+    assert_eq!(ann.fetch(&keeping["variants"]["whole"]).await.bytes, photo());
+    assert_eq!(shape(&keeping["variants"]["small"]), json!(["webp", 8, 6]));
+}
+
+#[tokio::test]
 async fn a_preset_stands_for_its_fields_unless_the_upload_gives_others() {
     let world = World::new().await;
     let (key, ann) = (&world.key, world.user("ann").await);

@@ -3,14 +3,14 @@
 use std::{
     io::{self, Write},
     path::Path,
-    time::Duration,
 };
 
 use imgpress_model::job::JobStatus;
-use indicatif::{DecimalBytes, ProgressBar, ProgressFinish, ProgressStyle};
+use indicatif::{DecimalBytes, ProgressBar};
 use serde_json::{Value, json};
 
-use super::{failure::Failure, job::Job, sources::Source, terminal::replace_control_characters};
+use super::{job::Job, sources::Source};
+use crate::transfer::{failure::Failure, progress, terminal::replace_control_characters};
 
 pub struct Report {
     bar: ProgressBar,
@@ -18,6 +18,8 @@ pub struct Report {
     total: usize,
     done: usize,
     failed: usize,
+    /// Those that are done, but became the same file as an earlier one.
+    duplicates: usize,
     bytes_before: u64,
     bytes_after: u64,
 }
@@ -25,19 +27,30 @@ pub struct Report {
 impl Report {
     pub fn new(sources: &[Source], json: bool) -> Self {
         let template = "{spinner} {msg} {wide_bar} {decimal_bytes} of {decimal_total_bytes}, {eta} left";
-        let bar = ProgressBar::new(sources.iter().map(Source::size).sum())
-            .with_style(ProgressStyle::with_template(template).expect("the template is valid"))
-            .with_message(format!("0/{} files", sources.len()))
-            .with_finish(ProgressFinish::AndClear);
-        bar.enable_steady_tick(Duration::from_millis(120));
-        Self { bar, json, total: sources.len(), done: 0, failed: 0, bytes_before: 0, bytes_after: 0 }
+        let bar = progress::new_bar(sources.iter().map(Source::size).sum(), template);
+        bar.set_message(format!("0/{} files", sources.len()));
+        Self {
+            bar,
+            json,
+            total: sources.len(),
+            done: 0,
+            failed: 0,
+            duplicates: 0,
+            bytes_before: 0,
+            bytes_after: 0,
+        }
     }
 
     pub fn bar(&self) -> ProgressBar {
         self.bar.clone()
     }
 
-    pub fn record(&mut self, path: &Path, outcome: &Result<Job, Failure>) -> io::Result<()> {
+    pub fn record(
+        &mut self,
+        path: &Path,
+        duplicate_of: Option<&Path>,
+        outcome: &Result<Job, Failure>,
+    ) -> io::Result<()> {
         let mut line = match outcome {
             Ok(job) => json!(job),
             Err(failure) => json!({"status": "failed", "error": failure.message, "error_code": failure.code}),
@@ -47,7 +60,12 @@ impl Report {
         let done = outcome.as_ref().is_ok_and(|job| job.status == JobStatus::Done);
         let [before, after] =
             ["original_size", "compressed_size"].map(|size| line[size].as_u64().unwrap_or(0));
-        if done {
+        let duplicate_of = duplicate_of.filter(|_| done).map(Path::to_string_lossy);
+        if let Some(first) = &duplicate_of {
+            line["duplicate_of"] = json!(first);
+            self.done += 1;
+            self.duplicates += 1;
+        } else if done {
             self.done += 1;
             self.bytes_before += before;
             self.bytes_after += after;
@@ -65,6 +83,12 @@ impl Report {
             }
             if self.json {
                 writeln!(io::stdout(), "{line}")
+            } else if let Some(first) = duplicate_of {
+                writeln!(
+                    io::stdout(),
+                    "{}",
+                    replace_control_characters(&format!("{path}: a duplicate of {first}"))
+                )
             } else if done {
                 writeln!(
                     io::stdout(),
@@ -85,6 +109,12 @@ impl Report {
         let mut summary = format!("{} of {} done", self.done, self.total);
         if self.done > 0 {
             summary += &format!(": {}", describe_size_change(self.bytes_before, self.bytes_after));
+        }
+        if self.duplicates > 0 {
+            let count = self.duplicates;
+            summary += &format!(
+                ". {count} had the name and bytes of another; --keep-subfolders stores each by itself"
+            );
         }
         if self.failed > 0 {
             summary += &format!(". {} failed", self.failed);

@@ -30,9 +30,27 @@ pub async fn claims() {
     }
 }
 
+pub async fn claims_beside_low_jobs() {
+    table(&["Low jobs of 10,000 users", "Normal jobs", "Buffers a claim, median", "Most of 100"]);
+    let world = World::new().await;
+    rows::low_jobs(&world, 10_000, 100).await;
+    for normal in [0, 1000] {
+        let jobs = format!(
+            "SELECT project_id, id AS user_id, NULL::uuid AS file_id, 1 AS turn FROM users LIMIT {normal}"
+        );
+        rows::jobs(&world, &jobs).await;
+        let mut buffers = Vec::new();
+        for _ in 0..110 {
+            buffers.push(one_claim(&world).await);
+        }
+        let buffers = &mut buffers[10..];
+        println!("| 1000000 | {normal} | {} | {} |", percentile(buffers, 50), percentile(buffers, 100));
+    }
+}
+
 async fn one_claim(world: &World) -> u64 {
     let claim =
-        "EXPLAIN (ANALYZE, BUFFERS, FORMAT JSON) SELECT * FROM claim_job(gen_random_uuid(), 2, '90 s')";
+        "EXPLAIN (ANALYZE, BUFFERS, FORMAT JSON) SELECT * FROM claim_next_job(gen_random_uuid(), 2, '90 s')";
     let plan = world.value::<Value>(claim).await[0]["Plan"].take();
     let finish = "UPDATE jobs SET state = 'done', result = '{}', due_at = NULL WHERE state = 'processing'";
     assert_eq!(world.sql.execute(finish, &[]).await.unwrap(), 1);

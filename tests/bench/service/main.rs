@@ -2,6 +2,7 @@
 
 mod buffers;
 mod housekeeping;
+mod import;
 mod throughput;
 mod upload;
 
@@ -24,6 +25,13 @@ async fn main() {
     }
     if wanted("claim") {
         buffers::claims().await;
+        buffers::claims_beside_low_jobs().await;
+    }
+    if wanted("import") {
+        import::run().await;
+    }
+    if wanted("million-rows") {
+        import::memory().await;
     }
     if wanted("listing") {
         buffers::listings().await;

@@ -16,6 +16,12 @@ pub enum Retry {
     After(Duration),
 }
 
+impl Retry {
+    pub fn for_status(status: u16) -> Self {
+        if matches!(status, 408 | 429 | 500..) { Self::WithBackoff } else { Self::Never }
+    }
+}
+
 /// The pauses between the tries of one request.
 #[derive(Default)]
 pub struct Backoff {

@@ -1,8 +1,10 @@
-//! The command's flags, and the upload fields that they stand for.
+//! The flags that the commands share, and the upload fields that they stand for.
 
-use std::{collections::BTreeMap, path::PathBuf};
+use std::collections::BTreeMap;
 
-use imgpress_model::{Invalid, id::SpaceId, object::Visibility, preset::PresetName, upload::UploadFields};
+use imgpress_model::{
+    Invalid, id::SpaceId, job::Priority, object::Visibility, preset::PresetName, upload::UploadFields,
+};
 use reqwest::Url;
 
 use crate::compress::OutputFlags;
@@ -10,27 +12,28 @@ use crate::compress::OutputFlags;
 pub type Fields = BTreeMap<&'static str, String>;
 
 #[derive(clap::Args)]
-pub struct Args {
-    /// Images, or folders to search for them
-    #[arg(value_name = "FILE_OR_DIR", required = true)]
-    pub(super) paths: Vec<PathBuf>,
+pub struct ServiceFlags {
     /// The service's base URL
     #[arg(long, env = "IMGPRESS_URL", value_parser = parse_url)]
-    pub(super) url: Url,
-    /// A token or an API key, with files:write and files:read
+    pub url: Url,
+    /// An API key or a token
     #[arg(long, env = "IMGPRESS_TOKEN", hide_env_values = true)]
-    pub(super) token: String,
-    /// The user who will own the files: an id, or ext/EXTERNAL_ID
-    #[arg(long, env = "IMGPRESS_USER", value_name = "ID", value_parser = clap::builder::NonEmptyStringValueParser::new())]
-    pub(super) user: String,
+    token: String,
     /// How many files to have under way at once, up to 64
     #[arg(long, env = "IMGPRESS_PARALLEL", value_name = "N", default_value_t = 4)]
     #[arg(value_parser = clap::value_parser!(u8).range(1..=64))]
-    pub(super) parallel: u8,
-    /// Print a line of JSON for each file: its finished job, with `path`
-    #[arg(long)]
-    pub(super) json: bool,
+    pub parallel: u8,
+}
 
+impl ServiceFlags {
+    pub fn token(&self) -> &str {
+        let token = self.token.trim();
+        token.strip_prefix("Bearer ").unwrap_or(token)
+    }
+}
+
+#[derive(clap::Args)]
+pub struct FieldFlags {
     /// thumbnail, medium, large, original or one of the project's presets; the other options override it
     #[arg(long, help_heading = "Output")]
     preset: Option<PresetName>,
@@ -42,6 +45,9 @@ pub struct Args {
     /// Keep each upload too, as the private variant `source`
     #[arg(long)]
     keep_source: bool,
+    /// normal, or low to wait behind the project's normal jobs
+    #[arg(long)]
+    priority: Option<Priority>,
 
     /// private (the default) or public
     #[arg(long, help_heading = "Filing")]
@@ -63,10 +69,10 @@ pub struct Args {
     metadata: Option<String>,
 }
 
-impl Args {
+impl FieldFlags {
     /// The upload fields that the flags stand for. They are checked here by the service's own rules, so that
     /// a bad option gives one error instead of one for each file.
-    pub(super) fn fields(&self) -> Result<Fields, Invalid> {
+    pub fn fields(&self) -> Result<Fields, Invalid> {
         fn text(value: Option<impl ToString>) -> Option<String> {
             value.map(|value| value.to_string().trim().to_owned()).filter(|text| !text.is_empty())
         }
@@ -83,6 +89,7 @@ impl Args {
             ("variants", text(self.variants.as_ref())),
             ("keep_source", text(self.keep_source.then_some(true))),
             ("keep_copyright", text(self.output.keep_copyright.then_some(true))),
+            ("priority", text(self.priority)),
             ("visibility", text(self.visibility)),
             ("space_id", text(self.space_id)),
             ("folder", text(self.folder.as_ref())),
@@ -91,14 +98,19 @@ impl Args {
             ("metadata", text(self.metadata.as_ref())),
         ];
         let fields: Fields = given.into_iter().filter_map(|(name, value)| Some((name, value?))).collect();
-        let mut checked = UploadFields::default();
-        fields.iter().try_for_each(|(name, value)| checked.set(name, value))?;
-        // Only the service knows what a project's preset stands for.
-        if checked.project_preset().is_none() {
-            checked.finish(true)?;
-        }
+        check_fields(&fields, true)?;
         Ok(fields)
     }
+}
+
+pub fn check_fields(fields: &Fields, compress: bool) -> Result<UploadFields, Invalid> {
+    let mut checked = UploadFields::default();
+    fields.iter().try_for_each(|(name, value)| checked.set(name, value))?;
+    // Only the service knows what a project's preset stands for.
+    if checked.project_preset().is_none() {
+        checked.finish(compress)?;
+    }
+    Ok(checked)
 }
 
 fn parse_url(text: &str) -> Result<Url, &'static str> {

@@ -1,11 +1,23 @@
-//! Moves the progress bar as a file is sent.
+//! Shows how far a command has come.
 
-use std::sync::{
-    Arc,
-    atomic::{AtomicU64, Ordering},
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicU64, Ordering},
+    },
+    time::Duration,
 };
 
-use indicatif::ProgressBar;
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+
+/// It is drawn only on a terminal.
+pub fn new_bar(length: u64, template: &str) -> ProgressBar {
+    let bar = ProgressBar::new(length)
+        .with_style(ProgressStyle::with_template(template).expect("the template is valid"))
+        .with_finish(ProgressFinish::AndClear);
+    bar.enable_steady_tick(Duration::from_millis(120));
+    bar
+}
 
 /// One file's share of the progress bar. Bytes that a retry sends again are counted only once.
 #[derive(Clone)]

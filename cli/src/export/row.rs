@@ -1,0 +1,58 @@
+//! A file's row in the manifest, from which `import` makes the same file again.
+
+use imgpress_model::job::JobStatus;
+use serde_json::{Value, json};
+
+use super::objects;
+use crate::transfer::resources::StoredFile;
+
+pub const HEADER: [&str; 16] = [
+    "source",
+    "user",
+    "filename",
+    "folder",
+    "tags",
+    "classifier",
+    "metadata",
+    "preset",
+    "quality",
+    "visibility",
+    "compress",
+    "keep_copyright",
+    "file_id",
+    "space",
+    "url",
+    "created_at",
+];
+
+pub fn cells(file: &StoredFile, external_id: &str) -> [String; 16] {
+    // A file whose job failed is an original that cannot be compressed, so it comes back as it is.
+    let is_picture = file.status == Some(JobStatus::Done);
+    let only_if = |condition: bool, text: &str| if condition { text.to_owned() } else { String::new() };
+    [
+        objects::main_path(file),
+        external_id.to_owned(),
+        file.filename.clone(),
+        file.folder.clone().unwrap_or_default(),
+        tags_cell(&file.tags),
+        file.classifier.clone().unwrap_or_default(),
+        only_if(!file.metadata.is_empty(), &json!(file.metadata).to_string()),
+        String::new(),
+        only_if(is_picture, "keep"),
+        file.visibility.to_string(),
+        only_if(!is_picture, "false"),
+        // A picture has a copyright notice only if its upload asked to keep that.
+        only_if(is_picture, "true"),
+        file.id.to_string(),
+        file.space_id.map(|id| id.to_string()).unwrap_or_default(),
+        // A private URL's query would open the file for whoever saw the manifest.
+        file.url.as_deref().and_then(|url| url.split('?').next()).unwrap_or_default().to_owned(),
+        file.created_at.clone(),
+    ]
+}
+
+/// Tags are joined with commas, unless the service would read the result as a JSON list.
+fn tags_cell(tags: &[String]) -> String {
+    let joined = tags.join(",");
+    if serde_json::from_str::<Vec<Value>>(&joined).is_ok() { json!(tags).to_string() } else { joined }
+}

@@ -1,0 +1,65 @@
+//! What one row of the manifest asks for, checked by the service's own rules.
+
+use std::path::Path;
+
+use imgpress_model::{
+    Invalid, labels,
+    preset::PresetName,
+    secret::sha256,
+    text,
+    upload::{Filing, parse_flag},
+};
+use serde_json::json;
+
+use super::{journal::RowId, source::Source};
+use crate::{
+    manifest::Row,
+    transfer::{
+        failure::Failure,
+        flags::{Fields, check_fields},
+    },
+};
+
+pub struct Request {
+    pub id: RowId,
+    pub source: Source,
+    pub external_id: String,
+    pub filename: String,
+    pub compress: bool,
+    pub fields: Fields,
+    pub project_preset: Option<PresetName>,
+}
+
+impl Request {
+    pub fn new(
+        row: &Row,
+        flags: &Fields,
+        manifest_folder: &Path,
+        map_folder: &Path,
+    ) -> Result<Self, Failure> {
+        if let Some(fault) = &row.fault {
+            return Err(Failure::new("invalid_request", fault));
+        }
+        let mut cells = row.cells.clone();
+        let source = Source::parse(
+            &cells.remove("source").ok_or_else(|| Invalid::missing("source"))?,
+            manifest_folder,
+        )?;
+        // A row is known by its own cells, so that neither its place in the manifest nor the flags make it another.
+        let id = RowId::from_hash(&sha256(json!([source.identity(map_folder), cells]).to_string()));
+
+        let external_id = cells.remove("user").ok_or_else(|| Invalid::missing("user"))?;
+        if matches!(text::external_id(&external_id)?, "." | "..") {
+            return Err(Invalid::new("user", "cannot be . or .., since a URL cannot hold those").into());
+        }
+        let compress = cells.remove("compress").map_or(Ok(true), |text| parse_flag(&text));
+        let compress = compress.map_err(|problem| Invalid::new("compress", problem))?;
+        let filename = labels::filename(&cells.remove("filename").unwrap_or_else(|| source.filename()))?;
+
+        let mut fields: Fields = flags.clone().into_iter().chain(cells).collect();
+        fields.retain(|name, _| compress || Filing::FIELDS.contains(name));
+        let project_preset = check_fields(&fields, compress)?.project_preset().cloned();
+        let filename = filename.unwrap_or_else(|| "file".to_owned());
+        Ok(Self { id, source, external_id, filename, compress, fields, project_preset })
+    }
+}

@@ -1,0 +1,76 @@
+//! Waits for many jobs with few requests. A long poll for each job would occupy an instance of the service's `api`
+//! function, and a database connection, that live users need.
+
+use std::{cell::RefCell, collections::BTreeMap, time::Duration};
+
+use futures_util::TryStreamExt;
+use imgpress_model::{id::FileId, page::MAX_PAGE_SIZE};
+use tokio::sync::oneshot;
+
+use crate::transfer::{api::Api, failure::Failure, resources::StoredFile};
+
+pub const IDS_PER_REQUEST: usize = MAX_PAGE_SIZE as usize;
+const SHORTEST_PAUSE: Duration = Duration::from_millis(25);
+const LONGEST_PAUSE: Duration = Duration::from_secs(2);
+
+type Waiter = oneshot::Sender<Option<StoredFile>>;
+
+pub struct Watcher<'a> {
+    api: &'a Api,
+    waiters: RefCell<BTreeMap<FileId, Vec<Waiter>>>,
+}
+
+impl<'a> Watcher<'a> {
+    pub fn new(api: &'a Api) -> Self {
+        Self { api, waiters: RefCell::default() }
+    }
+
+    /// The file once its job, if it has one, has ended. `None` if it has been deleted. [`Self::run`] must be running.
+    pub async fn finished(&self, file: FileId) -> Option<StoredFile> {
+        let (sender, receiver) = oneshot::channel();
+        self.waiters.borrow_mut().entry(file).or_default().push(sender);
+        receiver.await.expect("a waiter is removed only to be answered")
+    }
+
+    /// Ends only if the service cannot be asked.
+    pub async fn run(&self) -> Failure {
+        let mut pause = SHORTEST_PAUSE;
+        loop {
+            tokio::time::sleep(pause).await;
+            let asked: Vec<FileId> = self.waiters.borrow().keys().copied().collect();
+            let mut answered = 0;
+            for ids in asked.chunks(IDS_PER_REQUEST) {
+                match look_up(self.api, ids).await {
+                    Ok(files) => answered += self.answer(ids, files),
+                    Err(failure) => return failure,
+                }
+            }
+            // It aims to look again when a quarter of the jobs have ended, long before the workers run out of them.
+            let factor = if 4 * answered >= asked.len() { 0.5 } else { 1.5 };
+            pause = pause.mul_f64(factor).clamp(SHORTEST_PAUSE, LONGEST_PAUSE);
+        }
+    }
+
+    /// Returns how many files are no longer waited for.
+    fn answer(&self, ids: &[FileId], mut files: BTreeMap<FileId, StoredFile>) -> usize {
+        let mut answered = 0;
+        for id in ids {
+            let file = files.remove(id);
+            if !file.as_ref().is_some_and(StoredFile::is_unfinished) {
+                for waiter in self.waiters.borrow_mut().remove(id).unwrap_or_default() {
+                    waiter.send(file.clone()).ok();
+                }
+                answered += 1;
+            }
+        }
+        answered
+    }
+}
+
+/// Those of the files that exist.
+pub async fn look_up(api: &Api, ids: &[FileId]) -> Result<BTreeMap<FileId, StoredFile>, Failure> {
+    let mut url = api.project_url(&["files"]);
+    // The commas are not percent-encoded, which keeps the URL well within CloudFront's 8,192 bytes.
+    url.set_query(Some(&format!("id={}", Vec::from_iter(ids.iter().map(FileId::to_string)).join(","))));
+    api.list::<StoredFile>(url).map_ok(|file| (file.id, file)).try_collect().await
+}

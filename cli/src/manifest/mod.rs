@@ -1,0 +1,11 @@
+//! The CSV files of `import` and `export`.
+
+mod cells;
+mod records;
+mod rows;
+mod writer;
+
+pub use self::{
+    rows::{Manifest, Row},
+    writer::Writer,
+};

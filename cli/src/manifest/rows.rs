@@ -1,0 +1,246 @@
+//! Reads a manifest as people and spreadsheets save it: finds its header, and gives each row's cells by their columns.
+
+use std::{collections::BTreeMap, path::Path};
+
+use anyhow::{Context, Result, bail, ensure};
+
+use super::{
+    cells,
+    records::{Record, Records},
+};
+
+const COLUMNS: [&str; 12] = [
+    "source",
+    "user",
+    "filename",
+    "folder",
+    "tags",
+    "classifier",
+    "metadata",
+    "preset",
+    "quality",
+    "visibility",
+    "compress",
+    "keep_copyright",
+];
+const DELIMITERS: &[u8] = b",;\t|";
+const MAX_ROWS_ABOVE_HEADER: usize = 100;
+
+#[derive(Debug, PartialEq)]
+pub struct Row {
+    pub line: u64,
+    /// The cells of the known columns that are not empty.
+    pub cells: BTreeMap<&'static str, String>,
+    /// Why the cells cannot be trusted.
+    pub fault: Option<String>,
+}
+
+impl Row {
+    pub fn cell(&self, column: &str) -> &str {
+        self.cells.get(column).map_or("", String::as_str)
+    }
+}
+
+pub struct Manifest {
+    records: Records,
+    /// `None` for a column that is not one of ours.
+    columns: Vec<Option<&'static str>>,
+    pub ignored_columns: Vec<String>,
+}
+
+impl Manifest {
+    pub fn open(path: &Path) -> Result<Self> {
+        ensure!(path.metadata()?.is_file(), "it is not a regular file");
+        let mut found = Vec::new();
+        for &delimiter in DELIMITERS {
+            let mut records = Records::open(path, delimiter)?;
+            // With the wrong delimiter, the text need not even be well formed.
+            let first_records = std::iter::from_fn(|| records.read().ok()?);
+            let header = first_records.take(MAX_ROWS_ABOVE_HEADER + 1).find(is_header);
+            found.extend(header.map(|header| (header, records)));
+        }
+        let (header, records) = found.into_iter().min_by_key(|(header, _)| header.line).context(
+            "none of its first lines is a header with the columns `source` and `user`; it must be a CSV file, in UTF-8",
+        )?;
+
+        let (mut columns, mut ignored_columns) = (Vec::new(), Vec::new());
+        for cell in &header.cells {
+            match column_named(cell) {
+                Some(column) if columns.contains(&Some(column)) => {
+                    bail!("line {} has the column `{column}` twice; remove or rename one", header.line)
+                }
+                None if !cell.trim_ascii().is_empty() => {
+                    ignored_columns.push(String::from_utf8_lossy(cell).trim().to_owned())
+                }
+                _ => {}
+            }
+            columns.push(column_named(cell));
+        }
+        // A delimiter at the end of the header does not make a column.
+        columns.truncate(header.cells.iter().rposition(|cell| !is_blank(cell)).map_or(0, |last| last + 1));
+        Ok(Self { records, columns, ignored_columns })
+    }
+
+    fn row(&self, Record { line, cells }: Record) -> Row {
+        let mut row = Row { line, cells: BTreeMap::new(), fault: None };
+        if !cells.iter().skip(self.columns.len()).all(|cell| is_blank(cell)) {
+            let fault = "The row has more cells than the header. Put a cell that holds a separator in quotation marks.";
+            row.fault = Some(fault.to_owned());
+        }
+        for (column, bytes) in self.columns.iter().zip(&cells) {
+            let (&Some(column), text) = (column, String::from_utf8_lossy(bytes)) else { continue };
+            let text = cells::unescape(&text);
+            let problem = match column {
+                _ if str::from_utf8(bytes).is_err() => {
+                    Some("is not in UTF-8. Save the manifest as \"CSV UTF-8\"")
+                }
+                "user" if is_rounded_number(text) => {
+                    Some("is a number that a spreadsheet has rounded. Format the column as text")
+                }
+                "metadata" => None,
+                _ => text
+                    .contains(['\r', '\n'])
+                    .then_some("goes on to the next line. Check the row's quotation marks"),
+            };
+            row.fault = row.fault.or(problem.map(|problem| format!("`{column}` {problem}.")));
+            if !text.is_empty() {
+                row.cells.insert(column, text.to_owned());
+            }
+        }
+        row
+    }
+}
+
+impl Iterator for Manifest {
+    type Item = Result<Row>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        loop {
+            match self.records.read().transpose()? {
+                Ok(record) if record.cells.iter().all(|cell| is_blank(cell)) => {}
+                // Files that have been joined repeat their header.
+                Ok(record) if is_header(&record) => {
+                    let columns = record.cells.iter().map(|cell| column_named(cell));
+                    if !columns
+                        .chain(std::iter::repeat(None))
+                        .zip(&self.columns)
+                        .all(|(new, old)| new == *old)
+                    {
+                        let line = record.line;
+                        return Some(Err(anyhow::anyhow!(
+                            "line {line} is a second header, with other columns"
+                        )));
+                    }
+                }
+                record => return Some(record.map(|record| self.row(record))),
+            }
+        }
+    }
+}
+
+fn is_header(record: &Record) -> bool {
+    ["source", "user"].iter().all(|name| record.cells.iter().any(|cell| column_named(cell) == Some(name)))
+}
+
+/// ` File Name` names `filename`.
+fn column_named(cell: &[u8]) -> Option<&'static str> {
+    let text = String::from_utf8_lossy(cell);
+    let typed = text.chars().filter(|it| it.is_alphanumeric()).map(|it| it.to_ascii_lowercase());
+    COLUMNS.into_iter().find(|column| typed.clone().eq(column.chars().filter(|it| *it != '_')))
+}
+
+fn is_blank(cell: &[u8]) -> bool {
+    String::from_utf8_lossy(cell).trim().is_empty()
+}
+
+/// A spreadsheet saves a long id as `1.23457E+17`. Taking that for the id would give many users' pictures to one.
+fn is_rounded_number(text: &str) -> bool {
+    text.contains("E+") && text.replace(',', ".").parse::<f64>().is_ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const CLEAN: &str = "source,user,tags,metadata\na.jpg,007,\"x,y\",\"{\"\"n\"\": 1}\"\nä b.jpg,Bob,,\n";
+
+    fn read(bytes: impl AsRef<[u8]>) -> Result<Vec<Row>> {
+        let file = tempfile::NamedTempFile::new()?;
+        std::fs::write(&file, bytes)?;
+        Manifest::open(file.path())?.collect()
+    }
+
+    fn delimited(by: &str) -> String {
+        CLEAN.replace(',', by).replace(&format!("\"x{by}y\""), "x,y")
+    }
+
+    fn utf16(text: &str) -> Vec<u8> {
+        "\u{feff}".encode_utf16().chain(text.encode_utf16()).flat_map(u16::to_le_bytes).collect()
+    }
+
+    macro_rules! spellings {
+        ($($name:ident: $text:expr, on lines $lines:expr;)+) => {$(
+            #[test]
+            fn $name() {
+                let first = [("source", "a.jpg"), ("user", "007"), ("tags", "x,y"), ("metadata", r#"{"n": 1}"#)];
+                let cells = [&first[..], &[("source", "ä b.jpg"), ("user", "Bob")]];
+                let expected = cells.iter().zip($lines).map(|(cells, line)| {
+                    Row { line, cells: cells.iter().map(|(name, text)| (*name, text.to_string())).collect(), fault: None }
+                });
+                assert_eq!(read($text).unwrap(), Vec::from_iter(expected));
+            }
+        )+};
+    }
+
+    spellings! {
+        clean: CLEAN, on lines [2, 3];
+        byte_order_mark: format!("\u{feff}{CLEAN}"), on lines [2, 3];
+        crlf: CLEAN.replace('\n', "\r\n"), on lines [2, 3];
+        cr_alone: CLEAN.replace('\n', "\r"), on lines [2, 3];
+        no_last_line_break: CLEAN.trim_end(), on lines [2, 3];
+        semicolons: delimited(";"), on lines [2, 3];
+        tabs: delimited("\t"), on lines [2, 3];
+        excels_unicode_text: utf16(&delimited("\t").replace('\n', "\r\n")), on lines [2, 3];
+        excels_separator_line: format!("sep=;\n{}", delimited(";")), on lines [3, 4];
+        case_and_spaces_in_the_header: CLEAN.replace("source,user,tags,metadata", " Source ,USER, Tags,Meta Data "), on lines [2, 3];
+        spaces_around_cells: CLEAN.replace(",007,", " , 007 ,  ").replace("Bob", "\" Bob\u{a0}\" "), on lines [2, 3];
+        empty_rows: CLEAN.replace('\n', "\r\n\r\n,,,\r\n  \r\n"), on lines [5, 9];
+        extra_columns: CLEAN.replace("source,", "id,source,").replace("\na", "\n\"one\ntwo\",a").replace("\nä", "\n,ä"), on lines [2, 4];
+        delimiters_at_the_ends: CLEAN.replace('\n', ",,\n"), on lines [2, 3];
+        short_rows: CLEAN.replace("Bob,,", "Bob"), on lines [2, 3];
+        title_above_the_header: format!("Pictures, by user; \"final\"\n\n{}", delimited(";")), on lines [4, 5];
+        repeated_header: CLEAN.replace("\nä", "\n\u{feff}source,user,tags,metadata\nä"), on lines [2, 4];
+    }
+
+    #[test]
+    fn an_ambiguous_file_is_refused_with_its_line() {
+        for (text, message) in [
+            ("a.jpg,ann\n", "none of its first lines is a header"),
+            ("", "none of its first lines is a header"),
+            ("\nsource,user,User\n", "line 2 has the column `user` twice"),
+            (
+                "source,user,note\r\na,b,c\r\na,b,\"5 inch\r\nc,d,e",
+                "line 3 has a quotation mark that is never closed",
+            ),
+            ("source,user\na,b\nuser,source\nb,a\n", "line 3 is a second header"),
+            (&format!("source,user\n\"{}", "a,b\n".repeat(300_000)), "the row on line 2 is over 1 MiB"),
+        ] {
+            let error = read(text).unwrap_err().to_string();
+            assert!(error.starts_with(message), "{error}");
+        }
+    }
+
+    #[test]
+    fn an_ambiguous_row_has_a_fault_and_the_next_is_read() {
+        for (row, fault) in [
+            (&b"a.jpg,ann,x,y"[..], "The row has more cells"),
+            (b"a.jpg,J\xFCrgen,", "`user` is not in UTF-8"),
+            (b"a.jpg,1.23457E+17,", "`user` is a number that a spreadsheet has rounded"),
+            (b"\"a.jpg,ann\nb.jpg\",bob", "`source` goes on to the next line"),
+        ] {
+            let rows = read([b"source,user,tags,\n", row, b"\nz.jpg,zoe"].concat()).unwrap();
+            assert!(rows[0].fault.as_ref().unwrap().starts_with(fault), "{rows:?}");
+            assert_eq!((rows[0].line, rows[1].cell("user"), &rows[1].fault), (2, "zoe", &None));
+        }
+    }
+}

@@ -1,0 +1,163 @@
+//! The service's API: its URLs, its credential, and how requests to it are paced and repeated.
+
+use std::{sync::Mutex, time::Duration};
+
+use anyhow::Context;
+use chrono::{DateTime, TimeDelta, Utc};
+use futures_util::{Stream, TryStreamExt, stream};
+use imgpress_model::id::UserId;
+use indicatif::ProgressBar;
+use reqwest::{
+    Client, Method, RequestBuilder, Url,
+    header::{AUTHORIZATION, DATE, HeaderValue},
+    redirect,
+};
+use serde::{Deserialize, de::DeserializeOwned};
+use tokio::time::Instant;
+
+use super::{
+    failure::Failure,
+    flags::ServiceFlags,
+    pacer::Pacer,
+    response::{self, CONNECT_TIMEOUT, TIMEOUT, USER_AGENT},
+    retry::{Backoff, Retry},
+    terminal::replace_control_characters,
+};
+
+/// A user, as a URL names one.
+#[derive(Clone, Copy)]
+pub enum Owner<'a> {
+    Id(UserId),
+    ExternalId(&'a str),
+}
+
+pub struct Api {
+    pub http: Client,
+    base: Url,
+    authorization: HeaderValue,
+    pacer: Mutex<Pacer>,
+    last_answer_at: Mutex<Option<DateTime<Utc>>>,
+    /// The bar has to be hidden while a message about a retry is printed.
+    bar: ProgressBar,
+}
+
+impl Api {
+    pub fn new(service: &ServiceFlags, bar: ProgressBar) -> anyhow::Result<Self> {
+        let bearer = format!("Bearer {}", service.token());
+        let mut authorization = HeaderValue::try_from(bearer).context("the token holds a line break")?;
+        authorization.set_sensitive(true);
+        let http = Client::builder()
+            .user_agent(USER_AGENT)
+            .redirect(redirect::Policy::none())
+            .connect_timeout(CONNECT_TIMEOUT)
+            .timeout(TIMEOUT)
+            .build()?;
+        let (base, pacer) = (service.url.clone(), Mutex::new(Pacer::new(Instant::now())));
+        Ok(Self { http, base, authorization, pacer, last_answer_at: Mutex::default(), bar })
+    }
+
+    pub fn project_url(&self, segments: &[&str]) -> Url {
+        let mut url = self.base.clone();
+        url.path_segments_mut()
+            .expect("an HTTP URL has a path")
+            .pop_if_empty()
+            .push("project")
+            .extend(segments);
+        url
+    }
+
+    pub fn user_url(&self, owner: Owner, segments: &[&str]) -> Url {
+        match owner {
+            Owner::Id(id) => self.project_url(&[&["users", &id.to_string()], segments].concat()),
+            Owner::ExternalId(id) => self.project_url(&[&["users", "ext", id], segments].concat()),
+        }
+    }
+
+    pub fn request(&self, method: Method, url: Url) -> RequestBuilder {
+        self.http.request(method, url).header(AUTHORIZATION, self.authorization.clone())
+    }
+
+    /// A moment that has already passed by the service's clock, which this machine's may differ from.
+    pub fn time_before_now(&self) -> DateTime<Utc> {
+        // The margin allows for the gateway's clock being ahead of the database's.
+        let answered =
+            self.last_answer_at.lock().expect("no holder panics").map(|time| time - TimeDelta::seconds(5));
+        answered.unwrap_or_else(|| Utc::now() - TimeDelta::days(1))
+    }
+
+    /// Sends the request once.
+    pub async fn fetch_json<T: DeserializeOwned>(&self, request: RequestBuilder) -> Result<T, Failure> {
+        let response = response::send(request).await?;
+        let date = response
+            .headers()
+            .get(DATE)
+            .and_then(|date| DateTime::parse_from_rfc2822(date.to_str().ok()?).ok());
+        *self.last_answer_at.lock().expect("no holder panics") = date.map(|date| date.to_utc());
+        let body = response.bytes().await.map_err(response::network_failure)?;
+        serde_json::from_slice(&body).map_err(|_| Failure {
+            affects_all_files: true,
+            ..Failure::new("unexpected_answer", "The answer is not one that imgpress gives; check --url.")
+        })
+    }
+
+    pub async fn get<T: DeserializeOwned>(&self, url: Url) -> Result<T, Failure> {
+        self.with_retries(async || self.fetch_json(self.request(Method::GET, url.clone())).await).await
+    }
+
+    /// `None` if there is no such thing.
+    pub async fn find<T: DeserializeOwned>(&self, url: Url) -> Result<Option<T>, Failure> {
+        Failure::none_if_not_found(self.get(url).await)
+    }
+
+    /// Succeeds too if there is no such thing.
+    pub async fn delete(&self, url: Url) -> Result<(), Failure> {
+        let delete = async || response::send(self.request(Method::DELETE, url.clone())).await;
+        Failure::none_if_not_found(self.with_retries(delete).await).map(drop)
+    }
+
+    /// Every item of a list. Each page is fetched when the one before has been used up.
+    pub fn list<T: DeserializeOwned>(&self, mut url: Url) -> impl Stream<Item = Result<T, Failure>> {
+        #[derive(Deserialize)]
+        struct Page<T> {
+            items: Vec<T>,
+            next_cursor: Option<String>,
+        }
+        url.query_pairs_mut().append_pair("limit", "200");
+        let pages = stream::try_unfold(Some(url.clone()), move |page_url| {
+            let mut next = url.clone();
+            async move {
+                let Some(page_url) = page_url else { return Ok::<_, Failure>(None) };
+                let Page { items, next_cursor } = self.get::<Page<T>>(page_url).await?;
+                let next = next_cursor
+                    .map(|cursor| next.query_pairs_mut().append_pair("cursor", &cursor).finish().clone());
+                Ok(Some((stream::iter(items.into_iter().map(Ok)), next)))
+            }
+        });
+        pages.try_flatten()
+    }
+
+    /// Runs `step` until it succeeds or its failure should not be retried any more. `step` must be safe to
+    /// repeat.
+    pub async fn with_retries<T>(&self, step: impl AsyncFn() -> Result<T, Failure>) -> Result<T, Failure> {
+        let pacer = || self.pacer.lock().expect("no holder panics");
+        let try_start = || pacer().try_start(Instant::now());
+        let mut backoff = Backoff::default();
+        loop {
+            while let Err(turn) = try_start() {
+                tokio::time::sleep_until(turn).await;
+            }
+            let failure = match step().await {
+                Ok(value) => return Ok(value),
+                Err(failure) => failure,
+            };
+            if failure.is_throttled {
+                let wait = if let Retry::After(wait) = failure.retry { wait } else { Duration::ZERO };
+                pacer().slow_down(Instant::now(), wait);
+            }
+            let Some(pause) = backoff.next_pause(failure.retry) else { return Err(failure) };
+            let (cause, seconds) = (replace_control_characters(&failure.message), pause.as_secs_f32());
+            self.bar.suspend(|| eprintln!("Waiting {seconds:.1} s: {cause}"));
+            tokio::time::sleep(pause).await;
+        }
+    }
+}

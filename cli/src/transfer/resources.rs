@@ -1,0 +1,58 @@
+//! The parts of the service's answers that `import` and `export` read.
+
+use std::collections::BTreeMap;
+
+use imgpress_model::{
+    id::{FileId, JobId, SpaceId, UserId},
+    job::JobStatus,
+    labels::Metadata,
+    object::Visibility,
+};
+use serde::Deserialize;
+
+#[derive(Clone, Deserialize)]
+pub struct StoredFile {
+    pub id: FileId,
+    pub user_id: UserId,
+    pub space_id: Option<SpaceId>,
+    pub filename: String,
+    pub mime_type: String,
+    pub size: u64,
+    pub visibility: Visibility,
+    pub folder: Option<String>,
+    pub tags: Vec<String>,
+    pub classifier: Option<String>,
+    pub metadata: Metadata,
+    pub job_id: Option<JobId>,
+    pub status: Option<JobStatus>,
+    pub url: Option<String>,
+    pub render_url: Option<String>,
+    pub variants: BTreeMap<String, Variant>,
+    pub created_at: String,
+}
+
+impl StoredFile {
+    /// Whether its job will still change it.
+    pub fn is_unfinished(&self) -> bool {
+        self.status.is_some_and(|status| !status.has_ended())
+    }
+}
+
+#[derive(Clone, Deserialize)]
+pub struct Variant {
+    pub format: String,
+    pub size: u64,
+    pub url: String,
+}
+
+#[derive(Deserialize)]
+pub struct EndedJob {
+    pub original_size: Option<u64>,
+    pub error: Option<String>,
+}
+
+#[derive(Deserialize)]
+pub struct User {
+    pub id: UserId,
+    pub external_id: String,
+}

@@ -1,0 +1,121 @@
+//! `imgpress export`, and importing what it wrote.
+
+use std::{collections::BTreeSet, fs, os::unix::fs::MetadataExt};
+
+use image::ImageFormat;
+use imgpress_tests::{
+    Client,
+    pictures::{damaged, dimensions, photo, picture},
+    served::Served,
+    text,
+};
+use serde_json::{Value, json};
+use walkdir::WalkDir;
+
+/// Each file of a project with its owner, its labels and its bytes.
+async fn contents(key: &Client) -> BTreeSet<(String, Vec<u8>)> {
+    let mut contents = BTreeSet::new();
+    for file in key.list("/project/files").await {
+        let user = key.get(&format!("/project/users/{}", text(&file["user_id"]))).await.is(200);
+        let fields = "filename folder tags classifier metadata visibility mime_type width height".split(' ');
+        let description = json!([user["external_id"], Vec::from_iter(fields.map(|name| &file[name]))]);
+        contents.insert((description.to_string(), key.fetch(&file).await.bytes.to_vec()));
+    }
+    contents
+}
+
+fn saved_files(served: &Served) -> Vec<walkdir::DirEntry> {
+    let entries = WalkDir::new(&served.folder).sort_by_file_name().into_iter().map(Result::unwrap);
+    entries.filter(|entry| entry.file_type().is_file()).collect()
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn an_export_imported_into_another_project_has_the_same_bytes_owners_and_labels() {
+    let served = Served::new().await;
+    let world = &served.world;
+    let labels = [
+        ("folder", "=1+1/ä"),
+        ("tags", r#"["[7]"]"#),
+        ("classifier", "'@x"),
+        ("metadata", r#"{"a;b": "line\nbreak, \"quoted\"", "n": 0.1}"#),
+        ("visibility", "public"),
+    ];
+    for (owner, format) in
+        [("007", "webp"), (" padded ", "jpeg"), ("-Nx;a,\"b", "png"), ("auth0|ü/1", "avif")]
+    {
+        let user = world.user(owner).await;
+        world.finished(&user, &photo(), &[&labels[..], &[("format", format)]].concat()).await;
+    }
+    let ann = world.user("ann").await;
+    let space = world.key.new_space(&ann, json!({})).await;
+    let extras = [("variants", r#"{"small": {"width": 8}}"#), ("keep_source", "true")];
+    world.finished(&space, &picture(40, 30, 5, ImageFormat::Bmp), &extras).await;
+    world.finished(&ann, &damaged(), &[]).await;
+    for (name, bytes) in [("..", &b"dots"[..]), ("a.$(x) ..", b""), ("CON.txt", b"text")] {
+        ann.store("x", bytes, &[("filename", name), ("folder", "../..")]).await.is(201);
+    }
+
+    served.run("export deep/out", 0).await;
+    let saved = saved_files(&served);
+    assert!(saved.len() == 12 && saved.iter().all(|file| file.path().starts_with(served.path("deep/out"))));
+    let source =
+        saved.iter().find(|file| file.file_name().to_string_lossy().ends_with(".source.bmp")).unwrap();
+    assert_eq!(fs::read(source.path()).unwrap(), picture(40, 30, 5, ImageFormat::Bmp));
+    let rows = served.rows("deep/out/manifest.csv");
+    assert!(rows.iter().any(|row| row["space"] == space.space_id));
+    assert!(
+        rows.iter()
+            .flat_map(|row| row.values())
+            .all(|cell| !cell.starts_with(['=', '-', '@']) && !cell.contains('?'))
+    );
+
+    let second = world.project("second").await;
+    served.start_workers();
+    served
+        .run(
+            &format!(
+                "import deep/out/manifest.csv --out map.csv --token {}",
+                second.bearer.as_ref().unwrap()
+            ),
+            0,
+        )
+        .await;
+    assert_eq!(contents(&second).await, contents(&world.key).await);
+    let pictures: Vec<Value> =
+        second.list("/project/files").await.into_iter().filter(|it| it["status"] == "done").collect();
+    assert_eq!(pictures.len(), 5);
+    for file in pictures {
+        assert_eq!(dimensions(&second.render(&file, "w=16&format=png").await.bytes), (16, 12));
+        assert!(text(&file["placeholder"]).len() > 10);
+    }
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn one_users_export_goes_on_from_what_it_has_and_names_what_it_could_not_save() {
+    let served = Served::new().await;
+    let (ann, bob) = (served.world.user("ann").await, served.world.user("bob").await);
+    for user in [&ann, &ann, &bob] {
+        served.world.finished(user, &photo(), &[]).await;
+    }
+    let unfinished = ann.upload(&photo(), &[]).await.is(202);
+    let stderr = served.run("export out --user ann", 1).await;
+    assert!(
+        stderr.starts_with(&format!("File {}: Its job has not ended", text(&unfinished["file_id"]))),
+        "{stderr}"
+    );
+
+    // The second is left as a kill would leave it.
+    let [kept, cut, _manifest] = &saved_files(&served)[..] else { panic!("three files are saved") };
+    let inode = kept.metadata().unwrap().ino();
+    fs::remove_file(cut.path()).unwrap();
+    fs::write(cut.path().with_added_extension("~partial"), "RI").unwrap();
+    served.world.work().await;
+    served.run("export out --user ann", 0).await;
+
+    assert_eq!((saved_files(&served).len(), kept.metadata().unwrap().ino()), (4, inode));
+    for row in served.rows("out/manifest.csv") {
+        let stored = ann.fetch(&ann.file(&json!(row)).await).await.bytes;
+        assert_eq!(fs::read(served.path("out").join(&row["source"])).unwrap(), stored);
+    }
+    assert!(served.run("export other --user cy", 1).await.contains("no such user"));
+}

@@ -1,0 +1,293 @@
+//! `imgpress import`, against the real service.
+
+use std::{
+    sync::{Arc, Mutex},
+    time::{Duration, Instant},
+};
+
+use axum::{
+    Router,
+    body::Body,
+    extract::Path,
+    http::{HeaderMap, Method, StatusCode},
+    response::Redirect,
+    routing::get,
+};
+use futures_util::stream;
+use image::ImageFormat;
+use imgpress_tests::{
+    collection::{self, IMPORT},
+    pictures::{damaged, photo, picture},
+    served::{Fault, Served},
+    text,
+};
+use serde_json::json;
+
+/// Too large for a multipart upload.
+fn large_photo() -> Vec<u8> {
+    [photo(), vec![0; 5 << 20]].concat()
+}
+
+fn lose_answers_to(served: &Served, route: &'static str) {
+    served.set_faults(move |request| {
+        (request.method() == Method::POST && request.uri().path().ends_with(route))
+            .then_some(Fault::LostAnswer)
+    });
+}
+
+async fn forget_idempotency_keys(served: &Served) {
+    served.world.pass(8 * 86_400).await;
+    served.world.reap().await;
+    assert_eq!(served.world.count("idempotency_keys").await, 0);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn pictures_from_three_kinds_of_source_arrive_once_though_the_command_is_killed_three_times() {
+    let served = Served::new().await.with_workers();
+    collection::create(&served, 120, |index| picture(32, 24, index as u64, ImageFormat::Png)).await;
+    for count in [1, 30, 80] {
+        served.kill_at(IMPORT, count).await;
+    }
+    assert!(served.run(IMPORT, 0).await.ends_with("120 rows, 120 done. The map is map.csv.\n"));
+    assert_eq!(served.world.count("jobs WHERE job_priority(turn) = 'normal'").await, 0);
+    collection::assert_imported(&served, 120).await;
+
+    // By now the keys have gone, and so have the local sources.
+    forget_idempotency_keys(&served).await;
+    std::fs::remove_dir_all(served.path("local")).unwrap();
+    served.run(&format!("{IMPORT} --preset medium"), 0).await;
+    collection::assert_imported(&served, 120).await;
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_row_whose_answer_never_came_is_found_in_the_listing_after_its_key_has_gone() {
+    for (bytes, compress, route) in
+        [(photo(), true, "images"), (large_photo(), true, "complete"), (photo(), false, "files")]
+    {
+        let served = Served::new().await.with_workers();
+        // The second row has the name and the size of the first, and must not be taken for it.
+        served.write("1/a.png", &bytes);
+        served.write("2/a.png", &bytes);
+        served.write(
+            "pictures.csv",
+            format!("source,user,compress\n1/a.png,ann,{compress}\n2/a.png,ann,{compress}"),
+        );
+        lose_answers_to(&served, route);
+        let mut child = served.command(IMPORT).spawn().unwrap();
+        while served.world.count("files WHERE object_key IS NOT NULL").await == 0 {
+            tokio::time::sleep(Duration::from_millis(10)).await;
+        }
+        child.kill().await.unwrap();
+        served.set_faults(|_| None);
+        forget_idempotency_keys(&served).await;
+
+        // As a power cut might leave it.
+        let journal = std::fs::read_to_string(served.path("map.csv.journal")).unwrap();
+        served.write("map.csv.journal", journal + r#"{"event":"sto"#);
+        served.run(IMPORT, 0).await;
+        let ids = served.column("map.csv", "file_id");
+        assert!(ids[0] != ids[1] && served.world.count("files").await == 2, "{route}");
+        served.world.settle().await;
+    }
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn cells_override_flags_and_the_map_has_a_row_for_each_row() {
+    let served = Served::new().await.with_workers();
+    served.write("in/a.png", photo());
+    served.write("in/sub/big.png", large_photo());
+    served.write("in/notes.txt", "text");
+    served.write(
+        "in/list.csv",
+        "\u{feff}Our pictures;;\r\n Source ;USER;File name;Tags;Preset;Visibility;Compress;Metadata;Price\r\n\
+         a.png;007;;;;;;;1\r\n;;\r\n\
+         sub\\big.png;=cmd|x;new.png;\"x, y\";original;PUBLIC;;{\"n\": 1};2\r\n\
+         notes.txt;auth0|a/b;;;medium;;FALSE;;3\r\n\
+         a.png;007;;;;;;;4\r\n",
+    );
+    let stderr =
+        served.run("import in/list.csv --out map.csv --width 32 --tags old --priority normal", 0).await;
+    assert!(stderr.starts_with("These columns are ignored: Price.\n"), "{stderr}");
+
+    let (map, key) = (served.rows("map.csv"), &served.world.key);
+    assert_eq!(served.column("map.csv", "user"), ["007", "'=cmd|x", "auth0|a/b", "007"]);
+    assert_eq!((&map[0]["file_id"], served.world.count("files").await), (&map[3]["file_id"], 3));
+    for (row, expected) in map.iter().zip([
+        json!(["007", "a.png", ["old"], 32, "private", {}]),
+        json!(["=cmd|x", "new.png", ["x", "y"], 32, "public", {"n": 1}]),
+        json!(["auth0|a/b", "notes.txt", ["old"], null, "private", {}]),
+    ]) {
+        let file = key.file(&json!(row)).await;
+        let user = key.get(&format!("/project/users/{}", text(&file["user_id"]))).await.is(200);
+        let fields = ["filename", "tags", "width", "visibility", "metadata"].map(|name| &file[name]);
+        assert_eq!(json!([&[&user["external_id"]], &fields[..]].concat()), expected);
+        assert_eq!(key.fetch(&json!(row)).await.bytes.len(), file["size"]);
+        assert_eq!(row["render_url"].is_empty(), file["job_id"].is_null());
+    }
+    assert_eq!(served.world.count("jobs WHERE job_priority(turn) = 'low'").await, 0);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn each_bad_row_gets_its_cause_and_a_dry_run_finds_it_and_stores_nothing() {
+    let served = Served::new().await.with_workers();
+    let headers = Arc::new(Mutex::new(Vec::new()));
+    let seen = headers.clone();
+    let hop = async move |Path(left): Path<u8>, headers: HeaderMap| {
+        seen.lock().unwrap().push(headers);
+        if left == 0 { Ok(photo()) } else { Err(Redirect::temporary(&format!("/hops/{}", left - 1))) }
+    };
+    let never_ending = || Body::from_stream(stream::pending::<std::io::Result<Vec<u8>>>());
+    let cut_short =
+        || Body::from_stream(stream::iter([Ok(photo()[..99].to_vec()), Err(std::io::Error::other("cut"))]));
+    let sources = Router::new()
+        .route("/hops/{left}", get(hop))
+        .route("/secret", get(StatusCode::FORBIDDEN))
+        .route("/ftp", get(Redirect::temporary("ftp://127.0.0.1/a.png")))
+        .route("/huge", get(async move || ([("content-length", "500000001")], never_ending())))
+        .route("/cut", get(async move || cut_short()));
+    let web = served.serve(sources).await;
+    served.write("a.png", photo());
+    served.write("text.png", "text");
+    let bucket = served.world.settings.required("BUCKET").unwrap();
+    let rows = [
+        ("gone.png,ann,", "It cannot be read: No such file"),
+        (".,ann,", "it is not a regular file"),
+        ("text.png,ann,", "It is not a JPEG"),
+        ("a.png,,", "`user` is"),
+        ("a.png,..,", "`user` cannot be"),
+        (",ann,", "`source` is"),
+        ("a.png,ann,missing", "`preset` names missing"),
+        ("a.png,ann,medium,extra", "more cells than the header"),
+        ("http://pictures.invalid/a.png,ann,", "`source` must be a path"),
+        (&format!("s3://{bucket}/gone.png,ann,"), "S3 answered 404 NoSuchKey"),
+        (&format!("{web}/secret?token=SECRET,ann,"), "127.0.0.1 answered 403"),
+        (&format!("{web}/hops/6,ann,"), "redirects more than 5 times"),
+        (&format!("{web}/ftp,ann,"), "not https://"),
+        (&format!("{web}/huge,ann,"), "over the limit of 500000000 bytes"),
+        (&format!("{web}/cut,ann,"), "No answer from"),
+        (&format!("{web}/hops/5,ann,"), ""),
+    ];
+    served.write(
+        "pictures.csv",
+        rows.iter().fold("source,user,preset".to_owned(), |all, (row, _)| all + "\n" + row),
+    );
+
+    for (flag, status, stored) in [(" --dry-run", "ready", 0), ("", "done", 1)] {
+        let stderr = served.run(&format!("{IMPORT}{flag}"), 1).await;
+        let map = served.rows("map.csv");
+        for (index, (row, (_, cause))) in map.iter().zip(&rows).enumerate().take(rows.len() - 1) {
+            let has_cause =
+                row["error"].starts_with(&format!("Line {}: ", index + 2)) && row["error"].contains(cause);
+            assert!(row["status"] == "failed" && has_cause && stderr.contains(&row["error"]), "{row:?}");
+        }
+        assert_eq!((map.len(), map[rows.len() - 1]["status"].as_str()), (rows.len(), status));
+        assert_eq!([served.world.count("files").await, served.world.count("users").await], [stored; 2]);
+        assert!(!stderr.contains("SECRET"));
+    }
+    assert!(
+        headers
+            .lock()
+            .unwrap()
+            .iter()
+            .all(|it| !it.contains_key("authorization") && !it.contains_key("referer"))
+    );
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_failed_row_leaves_nothing_and_is_tried_again_but_a_deleted_file_does_not_come_back() {
+    let served = Served::new().await.with_workers();
+    served.write("a.png", photo());
+    served.write("b.png", damaged());
+    served.write("pictures.csv", "source,user\na.png,ann\nb.png,ann");
+    for _ in 0..2 {
+        served.run(IMPORT, 1).await;
+        assert_eq!(served.column("map.csv", "status"), ["done", "failed"]);
+        assert!(served.column("map.csv", "error")[1].contains("PNG"));
+        assert_eq!(served.world.count("files").await, 1);
+    }
+
+    served.write("b.png", photo());
+    served.world.key.file_call("DELETE", &json!(served.rows("map.csv")[0]), "").await.is(204);
+    served.run(IMPORT, 1).await;
+    assert_eq!(
+        served.column("map.csv", "error"),
+        ["Line 2: It was imported, and has since been deleted.", ""]
+    );
+    // A new map brings it back.
+    served.write("pictures.csv", "source,user\na.png,ann");
+    served.run("import pictures.csv --out second.csv", 0).await;
+    assert_eq!(served.world.count("files").await, 2);
+    served.world.settle().await;
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn originals_that_fit_a_quota_only_once_compressed_all_arrive() {
+    let served = Served::new().await.with_workers();
+    served.world.plan(json!({"storage_limit": 2 * photo().len()})).await;
+    (0..8).for_each(|index| served.write(&format!("{index}.png"), photo()));
+    served.write("8.png", picture(200, 200, 1, ImageFormat::Png));
+    served.write(
+        "pictures.csv",
+        (0..9).fold("source,user".to_owned(), |all, index| format!("{all}\n{index}.png,ann")),
+    );
+    let stderr = served.run(&format!("{IMPORT} --width 8"), 1).await;
+    assert!(
+        stderr.starts_with("Line 10: The file does not fit") && stderr.contains("8 done, 1 failed"),
+        "{stderr}"
+    );
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn one_429_holds_every_row_back() {
+    let served = Served::new().await.with_workers();
+    (0..6).for_each(|index| served.write(&format!("{index}.png"), photo()));
+    served.write(
+        "pictures.csv",
+        (0..6).fold("source,user".to_owned(), |all, index| format!("{all}\n{index}.png,ann")),
+    );
+    let times = Arc::new(Mutex::new(Vec::new()));
+    let shared = times.clone();
+    served.set_faults(move |request| {
+        let mut times = shared.lock().unwrap();
+        times.extend((request.method() == Method::POST).then(Instant::now));
+        (request.method() == Method::POST && times.len() == 1).then_some(Fault::Throttle(2))
+    });
+    served.run(&format!("{IMPORT} --parallel 2"), 0).await;
+    // One other row may have been under way already. Those after the pause are spaced out too.
+    let times = times.lock().unwrap();
+    assert!(
+        times[2] - times[0] >= Duration::from_secs(2) && times[6] - times[0] >= Duration::from_millis(2350)
+    );
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn what_would_fail_every_row_or_lose_something_stops_the_command_at_once() {
+    let served = Served::new().await.with_workers();
+    served.write("a.png", photo());
+    served.write("pictures.csv", "source,user\na.png,ann\n");
+    served.write("open.csv", "source,user\na.png,ann\n\"a.png,bob\na.png,cy\n");
+    let without_users =
+        served.world.admin("key create --project first --scopes files:read,files:write").await;
+    for (line, cause) in [
+        ("import open.csv --out map.csv", "line 3 has a quotation mark"),
+        ("import pictures.csv --out ./pictures.csv", "must not be the manifest"),
+        (&format!("{IMPORT} --token wrong"), "not issued by this service"),
+        (&format!("{IMPORT} --token {}", text(&without_users["api_key"])), "users:write"),
+    ] {
+        let stderr = served.run(line, 1).await;
+        assert!(stderr.contains(cause) && stderr.lines().count() == 1, "{stderr}");
+    }
+    assert_eq!(served.world.count("files").await, 0);
+
+    served.run(IMPORT, 0).await;
+    let (rotated, other) =
+        (served.world.admin("key create --project first").await, served.world.project("second").await);
+    assert!(
+        served
+            .run(&format!("{IMPORT} --token {}", other.bearer.unwrap()), 1)
+            .await
+            .contains("another project")
+    );
+    served.run(&format!("{IMPORT} --token {}", text(&rotated["api_key"])), 0).await;
+    assert_eq!(served.world.count("files").await, 1);
+}
