@@ -76,6 +76,10 @@ test("a repeat in a subfolder is reported as a duplicate, and is a file of its o
   await upload([folder, "--keep-subfolders", "--folder", "2026", "--priority", "low"]);
   const folders = (await service.files(user.id)).map((file) => file.folder);
   assert.deepEqual(folders.sort(), ["2026", "2026/trips/alps", null]);
+
+  // The shell's `*` names the same files one level down.
+  await upload([join(folder, "a.png"), join(folder, "trips"), "--keep-subfolders", "--folder", "2026"]);
+  await assertStoredOnce(["a.png", "a.png", "a.png"]);
 });
 
 test("every option reaches the service by both routes", async () => {

@@ -102,7 +102,7 @@ async fn cells_override_flags_and_the_map_has_a_row_for_each_row() {
         "\u{feff}Our pictures;;\r\n Source ;USER;File name;Tags;Preset;Visibility;Compress;Metadata;Price\r\n\
          a.png;007;;;;;;;1\r\n;;\r\n\
          sub\\big.png;=cmd|x;new.png;\"x, y\";original;PUBLIC;;{\"n\": 1};2\r\n\
-         notes.txt;auth0|a/b;;;medium;;FALSE;;3\r\n\
+         notes.txt;auth0|a\t/b;;;medium;;FALSE;;3\r\n\
          a.png;007;;;;;;;4\r\n",
     );
     let stderr =
@@ -110,12 +110,12 @@ async fn cells_override_flags_and_the_map_has_a_row_for_each_row() {
     assert!(stderr.starts_with("These columns are ignored: Price.\n"), "{stderr}");
 
     let (map, key) = (served.rows("map.csv"), &served.world.key);
-    assert_eq!(served.column("map.csv", "user"), ["007", "'=cmd|x", "auth0|a/b", "007"]);
+    assert_eq!(served.column("map.csv", "user"), ["007", "'=cmd|x", "auth0|a\t/b", "007"]);
     assert_eq!((&map[0]["file_id"], served.world.count("files").await), (&map[3]["file_id"], 3));
     for (row, expected) in map.iter().zip([
         json!(["007", "a.png", ["old"], 32, "private", {}]),
         json!(["=cmd|x", "new.png", ["x", "y"], 32, "public", {"n": 1}]),
-        json!(["auth0|a/b", "notes.txt", ["old"], null, "private", {}]),
+        json!(["auth0|a\t/b", "notes.txt", ["old"], null, "private", {}]),
     ]) {
         let file = key.file(&json!(row)).await;
         let user = key.get(&format!("/project/users/{}", text(&file["user_id"]))).await.is(200);
@@ -218,6 +218,45 @@ async fn a_failed_row_leaves_nothing_and_is_tried_again_but_a_deleted_file_does_
     served.run("import pictures.csv --out second.csv", 0).await;
     assert_eq!(served.world.count("files").await, 2);
     served.world.settle().await;
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_manifest_that_is_saved_again_stores_nothing_twice() {
+    let served = Served::new().await.with_workers();
+    served.write("ä.png", photo());
+    let web = served.serve(Router::new().route("/b.png", get(photo()))).await;
+    served.write(
+        "pictures.csv",
+        format!("source,user,compress,quality\nä.png,ann,true,80\n{web}/b.png?signature=1,ann"),
+    );
+    served.run(IMPORT, 0).await;
+    let saved_again = format!(
+        "User;Source;Compress;Quality\r\nann;{web}/b.png?signature=1\r\nann;./a\u{308}.png;TRUE;80.0"
+    );
+    served.write("pictures.csv", &saved_again);
+    served.run(IMPORT, 0).await;
+    served.write("pictures.csv", saved_again.replace("signature=1", "signature=2"));
+    assert!(
+        served
+            .run(IMPORT, 1)
+            .await
+            .contains("1 rows that were imported with this --out have since been changed")
+    );
+    assert_eq!(served.world.count("files").await, 2);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_doubtful_row_is_not_settled_with_the_owners_own_upload_of_that_picture() {
+    let served = Served::new().await.with_workers();
+    served.write("photo.png", photo());
+    served.write("pictures.csv", "source,user,folder\nphoto.png,ann,old");
+    let ann = served.world.user("ann").await;
+    served.set_faults(|request| (request.method() == Method::POST).then_some(Fault::Throttle(9999)));
+    served.run(IMPORT, 1).await;
+    served.set_faults(|_| None);
+    let own = ann.upload(&photo(), &[]).await.is(202);
+    served.run(IMPORT, 0).await;
+    assert_ne!(served.column("map.csv", "file_id"), [text(&own["file_id"])]);
 }
 
 #[tokio::test(flavor = "multi_thread")]

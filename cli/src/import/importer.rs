@@ -11,12 +11,13 @@ use serde::de::IgnoredAny;
 use tokio::sync::{Semaphore, SetOnce};
 
 use super::{
+    doubts,
     journal::{Event, Intent, Journal, RowId},
     locks::StripedLocks,
     request::Request,
     source::Sources,
     users::Users,
-    watcher::Watcher,
+    watcher::{Ending, Watcher},
 };
 use crate::transfer::{
     api::{Api, Owner},
@@ -104,10 +105,9 @@ impl<'a> Importer<'a> {
     }
 
     async fn resume(&self, row: RowId, file: FileId, is_dry_run: bool) -> Result<Outcome, Failure> {
-        match self.watcher.finished(file).await {
-            Some(file) => self.conclude(row, file, is_dry_run).await,
-            // Its owner may have deleted it, so it must not come back.
-            None => Err(Failure::new("deleted", "It was imported, and has since been deleted.")),
+        match self.watcher.wait_for(file).await {
+            Ending::Finished(file) => self.conclude(row, file, is_dry_run).await,
+            Ending::Deleted | Ending::NeverSeen => Err(deleted_since()),
         }
     }
 
@@ -133,21 +133,27 @@ impl<'a> Importer<'a> {
 
     async fn store(&self, request: &Request) -> Result<Outcome, Failure> {
         let _unfinished = self.unfinished_rows.acquire().await;
-        if let Some(file) = self.journal.discards(request.id).last_file {
-            // The run that discarded it may have ended before it could delete it.
-            self.delete(file).await?;
+        // The run that discarded a file may have ended before it could delete it.
+        if let Some(file) = self.journal.discards(request.id).last_file
+            && let Ending::Finished(file) = self.watcher.wait_for(file).await
+            && let undeletable @ Outcome::Failed(_, Some(_)) = self.conclude(request.id, file, false).await?
+        {
+            return Ok(undeletable);
         }
         for _ in 0..MAX_KEYS_PER_FILE {
             match self.store_under_next_key(request).await? {
-                Some(file) => return self.conclude(request.id, file, false).await,
-                None => self.journal.record(Event::Discarded { row: request.id, file: None }).await?,
+                Ending::Finished(file) => return self.conclude(request.id, file, false).await,
+                Ending::Deleted => return Err(deleted_since()),
+                Ending::NeverSeen => {
+                    self.journal.record(Event::Discarded { row: request.id, file: None }).await?
+                }
             }
         }
         Err(send::out_of_keys())
     }
 
-    /// Returns the file once its job has ended, or `None` if the key led to a file that has been deleted.
-    async fn store_under_next_key(&self, request: &Request) -> Result<Option<StoredFile>, Failure> {
+    /// The file is never seen if the key had been used for one that was deleted.
+    async fn store_under_next_key(&self, request: &Request) -> Result<Ending, Failure> {
         let transfer = self.transfers.acquire().await;
         let file = self.sources.fetch(&request.source).await?;
         let file = LocalFile::new(file, request.filename.clone(), request.compress).await?;
@@ -167,8 +173,8 @@ impl<'a> Importer<'a> {
             stored => stored?,
         };
         drop((transfer, file));
-        let Some(id) = stored else { return Ok(None) };
-        Ok(self.watcher.finished(id).await)
+        let Some(id) = stored else { return Ok(Ending::NeverSeen) };
+        Ok(self.watcher.wait_for(id).await)
     }
 
     async fn send(
@@ -184,9 +190,9 @@ impl<'a> Importer<'a> {
             return Ok(Some(file));
         }
         let (filename, after) = (file.name.clone(), self.api.time_before_now());
-        self.journal
-            .record(Event::Intent(Intent { row, user, filename, size: file.size, compress, after }))
-            .await?;
+        let intent =
+            Intent { row, user, filename, size: file.size, compress, labels: request.labels.clone(), after };
+        self.journal.record(Event::Intent(intent.clone())).await?;
 
         let upload = Upload { api: self.api, owner: Owner::Id(user), file, fields, compress, progress: None };
         // With the row in the key, two sources that hold the same picture become two files.
@@ -198,22 +204,36 @@ impl<'a> Importer<'a> {
             Err(failure) if is_refusal_of_file(failure) => {
                 self.journal.record(Event::Refused { row }).await?
             }
+            // The request may have stored the file all the same, and the lock must not be released before that is known.
+            Err(failure) if !is_fatal(failure) => {
+                let settled = doubts::settle_one(self.api, self.journal, &intent).await;
+                if let Some(file) =
+                    settled.map_err(|failure| Failure { affects_all_files: true, ..failure })?
+                {
+                    return Ok(Some(file));
+                }
+            }
             _ => {}
         }
         Ok(stored?.map(|stored| stored.file_id))
     }
 
     /// Deletes a file whose job has failed. Its row then costs nothing, and the next run tries it again.
-    async fn conclude(&self, row: RowId, file: StoredFile, is_dry_run: bool) -> Result<Outcome, Failure> {
+    async fn conclude(
+        &self,
+        row: RowId,
+        file: Box<StoredFile>,
+        is_dry_run: bool,
+    ) -> Result<Outcome, Failure> {
         let Some(job) = file.job_id.filter(|_| file.status == Some(JobStatus::Failed)) else {
-            return Ok(Outcome::Done(Box::new(file)));
+            return Ok(Outcome::Done(file));
         };
         let job = self.api.find::<EndedJob>(self.api.project_url(&["jobs", &job.to_string()])).await?;
         let failure =
             Failure::new("job_failed", job.and_then(|job| job.error).unwrap_or("Its job failed.".into()));
         if !is_dry_run {
             self.journal.record(Event::Discarded { row, file: Some(file.id) }).await?;
-            match self.delete(file.id).await {
+            match self.api.delete(self.api.project_url(&["files", &file.id.to_string()])).await {
                 Err(refusal) if refusal.code == "forbidden" => {
                     self.journal.record(Event::Stored { row, file: file.id }).await?;
                 }
@@ -222,10 +242,11 @@ impl<'a> Importer<'a> {
         }
         Ok(Outcome::Failed(failure, Some(file.id)))
     }
+}
 
-    async fn delete(&self, file: FileId) -> Result<(), Failure> {
-        self.api.delete(self.api.project_url(&["files", &file.to_string()])).await
-    }
+/// Its owner may have deleted it, so it must not come back.
+fn deleted_since() -> Failure {
+    Failure::new("deleted", "It was imported, and has since been deleted.")
 }
 
 fn is_refusal_of_file(failure: &Failure) -> bool {

@@ -5,7 +5,7 @@
 
 use std::{
     cell::RefCell,
-    collections::BTreeMap,
+    collections::{BTreeMap, BTreeSet},
     fs::File,
     io::{BufRead, BufReader, Write},
     path::Path,
@@ -29,6 +29,15 @@ impl RowId {
     }
 }
 
+/// The labels that the service lists exactly as they were given. It may write the numbers in `metadata` differently.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ListedLabels {
+    pub folder: Option<String>,
+    pub tags: BTreeSet<String>,
+    pub classifier: Option<String>,
+}
+
 /// A file that is about to be sent, with what would identify it in its owner's listing.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Intent {
@@ -37,6 +46,7 @@ pub struct Intent {
     pub filename: String,
     pub size: u64,
     pub compress: bool,
+    pub labels: ListedLabels,
     /// By the service's clock.
     pub after: DateTime<Utc>,
 }
@@ -156,6 +166,10 @@ impl Journal {
 
     pub fn stored(&self, row: RowId) -> Option<FileId> {
         self.state.borrow().stored.get(&row).copied()
+    }
+
+    pub fn stored_count(&self) -> usize {
+        self.state.borrow().stored.len()
     }
 
     pub fn discards(&self, row: RowId) -> Discards {

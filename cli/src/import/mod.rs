@@ -72,12 +72,15 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     let api = Api::new(&args.service, bar.clone())?;
     let journal = Journal::open(&args.out.with_added_extension("journal"))?;
     doubts::check_project(&api, &journal, args.service.token()).await?;
+    let request = |row: &Row| Request::new(row, &flags, &manifest_folder, &map_folder);
     doubts::settle(&api, &journal).await?;
+    let row_ids = Manifest::open(&args.manifest)?.filter_map(|row| Some(request(&row.ok()?).ok()?.id));
+    doubts::check_manifest(&journal, row_ids)?;
 
     let (watcher, sources) = (Watcher::new(&api), Sources::new(&map_folder)?);
     let importer = Importer::new(&api, &journal, &watcher, &sources, args.service.parallel.into());
     let import = async |row: Row| {
-        let outcome = match Request::new(&row, &flags, &manifest_folder, &map_folder) {
+        let outcome = match request(&row) {
             Ok(request) => importer.import(&request, args.dry_run).await,
             Err(failure) => failure.into(),
         };

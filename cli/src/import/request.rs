@@ -11,7 +11,10 @@ use imgpress_model::{
 };
 use serde_json::json;
 
-use super::{journal::RowId, source::Source};
+use super::{
+    journal::{ListedLabels, RowId},
+    source::Source,
+};
 use crate::{
     manifest::Row,
     transfer::{
@@ -27,6 +30,7 @@ pub struct Request {
     pub filename: String,
     pub compress: bool,
     pub fields: Fields,
+    pub labels: ListedLabels,
     pub project_preset: Option<PresetName>,
 }
 
@@ -45,9 +49,6 @@ impl Request {
             &cells.remove("source").ok_or_else(|| Invalid::missing("source"))?,
             manifest_folder,
         )?;
-        // A row is known by its own cells, so that neither its place in the manifest nor the flags make it another.
-        let id = RowId::from_hash(&sha256(json!([source.identity(map_folder), cells]).to_string()));
-
         let external_id = cells.remove("user").ok_or_else(|| Invalid::missing("user"))?;
         if matches!(text::external_id(&external_id)?, "." | "..") {
             return Err(Invalid::new("user", "cannot be . or .., since a URL cannot hold those").into());
@@ -56,10 +57,19 @@ impl Request {
         let compress = compress.map_err(|problem| Invalid::new("compress", problem))?;
         let filename = labels::filename(&cells.remove("filename").unwrap_or_else(|| source.filename()))?;
 
+        cells.retain(|name, _| compress || Filing::FIELDS.contains(name));
+        // A row is known by what its own cells mean. So neither their spelling, nor its place in the manifest, nor the flags
+        // make it another row.
+        let own_fields = check_fields(&cells, compress)?.as_given();
+        let identity = json!([source.identity(map_folder), external_id, filename, compress, own_fields]);
+        let id = RowId::from_hash(&sha256(identity.to_string()));
+
         let mut fields: Fields = flags.clone().into_iter().chain(cells).collect();
         fields.retain(|name, _| compress || Filing::FIELDS.contains(name));
-        let project_preset = check_fields(&fields, compress)?.project_preset().cloned();
+        let checked = check_fields(&fields, compress)?;
+        let (given, project_preset) = (checked.as_given(), checked.project_preset().cloned());
+        let labels = serde_json::from_value(given).map_err(Failure::unreadable)?;
         let filename = filename.unwrap_or_else(|| "file".to_owned());
-        Ok(Self { id, source, external_id, filename, compress, fields, project_preset })
+        Ok(Self { id, source, external_id, filename, compress, fields, labels, project_preset })
     }
 }

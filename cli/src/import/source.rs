@@ -8,6 +8,7 @@ use std::{
 use imgpress_model::{Invalid, media::SNIFF_BYTES, plan::MAX_FILE_BYTES};
 use percent_encoding::percent_decode_str;
 use reqwest::Url;
+use unicode_normalization::UnicodeNormalization;
 
 use super::s3::{Object, S3};
 use crate::transfer::{
@@ -26,14 +27,12 @@ impl Source {
     pub fn parse(text: &str, manifest_folder: &Path) -> Result<Self, Invalid> {
         let invalid = |problem| Invalid::new("source", problem);
         let Some((scheme, rest)) = text.split_once("://") else {
-            let path = manifest_folder.join(text);
-            // A manifest that was made on Windows has backslashes between folders.
-            let is_as_written = !text.contains('\\') || path.exists();
-            return Ok(Self::Path(if is_as_written {
-                path
-            } else {
-                manifest_folder.join(text.replace('\\', "/"))
-            }));
+            // Windows puts backslashes between folders, and macOS may write an accent apart from its letter.
+            let slashed = text.replace('\\', "/");
+            let spellings =
+                [text.to_owned(), slashed.clone(), slashed.nfc().collect(), slashed.nfd().collect()];
+            let found = spellings.iter().map(|path| manifest_folder.join(path)).find(|path| path.exists());
+            return Ok(Self::Path(found.unwrap_or_else(|| manifest_folder.join(slashed))));
         };
         if scheme.eq_ignore_ascii_case("s3") {
             // As in AWS's own tools, the key is not percent-encoded.
@@ -50,7 +49,7 @@ impl Source {
         match self {
             Self::Path(path) => {
                 let path: PathBuf = path.strip_prefix(map_folder).unwrap_or(path).components().collect();
-                path.to_string_lossy().into_owned()
+                path.to_string_lossy().nfc().collect()
             }
             Self::S3(Object { bucket, key }) => format!("s3://{bucket}/{key}"),
             Self::Web(url) => url.to_string(),

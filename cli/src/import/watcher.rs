@@ -13,22 +13,35 @@ pub const IDS_PER_REQUEST: usize = MAX_PAGE_SIZE as usize;
 const SHORTEST_PAUSE: Duration = Duration::from_millis(25);
 const LONGEST_PAUSE: Duration = Duration::from_secs(2);
 
-type Waiter = oneshot::Sender<Option<StoredFile>>;
+#[derive(Clone)]
+pub enum Ending {
+    /// Its job, if it has one, has ended.
+    Finished(Box<StoredFile>),
+    /// It was deleted while it was being watched.
+    Deleted,
+    NeverSeen,
+}
+
+#[derive(Default)]
+struct Watch {
+    waiters: Vec<oneshot::Sender<Ending>>,
+    has_seen_file: bool,
+}
 
 pub struct Watcher<'a> {
     api: &'a Api,
-    waiters: RefCell<BTreeMap<FileId, Vec<Waiter>>>,
+    watches: RefCell<BTreeMap<FileId, Watch>>,
 }
 
 impl<'a> Watcher<'a> {
     pub fn new(api: &'a Api) -> Self {
-        Self { api, waiters: RefCell::default() }
+        Self { api, watches: RefCell::default() }
     }
 
-    /// The file once its job, if it has one, has ended. `None` if it has been deleted. [`Self::run`] must be running.
-    pub async fn finished(&self, file: FileId) -> Option<StoredFile> {
+    /// [`Self::run`] must be running.
+    pub async fn wait_for(&self, file: FileId) -> Ending {
         let (sender, receiver) = oneshot::channel();
-        self.waiters.borrow_mut().entry(file).or_default().push(sender);
+        self.watches.borrow_mut().entry(file).or_default().waiters.push(sender);
         receiver.await.expect("a waiter is removed only to be answered")
     }
 
@@ -37,7 +50,7 @@ impl<'a> Watcher<'a> {
         let mut pause = SHORTEST_PAUSE;
         loop {
             tokio::time::sleep(pause).await;
-            let asked: Vec<FileId> = self.waiters.borrow().keys().copied().collect();
+            let asked: Vec<FileId> = self.watches.borrow().keys().copied().collect();
             let mut answered = 0;
             for ids in asked.chunks(IDS_PER_REQUEST) {
                 match look_up(self.api, ids).await {
@@ -53,15 +66,22 @@ impl<'a> Watcher<'a> {
 
     /// Returns how many files are no longer waited for.
     fn answer(&self, ids: &[FileId], mut files: BTreeMap<FileId, StoredFile>) -> usize {
-        let mut answered = 0;
+        let (mut watches, mut answered) = (self.watches.borrow_mut(), 0);
         for id in ids {
-            let file = files.remove(id);
-            if !file.as_ref().is_some_and(StoredFile::is_unfinished) {
-                for waiter in self.waiters.borrow_mut().remove(id).unwrap_or_default() {
-                    waiter.send(file.clone()).ok();
+            let watch = watches.entry(*id).or_default();
+            let ending = match files.remove(id) {
+                Some(file) if file.is_unfinished() => {
+                    watch.has_seen_file = true;
+                    continue;
                 }
-                answered += 1;
+                Some(file) => Ending::Finished(Box::new(file)),
+                None if watch.has_seen_file => Ending::Deleted,
+                None => Ending::NeverSeen,
+            };
+            for waiter in watches.remove(id).unwrap_or_default().waiters {
+                waiter.send(ending.clone()).ok();
             }
+            answered += 1;
         }
         answered
     }

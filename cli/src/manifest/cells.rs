@@ -1,13 +1,22 @@
 //! How text is written in a cell, so that a spreadsheet does not run it and `import` reads it back exactly.
 //!
-//! Text that would be a formula gets an apostrophe before it. Text that starts or ends with a space, which a reader would
-//! take for a stray one, gets an apostrophe on each side.
+//! Text that would be a formula gets an apostrophe before it, and so does text that looks like an id which a spreadsheet
+//! has changed. Text that starts or ends with a space, which a reader would take for a stray one, gets one on each side.
 
 const FORMULA_STARTS: [char; 8] = ['=', '+', '-', '@', '＝', '＋', '－', '＠'];
 
-/// Apostrophes are overlooked in both tests, so that text which already looks escaped is escaped once more.
-fn is_formula(text: &str) -> bool {
-    text.trim_start_matches('\'').starts_with(FORMULA_STARTS)
+/// In many countries a spreadsheet splits a CSV file at semicolons, whatever its quotation marks say.
+const OTHER_SEPARATORS: [char; 4] = [';', '\t', '\n', '\r'];
+
+/// A spreadsheet saves a long id as `1.23457E+17`, and a data frame saves a short one as `7.0`.
+pub fn is_changed_number(text: &str) -> bool {
+    (text.contains("E+") || text.ends_with(".0")) && text.replace(',', ".").parse::<f64>().is_ok()
+}
+
+/// This and the next test overlook apostrophes, so that text which already looks escaped is escaped once more.
+fn needs_apostrophe(part: &str) -> bool {
+    let part = part.trim_start_matches('\'');
+    part.starts_with(FORMULA_STARTS) || is_changed_number(part)
 }
 
 fn is_padded(text: &str) -> bool {
@@ -16,24 +25,21 @@ fn is_padded(text: &str) -> bool {
 }
 
 pub fn escape(text: &str) -> String {
-    match text {
-        _ if is_padded(text) => format!("'{text}'"),
-        _ if is_formula(text) => format!("'{text}"),
-        _ => text.to_owned(),
-    }
+    let parts = text.split_inclusive(OTHER_SEPARATORS);
+    let cell: String = parts.flat_map(|part| [if needs_apostrophe(part) { "'" } else { "" }, part]).collect();
+    if is_padded(&cell) { format!("'{cell}'") } else { cell }
 }
 
-pub fn unescape(cell: &str) -> &str {
+pub fn unescape(cell: &str) -> String {
     let cell = cell.trim();
+    let between = |start, end| cell.strip_prefix(start)?.strip_suffix(end);
     // Some programs write `="007"`, so that a spreadsheet keeps the zeros.
-    if let Some(text) = cell.strip_prefix("=\"").and_then(|rest| rest.strip_suffix('"')) {
-        return text.trim();
+    if let Some(text) = between("=\"", '"') {
+        return text.trim().to_owned();
     }
-    match cell.strip_prefix('\'') {
-        Some(rest) if is_padded(cell) => rest.strip_suffix('\'').unwrap_or(cell),
-        Some(rest) if is_formula(cell) => rest,
-        _ => cell,
-    }
+    let parts =
+        between("'", '\'').filter(|_| is_padded(cell)).unwrap_or(cell).split_inclusive(OTHER_SEPARATORS);
+    parts.map(|part| part.strip_prefix('\'').filter(|_| needs_apostrophe(part)).unwrap_or(part)).collect()
 }
 
 #[cfg(test)]
@@ -46,11 +52,11 @@ mod tests {
         for _ in 0..20_000 {
             let length = random.usize(..6);
             let text: String =
-                (0..length).flat_map(|_| random.choice(['\'', '"', ' ', '\t', '=', '-', '@', 'a'])).collect();
+                (0..length).flat_map(|_| random.choice(['\'', '"', ' ', '\t', '=', '-', ';', 'a'])).collect();
             let cell = escape(&text);
             assert_eq!(unescape(&format!(" {cell} ")), text, "{cell:?}");
-            assert!(!cell.starts_with(['=', '+', '-', '@', '\t', ' ']), "{cell:?}");
+            assert!(!cell.split([';', '\t']).any(|part| part.starts_with(['=', '-'])), "{cell:?}");
         }
-        assert_eq!(["'tis ", "007", "=\"007\""].map(unescape), ["'tis", "007", "007"]);
+        assert_eq!(["'tis ", "007", "=\"007\"", &escape("1.0")].map(unescape), ["'tis", "007", "007", "1.0"]);
     }
 }

@@ -44,7 +44,7 @@ impl Records {
             return Ok(None);
         }
         let (line, mut cells, mut cell, mut length) = (self.line, Vec::new(), Vec::new(), 0);
-        let mut buffer = [0; 1024];
+        let (mut buffer, mut as_written) = ([0; 1024], Vec::new());
         loop {
             let input = self.text.fill_buf()?;
             if input.is_empty() {
@@ -53,10 +53,19 @@ impl Records {
                 bail!("the row on line {line} is over 1 MiB, or has a quotation mark that is never closed");
             }
             let (outcome, read, written) = self.parser.read_field(input, &mut buffer);
+            as_written.extend_from_slice(&input[..read]);
             self.consume(read);
             cell.extend_from_slice(&buffer[..written]);
             length += read;
             if let ReadFieldResult::Field { record_end } = outcome {
+                // Two stray quotation marks would otherwise turn all the rows between them into one cell.
+                as_written.pop();
+                if cell.iter().any(|byte| b"\r\n".contains(byte))
+                    && !as_written.trim_ascii_end().ends_with(b"\"")
+                {
+                    bail!("line {line} has a quotation mark that is not closed at the end of a cell");
+                }
+                as_written.clear();
                 cells.push(std::mem::take(&mut cell));
                 if record_end {
                     return Ok(Some(Record { line, cells }));

@@ -1,6 +1,9 @@
 //! Reads a manifest as people and spreadsheets save it: finds its header, and gives each row's cells by their columns.
 
-use std::{collections::BTreeMap, path::Path};
+use std::{
+    collections::{BTreeMap, VecDeque},
+    path::Path,
+};
 
 use anyhow::{Context, Result, bail, ensure};
 
@@ -25,6 +28,7 @@ const COLUMNS: [&str; 12] = [
 ];
 const DELIMITERS: &[u8] = b",;\t|";
 const MAX_ROWS_ABOVE_HEADER: usize = 100;
+const SAMPLE_ROWS: usize = 20;
 
 #[derive(Debug, PartialEq)]
 pub struct Row {
@@ -43,6 +47,10 @@ impl Row {
 
 pub struct Manifest {
     records: Records,
+    /// The first rows, which have been read already.
+    sample: VecDeque<Record>,
+    /// The cells that a row may have. It is more than the columns if every row ends with a delimiter.
+    width: usize,
     /// `None` for a column that is not one of ours.
     columns: Vec<Option<&'static str>>,
     pub ignored_columns: Vec<String>,
@@ -59,7 +67,7 @@ impl Manifest {
             let header = first_records.take(MAX_ROWS_ABOVE_HEADER + 1).find(is_header);
             found.extend(header.map(|header| (header, records)));
         }
-        let (header, records) = found.into_iter().min_by_key(|(header, _)| header.line).context(
+        let (header, mut records) = found.into_iter().min_by_key(|(header, _)| header.line).context(
             "none of its first lines is a header with the columns `source` and `user`; it must be a CSV file, in UTF-8",
         )?;
 
@@ -78,24 +86,35 @@ impl Manifest {
         }
         // A delimiter at the end of the header does not make a column.
         columns.truncate(header.cells.iter().rposition(|cell| !is_blank(cell)).map_or(0, |last| last + 1));
-        Ok(Self { records, columns, ignored_columns })
+        let rows = std::iter::from_fn(|| records.read().transpose())
+            .filter(|record| !record.as_ref().is_ok_and(is_empty));
+        let sample: VecDeque<_> = rows.take(SAMPLE_ROWS).collect::<Result<_>>()?;
+        let width = sample.iter().map(|record| record.cells.len()).min().unwrap_or(0).max(header.cells.len());
+        Ok(Self { records, sample, width, columns, ignored_columns })
+    }
+
+    fn has_column_name_as_source(&self, record: &Record) -> bool {
+        self.columns
+            .iter()
+            .zip(&record.cells)
+            .any(|(column, cell)| *column == Some("source") && column_named(cell).is_some())
     }
 
     fn row(&self, Record { line, cells }: Record) -> Row {
         let mut row = Row { line, cells: BTreeMap::new(), fault: None };
-        if !cells.iter().skip(self.columns.len()).all(|cell| is_blank(cell)) {
+        if cells.len() > self.width || !cells.iter().skip(self.columns.len()).all(|cell| is_blank(cell)) {
             let fault = "The row has more cells than the header. Put a cell that holds a separator in quotation marks.";
             row.fault = Some(fault.to_owned());
         }
         for (column, bytes) in self.columns.iter().zip(&cells) {
             let (&Some(column), text) = (column, String::from_utf8_lossy(bytes)) else { continue };
-            let text = cells::unescape(&text);
+            let (is_changed_number, text) = (cells::is_changed_number(text.trim()), cells::unescape(&text));
             let problem = match column {
                 _ if str::from_utf8(bytes).is_err() => {
                     Some("is not in UTF-8. Save the manifest as \"CSV UTF-8\"")
                 }
-                "user" if is_rounded_number(text) => {
-                    Some("is a number that a spreadsheet has rounded. Format the column as text")
+                "user" if is_changed_number => {
+                    Some("is a number that a spreadsheet has changed. Format the column as text")
                 }
                 "metadata" => None,
                 _ => text
@@ -104,7 +123,8 @@ impl Manifest {
             };
             row.fault = row.fault.or(problem.map(|problem| format!("`{column}` {problem}.")));
             if !text.is_empty() {
-                row.cells.insert(column, text.to_owned());
+                let whole_number = text.strip_suffix(".0").filter(|_| column == "quality");
+                row.cells.insert(column, whole_number.unwrap_or(&text).to_owned());
             }
         }
         row
@@ -116,10 +136,10 @@ impl Iterator for Manifest {
 
     fn next(&mut self) -> Option<Self::Item> {
         loop {
-            match self.records.read().transpose()? {
-                Ok(record) if record.cells.iter().all(|cell| is_blank(cell)) => {}
+            match self.sample.pop_front().map(Ok).or_else(|| self.records.read().transpose())? {
+                Ok(record) if is_empty(&record) => {}
                 // Files that have been joined repeat their header.
-                Ok(record) if is_header(&record) => {
+                Ok(record) if self.has_column_name_as_source(&record) && is_header(&record) => {
                     let columns = record.cells.iter().map(|cell| column_named(cell));
                     if !columns
                         .chain(std::iter::repeat(None))
@@ -153,9 +173,8 @@ fn is_blank(cell: &[u8]) -> bool {
     String::from_utf8_lossy(cell).trim().is_empty()
 }
 
-/// A spreadsheet saves a long id as `1.23457E+17`. Taking that for the id would give many users' pictures to one.
-fn is_rounded_number(text: &str) -> bool {
-    text.contains("E+") && text.replace(',', ".").parse::<f64>().is_ok()
+fn is_empty(record: &Record) -> bool {
+    record.cells.iter().all(|cell| is_blank(cell))
 }
 
 #[cfg(test)]
@@ -207,6 +226,7 @@ mod tests {
         empty_rows: CLEAN.replace('\n', "\r\n\r\n,,,\r\n  \r\n"), on lines [5, 9];
         extra_columns: CLEAN.replace("source,", "id,source,").replace("\na", "\n\"one\ntwo\",a").replace("\nä", "\n,ä"), on lines [2, 4];
         delimiters_at_the_ends: CLEAN.replace('\n', ",,\n"), on lines [2, 3];
+        delimiters_at_the_ends_of_rows_alone: CLEAN.replace("}\"\n", "}\",\n").replace("Bob,,", "Bob,,,"), on lines [2, 3];
         short_rows: CLEAN.replace("Bob,,", "Bob"), on lines [2, 3];
         title_above_the_header: format!("Pictures, by user; \"final\"\n\n{}", delimited(";")), on lines [4, 5];
         repeated_header: CLEAN.replace("\nä", "\n\u{feff}source,user,tags,metadata\nä"), on lines [2, 4];
@@ -222,6 +242,10 @@ mod tests {
                 "source,user,note\r\na,b,c\r\na,b,\"5 inch\r\nc,d,e",
                 "line 3 has a quotation mark that is never closed",
             ),
+            (
+                "source,user,note\na,b,\"Best day\nc,d,12\" vinyl\n",
+                "line 2 has a quotation mark that is not closed",
+            ),
             ("source,user\na,b\nuser,source\nb,a\n", "line 3 is a second header"),
             (&format!("source,user\n\"{}", "a,b\n".repeat(300_000)), "the row on line 2 is over 1 MiB"),
         ] {
@@ -234,8 +258,10 @@ mod tests {
     fn an_ambiguous_row_has_a_fault_and_the_next_is_read() {
         for (row, fault) in [
             (&b"a.jpg,ann,x,y"[..], "The row has more cells"),
+            (b"a.jpg,Doe, John,,", "The row has more cells"),
+            (b"a.jpg,7.0,", "`user` is a number that a spreadsheet has changed"),
             (b"a.jpg,J\xFCrgen,", "`user` is not in UTF-8"),
-            (b"a.jpg,1.23457E+17,", "`user` is a number that a spreadsheet has rounded"),
+            (b"a.jpg,1.23457E+17,", "`user` is a number that a spreadsheet has changed"),
             (b"\"a.jpg,ann\nb.jpg\",bob", "`source` goes on to the next line"),
         ] {
             let rows = read([b"source,user,tags,\n", row, b"\nz.jpg,zoe"].concat()).unwrap();

@@ -7,6 +7,7 @@ use chrono::{DateTime, TimeDelta, Utc};
 use futures_util::{Stream, TryStreamExt, stream};
 use imgpress_model::id::UserId;
 use indicatif::ProgressBar;
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use reqwest::{
     Client, Method, RequestBuilder, Url,
     header::{AUTHORIZATION, DATE, HeaderValue},
@@ -57,12 +58,15 @@ impl Api {
     }
 
     pub fn project_url(&self, segments: &[&str]) -> Url {
+        // `Url`'s own way of adding a segment drops tabs and line breaks, and so would name another user.
+        const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
+        let segments = segments.iter().map(|segment| format!("/{}", utf8_percent_encode(segment, RESERVED)));
         let mut url = self.base.clone();
-        url.path_segments_mut()
-            .expect("an HTTP URL has a path")
-            .pop_if_empty()
-            .push("project")
-            .extend(segments);
+        url.set_path(&format!(
+            "{}/project{}",
+            self.base.path().trim_end_matches('/'),
+            String::from_iter(segments)
+        ));
         url
     }
 

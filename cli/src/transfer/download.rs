@@ -5,6 +5,7 @@ use std::{
     io::{Seek, Write},
     net::IpAddr,
     pin::pin,
+    time::Duration,
 };
 
 use bytes::Bytes;
@@ -21,6 +22,8 @@ use super::{
 const MAX_REDIRECTS: usize = 5;
 /// Fewer than for the service, since a dead host can be named by a great many rows.
 const MAX_TRIES: usize = 3;
+/// A row that waits holds up the others, and the next run tries a failed one again.
+const LONGEST_PAUSE: Duration = Duration::from_secs(15);
 
 /// How much of a download is wanted.
 #[derive(Clone, Copy)]
@@ -91,7 +94,8 @@ pub async fn with_retries(step: impl AsyncFn() -> Result<(), Failure>) -> Result
     let mut backoff = Backoff::default();
     for _ in 1..MAX_TRIES {
         let Err(failure) = step().await else { return Ok(()) };
-        tokio::time::sleep(backoff.next_pause(failure.retry).ok_or(failure)?).await;
+        let pause = backoff.next_pause(failure.retry).filter(|pause| *pause <= LONGEST_PAUSE);
+        tokio::time::sleep(pause.ok_or(failure)?).await;
     }
     step().await
 }

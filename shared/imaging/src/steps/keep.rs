@@ -20,12 +20,13 @@ pub fn if_strippable(spec: &OutputSpec, file: &ImageFile) -> OutputSpec {
         // Stripping leaves only the first frame of an animated PNG or AVIF.
         Some(KeepData::AnyFormat) => file.header.animation.is_none() || *format == Format::Webp,
     };
-    let is_unchanged = file.header.pixel_aspect == PixelAspect::SQUARE
-        && plan::geometry(&file.header, spec).is_ok_and(|geometry| geometry.is_unchanged());
-    match own_format.filter(is_wanted) {
-        Some(format) if is_unchanged => OutputSpec { format, ..*spec },
-        _ => OutputSpec { keep_data: None, ..*spec },
-    }
+    // The format comes first, since it can limit the size.
+    let kept = own_format.filter(is_wanted).map(|format| OutputSpec { format, ..*spec });
+    let is_unchanged = |kept: &OutputSpec| {
+        file.header.pixel_aspect == PixelAspect::SQUARE
+            && plan::geometry(&file.header, kept).is_ok_and(|geometry| geometry.is_unchanged())
+    };
+    kept.filter(is_unchanged).unwrap_or(OutputSpec { keep_data: None, ..*spec })
 }
 
 /// The input's own picture data, upright and without metadata. None if it would not look the same.

@@ -72,6 +72,12 @@ fn a_picture_that_cannot_be_kept_is_treated_as_if_no_quality_were_given() {
 }
 
 #[test]
+fn a_panorama_that_webp_could_not_hold_is_kept_whole() {
+    let panorama = convert(&write_png(&photo(17_000, 8, 5)), "format=jpeg");
+    assert!(panorama.info.width == 17_000 && convert(&panorama.bytes, "quality=keep") == panorama);
+}
+
+#[test]
 fn a_damaged_picture_is_not_kept() {
     let jpeg = fixture("colour/baseline.jpg");
     assert!(try_convert(&jpeg[..jpeg.len() / 2], "quality=keep").is_err());
