@@ -59,6 +59,7 @@ lint-scripts: node_modules/installed tools
 
 bench: tools
 	tests/bench/images/run
+	cargo build --locked --release --package imgpress --package imgpress-tests --bin imgpress
 	cargo bench --locked --package imgpress --package imgpress-tests --bench service
 	tests/bench/functions/run
 	tests/bench/functions/run backlog

@@ -45,10 +45,10 @@ async function openPage(t, code) {
   return page;
 }
 
-function shell(script) {
+function shell(script, settings) {
   const strictly = 'set -euo pipefail; curl() { command curl --fail-with-body "$@"; }\n';
   const env = { PATH: `${dirname(imgpress)}:${process.env.PATH}`, XDG_CACHE_HOME: service.home, DATABASE_URL: "" };
-  return run("bash", ["-c", strictly + script], { cwd: service.home, env });
+  return run("bash", ["-c", strictly + script], { cwd: service.home, env: { ...env, ...settings } });
 }
 
 test("the README's curl lines take a photo to done", async () => {
@@ -163,6 +163,35 @@ test("the API manual's webhook receiver takes a signed event and no other", asyn
   await shell(examples("docs/cli.md", "sh", /imgpress upload/));
   const [{ type, data }] = await arrival;
   assert.deepEqual([type, data.original_size, data.quality_score > 0], ["job.done", photo.length, true]);
+});
+
+test("the guide to moving in takes a bucket's picture to a new URL in a table, and exports it", async () => {
+  const servers = JSON.parse(readFileSync(join(service.home, ".imgpress/servers.json"), "utf8"));
+  const settings = { ...servers, IMGPRESS_URL: service.base_url, IMGPRESS_TOKEN: service.api_key };
+  const listing = {
+    Contents: [
+      { Key: "users/42/", Size: 0 },
+      { Key: "users/42/beach.jpg", Size: photo.length },
+    ],
+  };
+  writeFileSync(join(service.home, "listing.json"), JSON.stringify(listing));
+  const fillBucket = `
+    s3() { curl -sS --aws-sigv4 "aws:amz:$AWS_REGION:s3" -u "$AWS_ACCESS_KEY_ID:$AWS_SECRET_ACCESS_KEY" \\
+      -H "x-amz-content-sha256: UNSIGNED-PAYLOAD" "$@"; }
+    s3 -X PUT "$AWS_ENDPOINT_URL_S3/old-pictures"
+    s3 -T photo.jpg "$AWS_ENDPOINT_URL_S3/old-pictures/users/42/beach.jpg"
+  `;
+  await shell(fillBucket + examples("docs/moving.md", "sh", /./), { ...settings, AWS_EC2_METADATA_DISABLED: "true" });
+
+  const table =
+    "CREATE TEMP TABLE photos AS SELECT 'users/42/beach.jpg' old_key, NULL::uuid file_id, '' url, '' render_url;\n";
+  writeFileSync(
+    join(service.home, "rewrite.sql"),
+    `${table}${examples("docs/moving.md", "sql", /./)}SELECT url FROM photos;`,
+  );
+  const url = await shell('psql -qAt -v ON_ERROR_STOP=1 -f rewrite.sql "$DATABASE_URL"', settings);
+  assert.equal((await fetch(url.trim())).headers.get("content-type"), "image/webp");
+  assert.ok(readFileSync(join(service.home, "one-user/manifest.csv"), "utf8").includes(url.trim()));
 });
 
 test("the command line manual's compress and admin lines work", async () => {

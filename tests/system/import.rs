@@ -277,6 +277,21 @@ async fn originals_that_fit_a_quota_only_once_compressed_all_arrive() {
 }
 
 #[tokio::test(flavor = "multi_thread")]
+async fn a_bucket_in_another_region_is_read_from_there() {
+    let served = Served::new().await.with_workers();
+    // The local S3 server has no regions, so this answers as S3 does, by naming the region in a header.
+    let object = async |headers: HeaderMap| {
+        let is_for_region = headers["authorization"].to_str().unwrap().contains("/eu-west-1/s3/");
+        is_for_region
+            .then(photo)
+            .ok_or((StatusCode::MOVED_PERMANENTLY, [("x-amz-bucket-region", "eu-west-1")]))
+    };
+    let s3 = served.serve(Router::new().route("/old/a.png", get(object))).await;
+    served.write("pictures.csv", "source,user\ns3://old/a.png,ann");
+    assert!(served.command(IMPORT).env("AWS_ENDPOINT_URL_S3", s3).output().await.unwrap().status.success());
+}
+
+#[tokio::test(flavor = "multi_thread")]
 async fn one_429_holds_every_row_back() {
     let served = Served::new().await.with_workers();
     (0..6).for_each(|index| served.write(&format!("{index}.png"), photo()));

@@ -73,3 +73,27 @@ impl Request {
         Ok(Self { id, source, external_id, filename, compress, fields, labels, project_preset })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// If this id changed, an import that spans an upgrade would not recognise the rows in its journal.
+    #[test]
+    fn a_rows_id_is_the_same_in_every_release() {
+        let cells = [
+            ("source", "a.jpg"),
+            ("user", "ann"),
+            ("tags", "x,y"),
+            ("quality", "keep"),
+            ("visibility", "public"),
+        ];
+        let row =
+            Row { line: 2, cells: cells.map(|(name, text)| (name, text.to_owned())).into(), fault: None };
+        let request =
+            Request::new(&row, &Fields::new(), Path::new("/pictures/2026"), Path::new("/pictures")).unwrap();
+        let identity =
+            r#"["2026/a.jpg","ann","a.jpg",true,{"quality":"keep","tags":["x","y"],"visibility":"public"}]"#;
+        assert_eq!(request.id, RowId::from_hash(&sha256(identity)));
+    }
+}
