@@ -54,7 +54,7 @@ async function assertNothingStored() {
 const STEPS = [
   ["the form", small, /\/images$/],
   ["the reservation", large, /\/uploads$/],
-  ["the bytes", large, /X-Amz-Signature/],
+  ["the PUT", large, /X-Amz-Signature/],
   ["the completion", large, /\/complete$/],
   ["a poll", small, /\/jobs\//],
 ];

@@ -240,7 +240,7 @@ async fn a_manifest_that_is_saved_again_stores_nothing_twice() {
         served
             .run(IMPORT, 1)
             .await
-            .contains("1 rows that were imported with this --out have since been changed")
+            .contains("1 of the rows imported with this --out have since been changed")
     );
     assert_eq!(served.world.count("files").await, 2);
 }

@@ -50,7 +50,7 @@ pub fn check_manifest(journal: &Journal, rows: impl Iterator<Item = RowId>) -> R
     let lost = journal.stored_count() - kept.len();
     ensure!(
         lost == 0 || !has_others,
-        "{lost} rows that were imported with this --out have since been changed or removed; put them back as they were, or \
+        "{lost} of the rows imported with this --out have since been changed or removed; put them back as they were, or \
          list only the rows that are still to do, and give those their own --out"
     );
     Ok(())
