@@ -332,19 +332,21 @@ describe("through a faulty network", () => {
   });
 
   test("nothing is sent after a cancel that comes before the token or the connection", async (t) => {
-    let requests = 0;
-    const slowToken = () => sleep(200, user.token);
-    const waiting = await proxied(t, (request, forward) => ++requests && forward(), { token: slowToken });
-    await assert.rejects(waiting.upload(small, { signal: AbortSignal.timeout(50) }), { name: "TimeoutError" });
+    const sent = t.mock.method(globalThis, "fetch");
+    const early = new AbortController();
+    const token = () => (early.abort(), user.token);
+    await assert.rejects(newClient({ token }).upload(small, { signal: early.signal }), { name: "AbortError" });
+    assert.equal(sent.mock.callCount(), 0);
 
-    const server = createServer((request, response) => ++requests && response.end());
-    t.after(() => server.close());
-    const baseUrl = await listen(server);
-    await new Promise((resolve) => server.close(resolve));
-    await assert.rejects(newClient({ baseUrl }).upload(small, { signal: AbortSignal.timeout(100) }));
-    server.listen(new URL(baseUrl).port, "127.0.0.1");
-    await sleep(1500);
-    assert.equal(requests, 0);
+    const closed = createServer();
+    const baseUrl = await listen(closed);
+    await new Promise((resolve) => closed.close(resolve));
+    const late = new AbortController();
+    const onProgress = ({ loaded }) => loaded && late.abort();
+    await assert.rejects(newClient({ baseUrl }).upload(small, { onProgress, signal: late.signal }), {
+      name: "AbortError",
+    });
+    assert.equal(sent.mock.callCount(), 1);
   });
 
   test("a token's function is tried again if it cannot reach the backend, and no token can be logged", async () => {

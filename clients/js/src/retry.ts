@@ -29,7 +29,7 @@ export async function retrying<T>(policy: RetryPolicy, attempt: (isInDoubt: bool
       const wasRefused = hasCode(error, "rate_limited") || neverConnected(error);
       const wasInterrupted = hasCode(error, "network_error") || hasCode(error, "unavailable");
       if (!(wasRefused || (wasInterrupted && isRepeatable))) throw error;
-      isInDoubt ||= wasInterrupted;
+      isInDoubt ||= !wasRefused;
 
       // Jitter only lengthens a pause, so that a retry never comes sooner than `Retry-After` asked.
       const backoff = Math.min(FIRST_PAUSE_SECONDS * 2 ** retries, LONGEST_PAUSE_SECONDS);
