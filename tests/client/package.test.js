@@ -1,6 +1,7 @@
 // The JavaScript package, installed from its archive.
 
 import assert from "node:assert/strict";
+import { getEventListeners } from "node:events";
 import { openAsBlob, readdirSync, readFileSync, rmSync } from "node:fs";
 import { createServer } from "node:http";
 import { join } from "node:path";
@@ -48,6 +49,17 @@ async function assertStoredOnce(job) {
 
 async function assertNothingStored() {
   assert.deepEqual([await service.files(user.id), await service.used(user.id)], [[], 0]);
+}
+
+/** Returns a function that fires the running timers of one minute. Node's mock timers would also upset those of fetch. */
+function watchMinuteTimers(t) {
+  const [set, clear] = ["setTimeout", "clearTimeout"].map((name) => t.mock.method(globalThis, name).mock);
+  const isRunning = ({ result }) => !clear.calls.some((call) => call.arguments[0] === result);
+  return () => {
+    const timers = set.calls.filter((call) => call.arguments[1] === 60_000 && isRunning(call));
+    assert.notEqual(timers.length, 0);
+    for (const timer of timers) timer.arguments[0]();
+  };
 }
 
 /** Each request of an upload, with a picture that needs it. */
@@ -244,6 +256,19 @@ describe("through a faulty network", () => {
       assert.deepEqual(faults, []);
     });
 
+    test(`${step} gets no answer for a minute, and is sent again: one file and one charge`, async (t) => {
+      const passMinute = watchMinuteTimers(t);
+      let count = 0;
+      const client = await proxied(t, async ({ url }, forward) => {
+        const answer = await forward();
+        if (!route.test(url) || count++ > 0) return answer;
+        passMinute();
+        return new Promise(() => {});
+      });
+      await assertStoredOnce(await client.upload(bytes, { preset: "thumbnail" }));
+      assert.ok(count > 1);
+    });
+
     for (const losesAnswer of [false, true]) {
       test(`cancelled at ${step}${losesAnswer ? ", whose answer is lost" : ""}, it frees the quota`, async (t) => {
         const controller = new AbortController();
@@ -313,6 +338,22 @@ describe("through a faulty network", () => {
     release();
     await eventually(() => assert.equal(deletion.status, 204));
     await assertNothingStored();
+  });
+
+  test("one signal cancels a whole batch, with no warning from Node about its listeners", async (t) => {
+    const warnings = t.mock.method(process, "emitWarning");
+    const controller = new AbortController();
+    let polls = 0;
+    const client = await proxied(t, ({ url }, forward) => {
+      if (!url.includes("/jobs/")) return forward();
+      if (++polls === 20) controller.abort();
+      return new Promise(() => {});
+    });
+    const upload = () => client.upload(small, { signal: controller.signal });
+    await Promise.all(Array.from({ length: 20 }, () => assert.rejects(upload, { name: "AbortError" })));
+    await eventually(assertNothingStored);
+    assert.equal(warnings.mock.callCount(), 0);
+    await eventually(() => assert.deepEqual(getEventListeners(controller.signal, "abort"), []));
   });
 
   test("an upload whose every answer is lost gives its key, with which the next try stores nothing more", async (t) => {

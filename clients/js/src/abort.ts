@@ -8,13 +8,25 @@ export function abortReason(signal: AbortSignal): unknown {
   return signal.reason ?? Object.assign(new Error("The operation was aborted."), { name: "AbortError" });
 }
 
+/** A signal's listeners share one real one, because Node 20 warns of a leak if a batch of uploads adds more than ten. */
+const listenersBySignal = new WeakMap<AbortSignal, Set<() => void>>();
+
+function notifyAll(this: AbortSignal): void {
+  listenersBySignal.get(this)?.forEach((notify) => notify());
+}
+
 /** Returns a function that removes the listener. */
 export function onAbort(signal: AbortSignal | undefined, listener: (reason: unknown) => void): () => void {
   if (!signal) return () => {};
   const notify = (): void => listener(abortReason(signal));
   if (signal.aborted) notify();
-  signal.addEventListener("abort", notify);
-  return () => signal.removeEventListener("abort", notify);
+  const listeners = listenersBySignal.get(signal) ?? new Set();
+  listenersBySignal.set(signal, listeners.add(notify));
+  if (listeners.size === 1) signal.addEventListener("abort", notifyAll);
+  return () => {
+    listeners.delete(notify);
+    if (listeners.size === 0) signal.removeEventListener("abort", notifyAll);
+  };
 }
 
 export async function sleep(milliseconds: number, signal: AbortSignal | undefined): Promise<void> {
