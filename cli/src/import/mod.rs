@@ -1,6 +1,7 @@
 //! `imgpress import`: brings in the files that a manifest lists, and writes a map from each source to its new file.
 
 mod doubts;
+mod estimate;
 mod importer;
 mod journal;
 mod locks;
@@ -68,7 +69,7 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     );
     ensure!(!args.out.is_dir(), "--out must name a file, not a folder");
 
-    let bar = progress::new_bar(rows, "{spinner} {human_pos}/{human_len} rows {wide_bar} {msg}{eta} left");
+    let bar = progress::new_bar(rows, "{spinner} {wide_bar} {human_pos}/{human_len} rows{msg}{prefix}");
     let api = Api::new(&args.service, bar.clone())?;
     let journal = Journal::open(&args.out.with_added_extension("journal"))?;
     doubts::check_project(&api, &journal, args.service.token()).await?;

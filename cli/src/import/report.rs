@@ -2,24 +2,22 @@
 
 use std::{
     path::{Path, PathBuf},
-    time::{Duration, Instant},
+    time::Instant,
 };
 
 use anyhow::Result;
 use indicatif::{HumanDuration, ProgressBar};
 
-use super::importer::Outcome;
+use super::{estimate::Estimator, importer::Outcome};
 use crate::manifest::{Row, Writer};
 
 const HEADER: [&str; 7] = ["source", "user", "status", "file_id", "url", "render_url", "error"];
-/// Where there is no terminal for a bar, a line of progress is printed this often.
-const LINE_INTERVAL: Duration = Duration::from_secs(10);
 
 pub struct Report {
     map: Writer<7>,
     path: PathBuf,
     bar: ProgressBar,
-    last_line: Instant,
+    estimator: Estimator,
     ready: u64,
     failed: u64,
 }
@@ -27,7 +25,8 @@ pub struct Report {
 impl Report {
     pub fn new(path: &Path, bar: ProgressBar) -> Result<Self> {
         let (map, path) = (Writer::create(path, HEADER)?, path.to_owned());
-        Ok(Self { map, path, bar, last_line: Instant::now(), ready: 0, failed: 0 })
+        let estimator = Estimator::new(bar.length().unwrap_or(0), Instant::now());
+        Ok(Self { map, path, bar, estimator, ready: 0, failed: 0 })
     }
 
     pub fn record(&mut self, row: &Row, outcome: Outcome) -> Result<()> {
@@ -39,7 +38,7 @@ impl Report {
             }
             Outcome::Failed(failure, id) => {
                 self.failed += 1;
-                self.bar.set_message(format!("{} failed, ", self.failed));
+                self.bar.set_message(format!(", {} failed", self.failed));
                 // The source is not printed, since a URL can hold a secret.
                 let error = format!("Line {}: {failure}", row.line);
                 self.bar.suspend(|| eprintln!("{error}"));
@@ -52,10 +51,13 @@ impl Report {
         self.map.write([row.cell("source"), row.cell("user"), status, &id, &url, &render_url, &error])?;
 
         self.bar.inc(1);
-        if self.bar.is_hidden() && self.last_line.elapsed() >= LINE_INTERVAL {
-            self.last_line = Instant::now();
-            let (count, total) = (self.bar.position(), self.bar.length().unwrap_or(0));
-            eprintln!("{count} of {total} rows, about {} left.", HumanDuration(self.bar.eta()));
+        let (count, total) = (self.bar.position(), self.bar.length().unwrap_or(0));
+        if let Some(left) = self.estimator.update(count, Instant::now()) {
+            let estimate = format!(", about {} left", HumanDuration(left));
+            if self.bar.is_hidden() {
+                eprintln!("{count} of {total} rows{estimate}.");
+            }
+            self.bar.set_prefix(estimate);
         }
         Ok(())
     }
