@@ -7,6 +7,7 @@ import re
 import subprocess
 import sys
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +16,7 @@ from PIL import Image
 
 from local_aws.deployment import Client, Deployment, account
 from local_aws.emulator import sample_event
-from local_aws.processes import Answer, serving
+from local_aws.processes import Answer, Request, serving
 
 PASSWORD = "a long password"
 LOGIN = {"external_id": "ada/1", "password": PASSWORD}
@@ -38,12 +39,63 @@ def picture() -> bytes:
     return png.getvalue()
 
 
+def stop_at_main_write(stack: Deployment) -> Callable[[], None]:
+    """Runs the waiting job until it writes its main output, which S3 refuses. Returns what makes that write arrive."""
+    held: list[Request] = []
+
+    def forward(request: Request) -> Answer:
+        return stack.roles["compress"].forward(stack.account.s3.meta.endpoint_url, request)
+
+    def s3(request: Request) -> Answer:
+        if request.method == "PUT" and "if-match" in request.headers:
+            held.append(request)
+        return Answer(503, {}) if held else forward(request)
+
+    def arrive() -> None:
+        assert forward(held[0]).status == 200
+
+    with serving(s3) as url:
+        stack.start("compress", AWS_ENDPOINT_URL_S3=url).invoke(sample_event("schedule"))
+    return arrive
+
+
+def interrupt_writers(stack: Deployment, upload: Callable[..., Any]) -> dict[str, Any]:
+    """Leaves public jobs in each state that follows an interrupted write, with the write arrived and without."""
+    jobs = {}
+    for state in ("failed", "rechecking", "settling", "processing", "delayed"):
+        for has_arrived in (False, True):
+            job = upload(**EVERY_OPTION, visibility="public")["job_id"]
+            arrive = stop_at_main_write(stack)
+
+            def change(columns: str, job: str = job) -> None:
+                stack.sql(f"UPDATE jobs SET {columns} WHERE id = '{job}'")
+
+            if state != "delayed":
+                change("state = 'processing', attempts = 1")
+            if state in ("settling", "rechecking", "failed"):
+                change("attempts = 3, due_at = now(), write_until = now() + interval '1 hour'")
+                stack.run_schedule("reaper")
+                change("write_until = now()")
+            for _ in range({"rechecking": 1, "failed": 2}.get(state, 0)):
+                change("due_at = now()")
+                stack.run_schedule("reaper")
+            change("due_at = due_at + interval '1 hour'")
+            if has_arrived:
+                arrive()
+            assert stack.sql(f"SELECT job_state(state, due_at) FROM jobs WHERE id = '{job}'") == state
+            ends = "done" if has_arrived or state in ("processing", "delayed") else "failed"
+            jobs[f"{state}, {'after' if has_arrived else 'before'} the write"] = {"id": job, "ends": ends}
+    return jobs
+
+
 def use(stack: Deployment, backend: Client) -> dict[str, Any]:
     """Leaves rows of every kind. Returns what a later build needs to carry on with them."""
     backend(
         "PUT", "/project/plans/free", json={"storage_limit": 10**6, "allowed_mimes": ["image/*", "text/*"]}
     )
-    backend("PUT", "/project/webhook", json={"url": "https://receiver.invalid/events"})
+    events = ["job.done", "job.failed", "user.erased"]
+    backend("PUT", "/project/webhook", json={"url": "https://receiver.invalid/events", "events": events})
+    backend("PUT", "/project/presets/avatar", json={"width": 24, "visibility": "public"})
     ada = backend("POST", "/project/users", 201, json=LOGIN | {"plan": "free"})
     user = f"/project/users/{ada['id']}"
     app = Client(backend.url, backend("POST", f"{user}/tokens", 201, json={})["token"])
@@ -59,22 +111,31 @@ def use(stack: Deployment, backend: Client) -> dict[str, Any]:
         requests.put(reserved["url"], png, headers=reserved["headers"]).raise_for_status()
         return f"/project/uploads/{reserved['upload_id']}/complete"
 
-    upload(**EVERY_OPTION)
+    erased, _ = backend.new_user("erased")
+    backend("DELETE", erased, 202)
+    kept = upload(**EVERY_OPTION)
     upload(**EVERY_OPTION, visibility="public", space_id=space["id"])
     upload(png[:40])
+    upload(png[:50], visibility="public")
     app("POST", reserve(), 202)
     app("DELETE", f"/project/files/{upload()['file_id']}", 204)
     note = {"files": {"file": ("note.txt", b"A note.")}, "headers": {"idempotency-key": "note"}}
     note_id = app("POST", f"{user}/files", 201, **note)["id"]
     stack.pump("compress")
+    copy = {"json": {"preset": "avatar", "rotate": 90}, "headers": {"idempotency-key": "copy"}}
+    copy_path = f"/project/files/{kept['file_id']}/copy"
+    copy_id = app("POST", copy_path, 202, **copy)["file_id"]
+    stack.pump("compress")
+    interrupted = interrupt_writers(stack, upload)
 
     # A job that met an outage, one whose worker died, and one that no worker has seen.
     unfinished = [upload(format="jpeg")["job_id"]]
     with serving(lambda _: Answer(503, {})) as failing_s3:
         stack.start("compress", AWS_ENDPOINT_URL_S3=failing_s3).invoke(sample_event("schedule"))
     unfinished.append(upload(preset="thumbnail")["job_id"])
-    stack.sql("SELECT claim_job(id, 2, '90 s') FROM projects")
+    stack.sql("SELECT claim_next_job(id, 10, '90 s') FROM projects")
     unfinished.append(upload(**EVERY_OPTION)["job_id"])
+    unfinished.append(upload(preset="avatar", priority="low")["job_id"])
 
     leaver, leavers_app = backend.new_user("leaver")
     leavers_app("POST", f"{leaver}/files", 201, files={"file": ("note.txt", b"To be deleted.")})
@@ -86,16 +147,18 @@ def use(stack: Deployment, backend: Client) -> dict[str, Any]:
         "user": user,
         "note_id": note_id,
         "open_upload": reserve(),
+        "copy": {"path": copy_path, "request": copy, "file_id": copy_id},
         "unfinished_jobs": unfinished,
+        "interrupted_jobs": interrupted,
     }
 
 
 def answers(backend: Client, user: str) -> dict[str, Any]:
     """Each URL is replaced by the key that it leads to."""
-    paths = ["users", "plans", "jobs", "webhook", "webhook/deliveries"]
+    paths = ["users", "plans", "presets", "jobs", "webhook", "webhook/deliveries"]
     paths = [f"/project/{path}" for path in paths] + [f"{user}/files", f"{user}/spaces"]
     text = json.dumps({path: backend("GET", path) for path in paths})
-    text = re.sub(r'"http://[^"]*?/((?:private|public)/[^"?]*)[^"]*"', r'"\1"', text)
+    text = re.sub(r'"http://[^"]*?/((?:render/)?(?:private|public)/[^"?]*)[^"]*"', r'"\1"', text)
     return dict(json.loads(text))
 
 
@@ -124,6 +187,6 @@ if __name__ == "__main__":
     with (
         tempfile.TemporaryDirectory() as logs,
         account(Path(logs)) as local,
-        Deployment(local, Path(logs), WebhookEgress="nat") as stack,
+        Deployment(local, Path(logs), WebhookEgress="nat", MaxInflightPerProject="10") as stack,
     ):
         record(stack, Path(__file__).parent / sys.argv[1])
