@@ -80,7 +80,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let OutputFlags { format, quality, width, height, fit, crop, rotate, focus, keep_copyright } = args.flags;
     let format = format.or_else(|| args.output.extension()?.to_str()?.parse().ok());
     let spec = OutputOptions { preset: args.preset, format, quality, width, height, fit }.resolve()?;
-    let spec = Edits { crop, rotate, focus }.applied_to(OutputSpec { keep_copyright, ..spec });
+    let spec = OutputSpec { keep_copyright, ..spec }.with_edits(Edits { crop, rotate, focus });
     let (input, original_size) =
         open_with_size(&args.input).with_context(|| format!("cannot read {}", args.input.display()))?;
     let encoder = Encoder {

@@ -4,10 +4,7 @@ use std::{fmt, str::FromStr};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{
-    fields::{fields, once},
-    output::OutputSpec,
-};
+use crate::fields::{fields, once};
 
 fields! {
     /// They apply to every output.
@@ -22,17 +19,6 @@ fields! {
         /// `x,y`, each from 0 to 1: the point of the cropped and rotated picture that `fit=cover` keeps nearest the centre.
         #[schema(value_type = Option<String>, examples("0.5,0.3"))]
         pub focus: Focus = once(str::parse),
-    }
-}
-
-impl Edits {
-    pub fn applied_to(self, spec: OutputSpec) -> OutputSpec {
-        OutputSpec {
-            crop: self.crop,
-            rotate: self.rotate.unwrap_or_default(),
-            focus: self.focus.unwrap_or_default(),
-            ..spec
-        }
     }
 }
 

@@ -10,7 +10,7 @@ use utoipa::{
 
 use crate::{
     Invalid,
-    edits::{Crop, Focus, Rotation},
+    edits::{Crop, Edits, Focus, Rotation},
     fields::{fields, once},
     named::named_enum,
 };
@@ -148,6 +148,13 @@ pub struct OutputSpec {
     pub focus: Focus,
     #[serde(default, skip_serializing_if = "is_default")]
     pub keep_data: Option<KeepData>,
+}
+
+impl OutputSpec {
+    #[must_use]
+    pub fn with_edits(self, Edits { crop, rotate, focus }: Edits) -> Self {
+        Self { crop, rotate: rotate.unwrap_or_default(), focus: focus.unwrap_or_default(), ..self }
+    }
 }
 
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {

@@ -195,7 +195,7 @@ impl UploadFields {
         let explicit =
             OutputOptions { preset: self.preset.as_ref().and_then(PresetName::built_in), ..*output };
         let keep_copyright = keep_copyright.or(preset.keep_copyright).unwrap_or(false);
-        let complete = |spec| edits.applied_to(OutputSpec { keep_copyright, ..spec });
+        let complete = |spec| OutputSpec { keep_copyright, ..spec }.with_edits(*edits);
         let main = complete(preset.resolve(explicit)?);
         let variants = variants.clone().or(preset.variants).unwrap_or_default();
         Ok(Work {

@@ -37,7 +37,7 @@ pub fn spec(fields: &str) -> OutputSpec {
             options.set(field, value).unwrap();
         }
     }
-    edits.applied_to(options.resolve().unwrap())
+    options.resolve().unwrap().with_edits(edits)
 }
 
 pub fn try_convert(file: &[u8], fields: &str) -> Result<Compressed, Failure> {
