@@ -3,7 +3,7 @@
 
 use std::{fs, os::unix::fs::symlink};
 
-use imgpress_db::queue::{self, Cursor};
+use imgpress_db::jobs::queue::{self, Cursor};
 use imgpress_tests::{Client, World, pictures::photo, proxy::Mode, repository, text};
 use serde_json::{Value, json};
 

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use image::ImageFormat;
-use imgpress_db::queue::{self, Cursor};
+use imgpress_db::jobs::queue::{self, Cursor};
 use imgpress_tests::{Client, World, pictures::*};
 use serde_json::json;
 

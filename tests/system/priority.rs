@@ -1,6 +1,6 @@
 //! The two lanes of a project's queue.
 
-use imgpress_db::queue::{self, Cursor};
+use imgpress_db::jobs::queue::{self, Cursor};
 use imgpress_tests::{World, pictures::photo, rows};
 use serde_json::json;
 

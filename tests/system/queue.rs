@@ -3,7 +3,7 @@ use std::{collections::HashSet, time::Duration};
 use imgpress_aws::{Wakeup, Wakeups};
 use imgpress_db::{
     Claim,
-    queue::{self, Cursor},
+    jobs::queue::{self, Cursor},
 };
 use imgpress_tests::{Client, World, pictures::photo, text};
 use serde_json::{Value, json};

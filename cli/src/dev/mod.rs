@@ -16,7 +16,7 @@ use std::{
 
 use anyhow::{Context, Result, bail};
 use futures_util::FutureExt;
-use imgpress_db::{migrations, transitions};
+use imgpress_db::{jobs::transitions, schema::migrations};
 use imgpress_http::App;
 use imgpress_model::webhook::ReceiverPolicy;
 use imgpress_ops::Settings;

@@ -4,10 +4,14 @@ use std::collections::BTreeMap;
 
 use anyhow::{Context, Result, anyhow};
 use imgpress_db::{
-    credentials::{self, Policy},
-    projects,
-    tokens::Minter,
-    users::{self, UserName},
+    access::{
+        credentials::{self, Policy},
+        tokens::Minter,
+    },
+    tenants::{
+        projects,
+        users::{self, UserName},
+    },
 };
 use imgpress_http::App;
 use imgpress_model::{

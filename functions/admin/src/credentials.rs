@@ -1,8 +1,8 @@
 use anyhow::{Context, Result};
 use imgpress_db::{
     Db,
-    credentials::{self, Policy},
-    presets,
+    access::credentials::{self, Policy},
+    tenants::presets,
 };
 use imgpress_model::{
     id::ProjectId,

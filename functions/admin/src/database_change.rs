@@ -8,7 +8,7 @@ use std::time::{Duration, UNIX_EPOCH};
 
 use anyhow::{Result, ensure};
 use imgpress_aws::{Bucket, StorageError, Write};
-use imgpress_db::{Db, migrations, projects};
+use imgpress_db::{Db, schema::migrations, tenants::projects};
 use imgpress_model::object::{ObjectHeaders, ObjectKey};
 use imgpress_ops::Settings;
 use serde::Deserialize;

@@ -1,6 +1,9 @@
 use anyhow::{Context, Result};
 use imgpress_aws::Bucket;
-use imgpress_db::{Db, compress_role, migrations};
+use imgpress_db::{
+    Db,
+    schema::{compress_role, migrations},
+};
 use imgpress_ops::Settings;
 use serde_json::{Value, json};
 

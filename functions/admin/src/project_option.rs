@@ -1,7 +1,7 @@
 //! Finds the project that a command is about.
 
 use anyhow::{Context, Result, bail};
-use imgpress_db::{Db, projects};
+use imgpress_db::{Db, tenants::projects};
 use imgpress_model::id::ProjectId;
 
 use crate::command::InProject;

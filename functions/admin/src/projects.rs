@@ -1,5 +1,5 @@
 use anyhow::{Result, bail};
-use imgpress_db::{Db, projects};
+use imgpress_db::{Db, tenants::projects};
 use imgpress_model::text;
 use serde_json::{Value, json};
 

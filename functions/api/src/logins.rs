@@ -7,7 +7,7 @@ use axum::{
     extract::{FromRequestParts, State},
     http::request::Parts,
 };
-use imgpress_db::{
+use imgpress_db::access::{
     logins::{self, AccountName, Attempt},
     tokens::Minter,
 };

@@ -1,7 +1,7 @@
 //! A project's own presets.
 
 use axum::{Json, extract::State, http::StatusCode};
-use imgpress_db::presets;
+use imgpress_db::tenants::presets;
 use imgpress_http::{
     App, Code, Problem, Result,
     extract::{Body, Id, Paging, Query},

@@ -2,7 +2,7 @@
 
 use axum::{Json, extract::State};
 use chrono::NaiveDate;
-use imgpress_db::{plans, stats};
+use imgpress_db::{tenants::plans, upkeep::stats};
 use imgpress_http::{
     App, Result,
     extract::{Body, Id, Paging, Query},

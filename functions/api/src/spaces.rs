@@ -1,6 +1,6 @@
 use axum::{Json, extract::State, http::StatusCode};
 use chrono::{DateTime, Utc};
-use imgpress_db::spaces::{self, Creation, MAX_SPACES_PER_USER, SpaceChanges};
+use imgpress_db::tenants::spaces::{self, Creation, MAX_SPACES_PER_USER, SpaceChanges};
 use imgpress_http::{
     App, Code, Problem, Result,
     extract::{Body, Paging, Query, some_even_if_null},

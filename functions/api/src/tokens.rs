@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use axum::{Json, extract::State, http::StatusCode};
 use imgpress_db::{
-    presets,
-    tokens::{self, Minter},
+    access::tokens::{self, Minter},
+    tenants::presets,
 };
 use imgpress_http::{
     App, Code, Problem, Result, Session,

@@ -1,6 +1,6 @@
 use axum::{Json, extract::State, http::StatusCode};
 use chrono::{DateTime, Utc};
-use imgpress_db::users::{self, UserName};
+use imgpress_db::tenants::users::{self, UserName};
 use imgpress_http::{
     App, Code, Problem, Result,
     extract::{Body, Id, Paging, Query, some_even_if_null},

@@ -2,8 +2,8 @@
 
 use futures_util::future::try_join_all;
 use imgpress_aws::StorageError;
-use imgpress_db::{
-    files::{self, File, FileChanges},
+use imgpress_db::files::{
+    self, File, FileChanges,
     moves::{self, Move},
     orphans,
 };

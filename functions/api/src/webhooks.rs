@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, time::Duration};
 use axum::{Json, extract::State, http::StatusCode};
 use chrono::{DateTime, Utc};
 use imgpress_aws::Wakeup;
-use imgpress_db::{events, webhooks};
+use imgpress_db::webhooks::{self, events};
 use imgpress_http::{
     App, Code, Problem, Result,
     extract::{Body, Id, Paging, Query},

@@ -13,9 +13,12 @@ use std::{
 
 use imgpress_aws::{Bucket, Download, ObjectInfo, StorageError, Write};
 use imgpress_db::{
-    Claim, Db, interruptions, queue,
-    settlement::{self, WritePermission},
-    transitions,
+    Claim, Db,
+    jobs::{
+        interruptions, queue,
+        settlement::{self, WritePermission},
+        transitions,
+    },
 };
 use imgpress_imaging::{
     Output, Summary,

@@ -7,7 +7,7 @@ use anyhow::{Result, ensure};
 use imgpress_aws::{Bucket, JOB_QUEUE, WEBHOOK_QUEUE, Wakeup, Wakeups};
 use imgpress_db::{
     Db,
-    queue::{self, Cursor},
+    jobs::queue::{self, Cursor},
 };
 use imgpress_imaging::{
     child::{DEFAULT_MEMORY_BYTES, Encoder},

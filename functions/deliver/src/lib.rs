@@ -11,7 +11,7 @@ pub use client::Client;
 use imgpress_aws::{Bucket, Urls, WEBHOOK_QUEUE, Wakeup, Wakeups};
 use imgpress_db::{
     Db,
-    events::{self, Answer, Attempt, Outgoing},
+    webhooks::events::{self, Answer, Attempt, Outgoing},
 };
 use imgpress_model::webhook::{DeliveryStatus, ReceiverPolicy};
 use imgpress_ops::{

@@ -4,7 +4,7 @@ use anyhow::Result;
 use aws_lc_rs::hmac;
 use base64::{Engine, prelude::BASE64_STANDARD};
 use imgpress_aws::Urls;
-use imgpress_db::{events::Event, webhooks::Webhook};
+use imgpress_db::webhooks::{Webhook, events::Event};
 use imgpress_model::id::EventId;
 use imgpress_views::{JobEvent, UserErasedEvent};
 use serde_json::json;

@@ -3,9 +3,12 @@
 use anyhow::Result;
 use imgpress_aws::Wakeup;
 use imgpress_db::{
-    Claim, interruptions,
-    queue::{self, TimedState},
-    settlement, transitions,
+    Claim,
+    jobs::{
+        interruptions,
+        queue::{self, TimedState},
+        settlement, transitions,
+    },
 };
 use imgpress_model::job::{Cause, Outcome};
 use imgpress_ops::{

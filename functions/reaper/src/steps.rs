@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use anyhow::{Result, ensure};
-use imgpress_db::{orphans, queue::TimedState, stats};
+use imgpress_db::{files::orphans, jobs::queue::TimedState, upkeep::stats};
 use imgpress_ops::{
     crash_point,
     metrics::{self, Metric},

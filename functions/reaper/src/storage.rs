@@ -2,7 +2,11 @@
 
 use anyhow::Result;
 use imgpress_aws::Wakeup;
-use imgpress_db::{deletions, erasures, orphans, retention, uploads};
+use imgpress_db::{
+    files::{orphans, uploads},
+    tenants::{deletions, erasures},
+    upkeep::retention,
+};
 use imgpress_model::caller::Subject;
 use imgpress_ops::crash_point;
 

@@ -6,8 +6,8 @@ use axum::{
     response::{IntoResponse, Response},
 };
 use imgpress_aws::Wakeup;
-use imgpress_db::{
-    files,
+use imgpress_db::files::{
+    self,
     intake::{Admission, Refusal, UploadIds},
     orphans,
     uploads::MAX_OPEN_PER_USER,

@@ -3,7 +3,7 @@
 
 use axum::{extract::State, response::Response};
 use imgpress_aws::StorageError;
-use imgpress_db::{
+use imgpress_db::files::{
     intake::Refusal,
     uploads::{self, Completion, Upload, UploadState},
 };

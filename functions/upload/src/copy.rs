@@ -2,8 +2,8 @@
 
 use axum::{extract::State, response::Response};
 use imgpress_aws::StorageError;
-use imgpress_db::{
-    files::{self, File},
+use imgpress_db::files::{
+    self, File,
     intake::{self, Admission, Idempotency, NewFile},
 };
 use imgpress_http::{

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use axum::{Json, extract::State, http::StatusCode};
 use chrono::{DateTime, Utc};
-use imgpress_db::{
+use imgpress_db::files::{
     intake::{self, Idempotency, NewFile, Refusal},
     uploads::{self, UploadState},
 };

@@ -1,5 +1,5 @@
 use axum::{extract::FromRequestParts, http::request::Parts};
-use imgpress_db::intake::Idempotency;
+use imgpress_db::files::intake::Idempotency;
 use imgpress_http::{Problem, Result};
 use imgpress_model::{
     caller::Subject,

@@ -5,7 +5,7 @@ use axum::{
     response::Response,
 };
 use imgpress_aws::{StorageError, Write};
-use imgpress_db::intake::{self, NewFile};
+use imgpress_db::files::intake::{self, NewFile};
 use imgpress_http::{
     App, Code, Problem, Result,
     extract::Query,

@@ -1,6 +1,6 @@
 //! The rules of the plan, the preset and the token, checked before anything is stored.
 
-use imgpress_db::{
+use imgpress_db::tenants::{
     plans::{self, Allowance},
     presets,
 };

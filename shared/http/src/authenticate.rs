@@ -1,7 +1,7 @@
 //! From an `Authorization` header to a caller, in one database round trip.
 
 use axum::http::{HeaderMap, header};
-use imgpress_db::auth::{self, Authentication};
+use imgpress_db::access::auth::{self, Authentication};
 use imgpress_model::{
     caller::Caller,
     secret::{API_KEY_PREFIX, INTEGRATION_KEY_PREFIX},

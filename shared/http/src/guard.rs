@@ -7,7 +7,7 @@ use axum::{
     extract::{FromRequestParts, RawPathParams},
     http::request::Parts,
 };
-use imgpress_db::{
+use imgpress_db::tenants::{
     spaces,
     users::{self, UserName},
 };

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use chrono::{DateTime, SubsecRound, TimeDelta, Utc};
 use imgpress_db::{
     Db,
-    tokens::{self, Minter, NewToken},
+    access::tokens::{self, Minter, NewToken},
 };
 use imgpress_model::{
     caller::Subject,

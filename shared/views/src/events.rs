@@ -3,7 +3,7 @@
 use anyhow::Result;
 use chrono::{DateTime, Utc};
 use imgpress_aws::Urls;
-use imgpress_db::{events, jobs};
+use imgpress_db::{jobs, webhooks::events};
 use imgpress_model::{id::UserId, labels::Metadata, object::Visibility, webhook::EventType};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;

@@ -5,8 +5,10 @@ use std::time::{Duration, Instant};
 use futures_util::future::join_all;
 use imgpress_db::{
     Claim,
-    queue::{self, Cursor},
-    settlement,
+    jobs::{
+        queue::{self, Cursor},
+        settlement,
+    },
 };
 use imgpress_model::job::{JobResult, Outcome};
 use imgpress_tests::{World, pictures::photo, rows};

@@ -6,7 +6,10 @@
 use std::collections::HashMap;
 
 use anyhow::Result;
-use imgpress_db::{audit, files::File, orphans};
+use imgpress_db::{
+    files::{File, orphans},
+    upkeep::audit,
+};
 use imgpress_model::{
     id::FileId,
     object::{ObjectKey, PREFIXES},

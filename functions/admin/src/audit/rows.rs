@@ -1,7 +1,7 @@
 //! The checks that need only the database.
 
 use anyhow::Result;
-use imgpress_db::{audit, orphans};
+use imgpress_db::{files::orphans, upkeep::audit};
 use imgpress_model::scope::SubjectKind;
 use uuid::Uuid;
 

@@ -1,0 +1,5 @@
+//! The pool, and how its connections are made.
+
+pub(crate) mod pool;
+mod tcp;
+pub(crate) mod tls;

@@ -1,0 +1,114 @@
+//! Jobs as their owners see them.
+
+pub(crate) mod claim;
+pub mod interruptions;
+pub mod queue;
+pub mod settlement;
+pub mod transitions;
+
+use chrono::{DateTime, Utc};
+use imgpress_model::{
+    caller::OwnerFilter,
+    id::{FileId, JobId, SpaceId, UserId},
+    job::{JobResult, JobStatus},
+    object::ObjectKey,
+    page::{Listing, PageRequest},
+};
+use postgres_types::Json;
+
+use crate::{
+    Db, Result,
+    sql::{
+        ownership::is_visible,
+        paging::{self, IndexScan},
+        query::Query,
+        statement::Sql,
+    },
+};
+
+record! {
+    #[derive(Debug)]
+    pub struct Job {
+        pub id: JobId,
+        pub file_id: FileId,
+        pub user_id: UserId,
+        pub space_id: Option<SpaceId>,
+        pub object_key: ObjectKey,
+        pub original_size: i64,
+        pub status: JobStatus,
+        pub attempts: i32,
+        /// It is recorded before the objects are written, so it describes them only once the job is done.
+        pub result: Option<Json<JobResult>>,
+        pub error: Option<String>,
+        /// These two stay text, so that a name which a later release wrote is passed on.
+        pub error_code: Option<String>,
+        pub error_cause: Option<String>,
+        pub created_at: DateTime<Utc>,
+        pub started_at: Option<DateTime<Utc>>,
+        pub finished_at: Option<DateTime<Utc>>,
+    }
+}
+
+fn columns() -> Sql<'static> {
+    sql!("jobs.*, job_status(jobs.state) AS status")
+}
+
+/// True of the jobs that a caller may see. A job with no file is only waiting for its worker to stop.
+fn is_visible_job(owners: OwnerFilter) -> Sql<'static> {
+    sql!("jobs.file_id IS NOT NULL AND {is_visible}", is_visible = is_visible("jobs", owners))
+}
+
+pub async fn find(db: &Db, owners: OwnerFilter, id: JobId) -> Result<Option<Job>> {
+    db.optional(sql!(
+        "SELECT {columns} FROM jobs WHERE id = {id} AND {is_visible}",
+        columns = columns(),
+        id,
+        is_visible = is_visible_job(owners),
+    ))
+    .await
+}
+
+pub async fn list(
+    db: &Db,
+    owners: OwnerFilter,
+    status: Option<JobStatus>,
+    page: PageRequest,
+) -> Result<Listing<Job>> {
+    // Unfinished jobs are few among many that are done, so they are found through partial indexes. The tests of `due_at`
+    // are always true in these states, and are there so that the planner can use the index `jobs_due`.
+    let has_status = match status {
+        None => sql!("true"),
+        Some(JobStatus::Pending) => {
+            sql!("jobs.state = 'pending' OR (jobs.state = 'delayed' AND jobs.due_at IS NOT NULL)")
+        }
+        Some(JobStatus::Processing) => {
+            sql!("jobs.state IN ('processing', 'settling') AND jobs.due_at IS NOT NULL")
+        }
+        Some(JobStatus::Done) => sql!("jobs.state = 'done'"),
+        Some(JobStatus::Failed) => sql!("jobs.state = 'failed'"),
+    };
+    let filter = sql!("({has_status}) AND {is_visible}", has_status, is_visible = is_visible_job(owners));
+    let OwnerFilter { project, user, space } = owners;
+    let index_condition = match (status, user, space) {
+        // Those partial indexes are not in the listing's order, so the planner must be free to sort.
+        (Some(JobStatus::Pending | JobStatus::Processing), ..) => {
+            return paging::page(db, columns(), "jobs", filter, page).await;
+        }
+        (_, _, Some(space)) => sql!("jobs.space_id = {space}", space),
+        (_, Some(user), None) => sql!("jobs.user_id = {user}", user),
+        (Some(JobStatus::Failed), None, None) => {
+            sql!("jobs.project_id = {project} AND jobs.state = 'failed'", project)
+        }
+        (_, None, None) => sql!("jobs.project_id = {project}", project),
+    };
+    let scan = IndexScan {
+        table: "jobs",
+        from: sql!("jobs"),
+        indexed_table: "jobs",
+        index_condition,
+        filter,
+        columns: columns(),
+        join: sql!(""),
+    };
+    scan.page(db, page).await
+}

@@ -1,0 +1,129 @@
+//! The schema, built into the binary. Migrations only go forward, and each must suit the release before it too.
+
+use std::time::Duration;
+
+use deadpool_postgres::{Object, Transaction};
+
+use crate::{Db, Error, Result, schema::index_build::IndexBuild, sql::query::Query};
+
+macro_rules! migrations {
+    ($($name:literal),+ $(,)?) => {
+        &[$(($name, include_str!(concat!("../../../../migrations/", $name, ".sql")))),+]
+    };
+}
+
+const MIGRATIONS: &[(&str, &str)] = migrations![
+    "0001_tenants",
+    "0002_files",
+    "0003_jobs",
+    "0004_error_causes",
+    "0005_isolation",
+    "0006_job_states",
+    "0007_presets_and_erasures",
+    "0008_files_by_project",
+    "0009_orphans_by_user",
+    "0010_priority",
+];
+const TRIES: u32 = 10;
+/// The advisory lock that lets one migration run at a time. The number is "imgpress" in ASCII.
+pub(crate) const LOCK: i64 = 0x696D_6770_7265_7373;
+
+/// A dump leaves out a role's settings, so a database that has been moved needs this again.
+pub(crate) const ROLE_SETTINGS: &str = "DO $$ BEGIN
+    IF current_setting('idle_in_transaction_session_timeout') = '0' THEN
+        EXECUTE format('ALTER ROLE CURRENT_USER IN DATABASE %I SET idle_in_transaction_session_timeout = %L',
+                       current_database(), '30s');
+    END IF;
+END $$";
+
+/// Applies the missing migrations in order, and returns their names. Those up to the next index build share one
+/// transaction. Concurrent runs wait for each other, and a run that was interrupted can simply be repeated.
+pub async fn run(db: &Db) -> Result<Vec<&'static str>> {
+    let mut applied = Vec::new();
+    // The previous release is still serving. Waiting too long for one of its locks, or a deadlock with it or with
+    // another run, rolls a step back. A database that is down gives the same error, so the ping tells the two apart.
+    for _ in 1..TRIES {
+        match apply_missing(db, &mut applied).await {
+            Err(Error::Unavailable(cause)) if db.ping().await.is_ok() => {
+                tracing::warn!(cause, "a migration was rolled back");
+                tokio::time::sleep(Duration::from_millis(fastrand::u64(..1000))).await;
+            }
+            outcome => return outcome.map(|()| applied),
+        }
+    }
+    apply_missing(db, &mut applied).await.map(|()| applied)
+}
+
+/// Begins a transaction once no other that changes the schema or a role is running.
+pub(crate) async fn begin_exclusive(connection: &mut Object) -> Result<Transaction<'_>> {
+    let tx = connection.transaction().await?;
+    tx.run(sql!("SELECT FROM pg_advisory_xact_lock({lock})", lock = LOCK)).await?;
+    Ok(tx)
+}
+
+async fn apply_missing(db: &Db, applied: &mut Vec<&'static str>) -> Result<()> {
+    while let Some((name, build)) = apply_up_to_index_build(db, applied).await? {
+        build.finish(db).await?;
+        applied.extend(record(db, name).await?.then_some(name));
+    }
+    Ok(())
+}
+
+async fn apply_up_to_index_build(
+    db: &Db,
+    applied: &mut Vec<&'static str>,
+) -> Result<Option<(&'static str, IndexBuild)>> {
+    let mut connection = db.connection().await?;
+    let tx = begin_exclusive(&mut connection).await?;
+    tx.batch_execute(
+        "CREATE TABLE IF NOT EXISTS schema_migrations (
+             name text PRIMARY KEY, applied_at timestamptz NOT NULL DEFAULT now())",
+    )
+    .await?;
+    let earlier: Vec<String> = tx.values(sql!("SELECT name FROM schema_migrations")).await?;
+    let (mut now, mut next_build) = (Vec::new(), None);
+    for (name, sql) in MIGRATIONS.iter().filter(|(name, _)| !earlier.iter().any(|it| it == name)) {
+        next_build = IndexBuild::of(sql).map(|build| (*name, build));
+        if next_build.is_some() {
+            break;
+        }
+        // Every request for a table queues behind a statement that is waiting to alter it.
+        tx.batch_execute("SET LOCAL lock_timeout = '3s'").await?;
+        tx.batch_execute(sql).await?;
+        record(&tx, name).await?;
+        now.push(*name);
+    }
+    tx.batch_execute(ROLE_SETTINGS).await?;
+    tx.commit().await?;
+    applied.append(&mut now);
+    Ok(next_build)
+}
+
+/// False if another run has recorded it first.
+async fn record(db: &impl Query, name: &str) -> Result<bool> {
+    db.returns_rows(sql!(
+        "INSERT INTO schema_migrations VALUES ({name}) ON CONFLICT DO NOTHING RETURNING name",
+        name
+    ))
+    .await
+}
+
+/// Whether any release has ever migrated this database.
+pub async fn has_schema(db: &Db) -> Result<bool> {
+    db.value(sql!("SELECT to_regclass('schema_migrations') IS NOT NULL")).await
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn every_file_is_built_in_and_in_order() {
+        let folder = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../../migrations")).unwrap();
+        let mut files: Vec<_> =
+            folder.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
+        files.sort();
+        assert_eq!(
+            files,
+            super::MIGRATIONS.iter().map(|(name, _)| format!("{name}.sql")).collect::<Vec<_>>()
+        );
+    }
+}
