@@ -13,8 +13,8 @@ SYSTEM_TESTS := $(CARGO_TEST) --test system --
 # $(call need,PROGRAM,HOW TO GET IT)
 need = @command -v $(1) >/dev/null || { echo "$(1) is missing: $(2)" >&2; exit 1; }
 
-.PHONY: dev build test test-rust test-stack test-build test-client test-pooler soak lint lint-rust lint-scripts bench openapi dist tools \
-	client-tools
+.PHONY: dev build test test-rust test-stack test-build test-client test-pooler soak lint lint-rust lint-scripts bench openapi schema dist \
+	tools client-tools
 
 # `--workspace` gives each crate the same features as in the tests, so that they reuse this build.
 dev: tools
@@ -67,6 +67,9 @@ bench: tools
 openapi: node_modules/installed tools
 	UPDATE_OPENAPI=1 $(SYSTEM_TESTS) contract::the_committed
 	npm run --silent generate
+
+schema: tools
+	UPDATE_SCHEMA=1 $(SYSTEM_TESTS) schema::the_committed
 
 dist: tools
 	scripts/dist

@@ -471,13 +471,9 @@ Resources:
     Type: AWS::Serverless::Function
     # Anyone on the internet can make this function decode a picture. So it gets no database URL, and is not in the VPC.
     IgnoreGlobals: [Environment, VpcConfig]
-    # It has no use for the migrations, but may not be created beside the database. See the comment there.
-    DependsOn: [Migrations, PublicDistribution]
-    Metadata:
-      BuildMethod: rust-cargolambda
-      BuildProperties: { Binary: render }
-      # PUBLIC_BASE_URL already refers to the distribution, but only if the stack has no domain of its own.
-      cfn-lint: { config: { ignore_checks: [W3005] } }
+    # This makes it wait for the distribution, and keeps it from being created beside the database. See the comment there.
+    DependsOn: Migrations
+    Metadata: { BuildMethod: rust-cargolambda, BuildProperties: { Binary: render } }
     Properties:
       FunctionName: !Sub ${AWS::StackName}-render
       CodeUri: .
@@ -579,20 +575,14 @@ Resources:
             - !Sub postgres://imgpress_compress:{{resolve:secretsmanager:${CompressDatabaseSecret}:SecretString:password}}@${Database.Endpoint.Address}/imgpress?sslmode=verify-full
             - !If [HasCompressUrl, !Sub "{{resolve:secretsmanager:${CompressDatabaseUrlSecret}}}", !Ref AWS::NoValue]
 
-  # This makes CloudFormation invoke admin to apply the migrations: when the stack is created, and again whenever one of
-  # the properties below changes. The other functions depend on it, so new code never meets an old schema. It also fails
-  # the deploy if the Database property now names a database that lacks the stack's data: see
-  # functions/admin/src/database_change.rs.
-  Migrations:
-    Type: Custom::Migrations
+  # This runs once, while the release that is being replaced still serves. It rewrites the headers of the objects that
+  # the first release stored, which that release's distribution and signed URLs correct meanwhile. If admin runs out of
+  # time, Lambda calls it twice more.
+  Preparation:
+    Type: Custom::Preparation
     Properties:
       ServiceToken: !GetAtt AdminFunction.Arn
-      ServiceTimeout: 1200
-      LatestMigration: 0010_priority
-      Database: !If [HasRds, !GetAtt Database.Endpoint.Address, !Ref DatabaseUrlSecret]
-      Snapshot: !If [HasRds, !Ref DatabaseSnapshot, ""]
-      # The migrations also set up the Postgres role of compress, so they must run again when its password changes.
-      CompressRole: !If [HasRds, !Ref DatabasePasswordGeneration, !Ref CompressDatabaseUrlSecret]
+      ServiceTimeout: 3000
       # admin sends its answer to CloudFormation through S3, so the VPC's route to S3 must exist before this runs.
       # Nothing reads this property. It refers to those resources so that CloudFormation waits for them, which DependsOn
       # cannot do for resources that exist only under a condition.
@@ -600,6 +590,25 @@ Resources:
         - !If [HasRds, !Ref S3Endpoint, !Ref AWS::NoValue]
         - !If [HasRds, !Ref SubnetARoutes, !Ref AWS::NoValue]
         - !If [HasRds, !Ref SubnetBRoutes, !Ref AWS::NoValue]
+
+  # This makes CloudFormation invoke admin to apply the migrations: when the stack is created, and again whenever one of
+  # the properties below changes. The other functions depend on it, so new code never meets an old schema. It also fails
+  # the deploy if the Database property now names a database that lacks the stack's data: see
+  # functions/admin/src/database_change.rs.
+  Migrations:
+    Type: Custom::Migrations
+    # A migration can stop the old functions, and the new ones wait for the distribution. So that is updated first.
+    DependsOn: PublicDistribution
+    Properties:
+      ServiceToken: !GetAtt AdminFunction.Arn
+      ServiceTimeout: 1200
+      LatestMigration: 0015_older_rows
+      # `make schema` sets this, so that a change to an SQL function is deployed too.
+      SchemaDigest: sha256-f0f99d15345ead21
+      Database: !If [HasRds, !GetAtt Database.Endpoint.Address, !Ref DatabaseUrlSecret]
+      Snapshot: !If [HasRds, !Ref DatabaseSnapshot, ""]
+      # The migrations also set up the Postgres role of compress, so they must run again when its password changes.
+      CompressRole: !If [HasRds, !Ref DatabasePasswordGeneration, !Ref CompressDatabaseUrlSecret]
 
   # Lambda deactivates a function in a VPC after 14 idle days, and its next invocation then fails. upload, api and admin
   # have no schedule of their own, so this rule sends each of them a harmless event once a day.
@@ -763,7 +772,7 @@ Resources:
             Version: "2012-10-17"
             Statement:
               - Effect: Allow
-                Action: [s3:GetObject, s3:PutObject]
+                Action: [s3:DeleteObject, s3:GetObject, s3:PutObject]
                 Resource: [!Sub "${Bucket.Arn}/private/*", !Sub "${Bucket.Arn}/public/*"]
               - Effect: Allow
                 Action: s3:ListBucket
@@ -787,8 +796,8 @@ Resources:
           PolicyDocument:
             Version: "2012-10-17"
             Statement:
-              # Each ? stands for one character of a project's id or an object's name. The key of a variant or of a kept
-              # source is longer, so render cannot read those.
+              # Each ? stands for one character of a project's id or an object's name. The key of a variant or of an
+              # original is longer, so render cannot read those.
               - Effect: Allow
                 Action: s3:GetObject
                 Resource:
@@ -811,14 +820,8 @@ Resources:
             Version: "2012-10-17"
             Statement:
               - Effect: Allow
-                Action: s3:GetObject
-                Resource: [!Sub "${Bucket.Arn}/private/*", !Sub "${Bucket.Arn}/public/*"]
-              - Effect: Allow
                 Action: s3:DeleteObject
                 Resource: [!Sub "${Bucket.Arn}/incoming/*", !Sub "${Bucket.Arn}/private/*", !Sub "${Bucket.Arn}/public/*"]
-              - Effect: Allow
-                Action: s3:ListBucket
-                Resource: !GetAtt Bucket.Arn
               - Effect: Allow
                 Action: sqs:SendMessage
                 Resource: [!GetAtt WakeupQueue.Arn, !GetAtt WebhookQueue.Arn]
@@ -860,6 +863,10 @@ Resources:
               - Effect: Allow
                 Action: s3:PutObject
                 Resource: !Sub ${Bucket.Arn}/former-databases/*
+              # An upgrade moves objects and rewrites their headers.
+              - Effect: Allow
+                Action: [s3:DeleteObject, s3:PutObject]
+                Resource: [!Sub "${Bucket.Arn}/private/*", !Sub "${Bucket.Arn}/public/*"]
               - Effect: Allow
                 Action: s3:ListBucket
                 Resource: !GetAtt Bucket.Arn
@@ -1181,29 +1188,18 @@ Resources:
             CachePolicyId: !Ref RenderCaching
             ResponseHeadersPolicyId: !Ref PublicHeaders
             FunctionAssociations: [{ EventType: viewer-request, FunctionARN: !GetAtt NormaliseRender.FunctionARN }]
-        # CloudFront would otherwise repeat one throttled or failed render to everyone for 10 seconds.
-        CustomErrorResponses: [{ ErrorCode: 500, ErrorCachingMinTTL: 0 }, { ErrorCode: 503, ErrorCachingMinTTL: 0 }]
+        # CloudFront would otherwise repeat an error to everyone for 10 seconds: that of a throttled or failed render, or
+        # the 403 or 404 of a picture whose job is about to be done. It keeps an error from S3 for a second regardless.
+        CustomErrorResponses:
+          - { ErrorCode: 403, ErrorCachingMinTTL: 0 }
+          - { ErrorCode: 404, ErrorCachingMinTTL: 0 }
+          - { ErrorCode: 500, ErrorCachingMinTTL: 0 }
+          - { ErrorCode: 503, ErrorCachingMinTTL: 0 }
         DefaultCacheBehavior:
           TargetOriginId: bucket
           ViewerProtocolPolicy: redirect-to-https
           CachePolicyId: !Ref PublicCaching
           ResponseHeadersPolicyId: !Ref PublicHeaders
-          FunctionAssociations: [{ EventType: viewer-response, FunctionARN: !GetAtt HideImageNames.FunctionARN }]
-
-  # The first release stored each public image with the uploader's file name in its Content-Disposition header. Those
-  # objects may still be in the bucket, so this function removes the name as they are served.
-  HideImageNames:
-    Type: AWS::CloudFront::Function
-    Properties:
-      Name: !Sub ${AWS::StackName}-${AWS::Region}-names
-      AutoPublish: true
-      FunctionConfig: { Runtime: cloudfront-js-2.0, Comment: Takes the file name out of an image's answer. }
-      FunctionCode: |
-        function handler(event) {
-          const disposition = event.response.headers['content-disposition'];
-          if (disposition && disposition.value.startsWith('inline')) disposition.value = 'inline';
-          return event.response;
-        }
 
   PublicAccess:
     Type: AWS::CloudFront::OriginAccessControl
@@ -1216,18 +1212,20 @@ Resources:
 
   PublicCaching:
     Type: AWS::CloudFront::CachePolicy
+    # So the distribution waits too, and goes on correcting old headers until none is left.
+    DependsOn: Preparation
     Properties:
       CachePolicyConfig:
         Name: !Sub ${AWS::StackName}-${AWS::Region}
-        # An original that is waiting for its job is stored with `Cache-Control: no-store`, because it is about to be
-        # replaced. With a MinTTL above 0, CloudFront would cache it anyway.
         MinTTL: 0
         DefaultTTL: 0
         MaxTTL: !Ref EdgeCacheSeconds
         ParametersInCacheKeyAndForwardedToOrigin:
           EnableAcceptEncodingGzip: false
           CookiesConfig: { CookieBehavior: none }
-          HeadersConfig: { HeaderBehavior: none }
+          # This header is always "https". A copy that was cached under a key without it may have old headers, which a
+          # check by ETag would never replace.
+          HeadersConfig: { HeaderBehavior: whitelist, Headers: [CloudFront-Forwarded-Proto] }
           QueryStringsConfig: { QueryStringBehavior: none }
 
   PublicHeaders:
@@ -1378,9 +1376,9 @@ Resources:
     Type: AWS::RDS::DBInstance
     Condition: HasRds
     # If another resource fails while this instance is still being created, the rollback cannot delete the instance. So
-    # each resource that AWS may refuse to a new account is created either before the database, as these two
-    # distributions are, or after it, and never at the same time.
-    DependsOn: [ApiDistribution, PublicDistribution]
+    # each resource that AWS may refuse to a new account is created either before the database, as these
+    # parts of CloudFront are, or after it, and never at the same time.
+    DependsOn: [ApiDistribution, NormaliseRender, PublicAccess, PublicHeaders, RenderCaching]
     DeletionPolicy: Snapshot
     UpdateReplacePolicy: Snapshot
     Metadata:

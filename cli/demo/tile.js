@@ -33,7 +33,14 @@ export function fillTile(tile, file) {
   setText(".kind", status && status !== "done" ? status : file.mime_type, tile);
   find(".name", HTMLElement, tile).title = filename;
   find(".visibility", HTMLElement, tile).dataset.visibility = visibility;
-  Object.assign(find("a", HTMLAnchorElement, tile), { href: file.url, ariaLabel: `Open ${filename}` });
+  const link = find("a", HTMLAnchorElement, tile);
+  const isFinished = status === null || status === "done";
+  // A public file has nothing at its URL until its job is done.
+  if (isFinished || visibility === "private") {
+    Object.assign(link, { href: file.url, ariaLabel: `Open ${filename}`, tabIndex: 0 });
+  } else {
+    Object.assign(link, { ariaLabel: null, tabIndex: -1 }).removeAttribute("href");
+  }
   const tags = file.tags.map((tag) => Object.assign(document.createElement("li"), { textContent: tag }));
   find(".tags", HTMLElement, tile).replaceChildren(...tags);
 
@@ -41,14 +48,14 @@ export function fillTile(tile, file) {
   const source = file.render_url
     ? imageUrl(file.render_url, { w: 400, h: 300, fit: "cover", format: "webp" })
     : file.url;
-  const isViewable = file.mime_type.startsWith("image/") && (status === null || status === "done");
+  const isViewable = file.mime_type.startsWith("image/") && isFinished;
   if (picture.hidden && isViewable && source) Object.assign(picture, { src: source, hidden: false });
 
   const isOffered = {
     sizes: file.render_url !== null,
     crop: status === "done",
-    publish: visibility === "private" && (status === null || status === "done"),
-    hide: visibility === "public" && !isUnfinished(file),
+    publish: visibility === "private" && isFinished,
+    hide: visibility === "public",
     delete: true,
   };
   for (const [action, offered] of Object.entries(isOffered)) {

@@ -7,7 +7,6 @@ import re
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -39,53 +38,19 @@ def picture() -> bytes:
     return png.getvalue()
 
 
-def stop_at_main_write(stack: Deployment) -> Callable[[], None]:
-    """Runs the waiting job until it writes its main output, which S3 refuses. Returns what makes that write arrive."""
-    held: list[Request] = []
-
-    def forward(request: Request) -> Answer:
-        return stack.roles["compress"].forward(stack.account.s3.meta.endpoint_url, request)
+def stop_after_publishing(stack: Deployment) -> None:
+    """Runs the waiting public job, and makes S3 fail once it has copied one output to the file's address."""
+    copies: list[Request] = []
 
     def s3(request: Request) -> Answer:
-        if request.method == "PUT" and "if-match" in request.headers:
-            held.append(request)
-        return Answer(503, {}) if held else forward(request)
-
-    def arrive() -> None:
-        assert forward(held[0]).status == 200
+        if copies:
+            return Answer(503, {})
+        if "x-amz-copy-source" in request.headers:
+            copies.append(request)
+        return stack.roles["compress"].forward(stack.account.s3.meta.endpoint_url, request)
 
     with serving(s3) as url:
         stack.start("compress", AWS_ENDPOINT_URL_S3=url).invoke(sample_event("schedule"))
-    return arrive
-
-
-def interrupt_writers(stack: Deployment, upload: Callable[..., Any]) -> dict[str, Any]:
-    """Leaves public jobs in each state that follows an interrupted write, with the write arrived and without."""
-    jobs = {}
-    for state in ("failed", "rechecking", "settling", "processing", "delayed"):
-        for has_arrived in (False, True):
-            job = upload(**EVERY_OPTION, visibility="public")["job_id"]
-            arrive = stop_at_main_write(stack)
-
-            def change(columns: str, job: str = job) -> None:
-                stack.sql(f"UPDATE jobs SET {columns} WHERE id = '{job}'")
-
-            if state != "delayed":
-                change("state = 'processing', attempts = 1")
-            if state in ("settling", "rechecking", "failed"):
-                change("attempts = 3, due_at = now(), write_until = now() + interval '1 hour'")
-                stack.run_schedule("reaper")
-                change("write_until = now()")
-            for _ in range({"rechecking": 1, "failed": 2}.get(state, 0)):
-                change("due_at = now()")
-                stack.run_schedule("reaper")
-            change("due_at = due_at + interval '1 hour'")
-            if has_arrived:
-                arrive()
-            assert stack.sql(f"SELECT job_state(state, due_at) FROM jobs WHERE id = '{job}'") == state
-            ends = "done" if has_arrived or state in ("processing", "delayed") else "failed"
-            jobs[f"{state}, {'after' if has_arrived else 'before'} the write"] = {"id": job, "ends": ends}
-    return jobs
 
 
 def use(stack: Deployment, backend: Client) -> dict[str, Any]:
@@ -126,14 +91,17 @@ def use(stack: Deployment, backend: Client) -> dict[str, Any]:
     copy_path = f"/project/files/{kept['file_id']}/copy"
     copy_id = app("POST", copy_path, 202, **copy)["file_id"]
     stack.pump("compress")
-    interrupted = interrupt_writers(stack, upload)
+    interrupted = {
+        "half published": {"id": upload(**EVERY_OPTION, visibility="public")["job_id"], "ends": "done"}
+    }
+    stop_after_publishing(stack)
 
     # A job that met an outage, one whose worker died, and one that no worker has seen.
     unfinished = [upload(format="jpeg")["job_id"]]
     with serving(lambda _: Answer(503, {})) as failing_s3:
         stack.start("compress", AWS_ENDPOINT_URL_S3=failing_s3).invoke(sample_event("schedule"))
     unfinished.append(upload(preset="thumbnail")["job_id"])
-    stack.sql("SELECT claim_next_job(id, 10, '90 s') FROM projects")
+    stack.sql("SELECT claim_next_job(id, 2, '90 s', installed) FROM projects, schema_version")
     unfinished.append(upload(**EVERY_OPTION)["job_id"])
     unfinished.append(upload(preset="avatar", priority="low")["job_id"])
 
@@ -180,13 +148,15 @@ def record(stack: Deployment, folder: Path) -> None:
     for name, content in {"client": client, "bucket": objects(stack)}.items():
         (folder / f"{name}.json").write_text(json.dumps(content, indent=1, ensure_ascii=False) + "\n")
     database = stack.account.postgres.superuser_url(stack.database)
-    subprocess.check_call(["pg_dump", "--no-owner", "--file", folder / "database.sql", database])
+    subprocess.check_call(
+        ["pg_dump", "--no-owner", "--no-privileges", "--file", folder / "database.sql", database]
+    )
 
 
 if __name__ == "__main__":
     with (
         tempfile.TemporaryDirectory() as logs,
         account(Path(logs)) as local,
-        Deployment(local, Path(logs), WebhookEgress="nat", MaxInflightPerProject="10") as stack,
+        Deployment(local, Path(logs), WebhookEgress="nat") as stack,
     ):
         record(stack, Path(__file__).parent / sys.argv[1])

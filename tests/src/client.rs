@@ -159,6 +159,11 @@ impl Client {
         Answer { status, headers, bytes: response.bytes().await.unwrap() }
     }
 
+    /// Follows `/content` to the bytes of the file that an answer names.
+    pub async fn content(&self, of: &Value) -> Answer {
+        self.fetch(&json!({"url": self.file_call("GET", of, "/content").await.header("location")})).await
+    }
+
     /// Requests the `render_url` of a job or a file with more parameters, and with no credential.
     pub fn render(&self, of: &Value, parameters: &str) -> Call {
         let path = text(&of["render_url"]).strip_prefix(BASE_URL).unwrap();

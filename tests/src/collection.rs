@@ -3,8 +3,8 @@
 use std::{collections::BTreeSet, fmt::Write as _};
 
 use axum::{Router, extract::Path, routing::get};
-use imgpress_aws::{Bucket, Write};
-use imgpress_model::object::{ObjectHeaders, ObjectKey};
+use imgpress_aws::Bucket;
+use imgpress_model::object::{ObjectHeaders, ObjectKey, Visibility};
 
 use crate::served::Served;
 
@@ -25,8 +25,8 @@ pub async fn create(served: &Served, count: usize, picture: impl Fn(usize) -> Ve
         let source = match index % 3 {
             0 => {
                 let key = ObjectKey(format!("private/{filename}"));
-                let headers = ObjectHeaders::for_upload(&key, "image/png", &filename, true);
-                bucket.put(&key, bytes.into(), headers, Write::Create).await.unwrap();
+                let headers = ObjectHeaders::new(Visibility::Private, "image/png", &filename);
+                bucket.put(&key, bytes.into(), headers, None).await.unwrap();
                 format!("s3://{name}/{}", key.0)
             }
             1 => {

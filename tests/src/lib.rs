@@ -5,6 +5,7 @@ mod client;
 pub mod collection;
 pub mod pictures;
 pub mod proxy;
+pub mod release;
 pub mod rows;
 pub mod served;
 mod servers;

@@ -1,6 +1,6 @@
 //! Fills tables in bulk, with the rows that uploads would have left.
 
-use imgpress_model::job::Work;
+use imgpress_model::job::{Priority, Work};
 
 use crate::World;
 
@@ -34,11 +34,15 @@ pub async fn files(world: &World, count: usize) {
 
 /// A waiting job for each of the rows `from`, which give a `project_id`, `user_id`, `file_id` and `turn`.
 pub async fn jobs(world: &World, from: &str) {
+    jobs_of(world, Priority::Normal, from).await;
+}
+
+async fn jobs_of(world: &World, priority: Priority, from: &str) {
     let work = serde_json::to_string(&Work::default()).unwrap();
     world
         .execute(&format!(
-            "INSERT INTO jobs (id, project_id, user_id, file_id, turn, object_key, original_size, work)
-             SELECT gen_random_uuid(), project_id, user_id, file_id, turn, '', 1000, '{work}' FROM ({from}) rows"
+            "INSERT INTO jobs (id, project_id, user_id, file_id, turn, priority, original_size, work)
+             SELECT gen_random_uuid(), project_id, user_id, file_id, turn, '{priority}', 1000, '{work}' FROM ({from}) rows"
         ))
         .await;
 }
@@ -52,10 +56,10 @@ pub async fn low_jobs(world: &World, users: usize, each: usize) {
     );
     world.execute(&new_users).await;
     let rows = format!(
-        "SELECT project_id, id AS user_id, NULL::uuid AS file_id, first_turn('low') + n AS turn
+        "SELECT project_id, id AS user_id, NULL::uuid AS file_id, n AS turn
          FROM users, generate_series(1, {each}) n WHERE external_id LIKE 'imported-%'"
     );
-    jobs(world, &rows).await;
+    jobs_of(world, Priority::Low, &rows).await;
 }
 
 pub const FOR_EACH_FILE: &str =

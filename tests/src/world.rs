@@ -13,11 +13,15 @@ use std::{
     time::Duration,
 };
 
-use imgpress::dev::gateway;
+use bytes::Bytes;
+use imgpress::dev::{gateway, servers::wait_until_writable};
 use imgpress_admin::audit;
 use imgpress_compress::Worker;
 use imgpress_http::App;
-use imgpress_model::{object::PREFIXES, webhook::ReceiverPolicy};
+use imgpress_model::{
+    object::{ObjectKey, PREFIXES},
+    webhook::ReceiverPolicy,
+};
 use imgpress_ops::Settings;
 use imgpress_reaper::{Reaper, Report};
 use imgpress_render::Renderer;
@@ -36,8 +40,8 @@ use crate::{
 
 /// Every column that the service compares with the clock.
 const CLOCKS: [(&str, &[&str]); 9] = [
-    ("jobs", &["due_at", "write_until", "delayed_since"]),
-    ("orphaned_objects", &["due_at", "late_until", "url_expires_at"]),
+    ("jobs", &["due_at", "delayed_since"]),
+    ("orphans", &["due_at", "late_until", "url_expires_at"]),
     ("uploads", &["created_at", "expires_at", "url_expires_at"]),
     ("idempotency_keys", &["created_at"]),
     ("tokens", &["created_at"]),
@@ -80,6 +84,13 @@ impl World {
     }
 
     async fn start(settings: Settings, sql: tokio_postgres::Client) -> Self {
+        let mut world = Self::without_schema(settings, sql).await;
+        world.admin("migrate").await;
+        world.key = world.project("first").await;
+        world
+    }
+
+    pub(crate) async fn without_schema(settings: Settings, sql: tokio_postgres::Client) -> Self {
         let encoder_folder = SHARED.folder.join(settings.required("BUCKET").unwrap());
         fs::create_dir(&encoder_folder).unwrap();
         symlink(repository().join("tests/src/encoder.sh"), encoder_folder.join("encoder")).unwrap();
@@ -92,6 +103,8 @@ impl World {
 
         let app = App { receivers: ReceiverPolicy { allow_loopback: true }, ..App::new(&settings).unwrap() };
         app.bucket.create_if_missing().await.unwrap();
+        // SeaweedFS can lose a new bucket's first volume to a heartbeat, and the write that asked for it then hangs.
+        wait_until_writable(&settings).await.unwrap();
         let key = Client {
             router: router(app.clone(), &settings),
             http: reqwest::Client::builder().no_proxy().tls_certs_only([]).build().unwrap(),
@@ -100,10 +113,7 @@ impl World {
             space_id: String::new(),
         };
         let reaper = Reaper::new(&settings).unwrap();
-        let mut world = Self { settings, app, worker, reaper, key, sql, encoder_folder };
-        world.admin("migrate").await;
-        world.key = world.project("first").await;
-        world
+        Self { settings, app, worker, reaper, key, sql, encoder_folder }
     }
 
     /// The same caller at another instance of the service, which has these settings changed.
@@ -152,8 +162,8 @@ impl World {
 
     /// Runs the service, with days passing, until nothing is left to do. Then checks the standing promises.
     pub async fn settle(&self) {
-        const UNFINISHED: &str = "SELECT (SELECT count(*) FROM jobs WHERE job_is_active(state, due_at))
-                                       + (SELECT count(*) FROM orphaned_objects)
+        const UNFINISHED: &str = "SELECT (SELECT count(*) FROM jobs WHERE state NOT IN ('done', 'failed'))
+                                       + (SELECT count(*) FROM orphans)
                                        + (SELECT count(*) FROM erasures)
                                        + (SELECT count(*) FROM users WHERE deleted_at IS NOT NULL)
                                        + (SELECT count(*) FROM spaces WHERE deleted_at IS NOT NULL)";
@@ -202,6 +212,20 @@ impl World {
         objects
     }
 
+    /// Every key in the bucket, with its bytes.
+    pub async fn contents(&self) -> BTreeMap<String, Bytes> {
+        let mut contents = BTreeMap::new();
+        for key in self.objects().await.into_keys() {
+            let object = self.app.bucket.get(&ObjectKey(key.clone())).await.unwrap();
+            contents.insert(key, object.body.collect().await.unwrap().into_bytes());
+        }
+        contents
+    }
+
+    pub async fn has_public_objects(&self) -> bool {
+        self.objects().await.keys().any(|key| key.starts_with("public/"))
+    }
+
     /// The first four bytes of every file that an encoder was given.
     pub fn encoded_inputs(&self) -> Vec<[u8; 4]> {
         fs::read(self.encoder_folder.join("inputs")).unwrap_or_default().as_chunks().0.to_vec()
@@ -234,6 +258,13 @@ impl World {
         connect(self.settings.required("DATABASE_URL").unwrap()).await
     }
 
+    /// The database's URL, past any proxy or pooler.
+    pub fn direct_url(&self) -> String {
+        let mut url = Url::parse(SHARED.settings.required("DATABASE_URL").unwrap()).unwrap();
+        url.set_path(self.settings.required("BUCKET").unwrap());
+        url.into()
+    }
+
     pub async fn execute(&self, sql: &str) {
         self.sql.batch_execute(sql).await.unwrap();
     }
@@ -262,7 +293,7 @@ impl Drop for World {
     }
 }
 
-async fn own_database() -> (Settings, tokio_postgres::Client) {
+pub(crate) async fn own_database() -> (Settings, tokio_postgres::Client) {
     static WORLDS: AtomicUsize = AtomicUsize::new(0);
     let name = format!("world{}", WORLDS.fetch_add(1, Ordering::Relaxed));
     let mut url = Url::parse(SHARED.settings.required("DATABASE_URL").unwrap()).unwrap();

@@ -25,13 +25,15 @@ def test_a_photo_goes_from_202_to_done_by_its_own_wakeup(stack, backend):
     original, fields = photo(), {"preset": "medium", "visibility": "public"}
     accepted = app("POST", f"{user}/images", 202, files={"image": original}, data=fields)
     url = app("GET", f"/project/files/{accepted['file_id']}")["url"]
-    waiting = requests.get(url)
-    assert (waiting.content == original, waiting.headers["cache-control"]) == (True, "no-store")
+    assert requests.get(url).status_code == 403
+    content = f"{stack.api_url}/project/files/{accepted['file_id']}/content"
+    assert requests.get(content, headers={"authorization": f"Bearer {app.credential}"}).content == original
 
     assert [message["job_id"] for message in stack.pump("compress")] == [accepted["job_id"]]
 
     job = app("GET", f"/project/jobs/{accepted['job_id']}")
     assert (job["status"], job["url"]) == ("done", url)
+    stack.cdn.pass_time(1)
     output = requests.get(url).content
     image = Image.open(io.BytesIO(output))
     assert (image.format, image.size) == ("WEBP", (800, 600))

@@ -145,9 +145,9 @@ def test_a_page_too_large_for_an_answer_ends_early_with_a_cursor(stack, backend,
                INSERT INTO files (id, project_id, user_id, object_key, filename, mime_type, size, visibility, metadata)
                SELECT gen_random_uuid(), project_id, user_id, object_key || n, filename, mime_type, size, visibility,
                       metadata
-               FROM files, generate_series(2, 200) n RETURNING id, object_key)
-           INSERT INTO jobs (id, project_id, user_id, file_id, object_key, original_size, work, state, turn, result)
-           SELECT gen_random_uuid(), project_id, user_id, c.id, c.object_key, original_size, work, state, turn, result
+               FROM files, generate_series(2, 200) n RETURNING id)
+           INSERT INTO jobs (id, project_id, user_id, file_id, original_size, work, state, turn, result)
+           SELECT gen_random_uuid(), project_id, user_id, c.id, original_size, work, state, turn, result
            FROM jobs, copies c"""
     )
 

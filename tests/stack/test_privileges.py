@@ -55,22 +55,26 @@ def upload_read_and_delete(stack, app, user, png, visibility):
 
 def provoke_storage_failures(stack, app, user, png, visibility):
     form = {"files": {"image": png}, "data": {"visibility": visibility}}
-    # An upload lists its key in orphaned_objects before it writes the object. `tries = 1` makes it look as if the
+    # An upload lists its key in orphans before it writes the object. `tries = 1` makes it look as if the
     # reaper began deleting that key meanwhile, so upload must give up and delete the object.
-    stack.sql("ALTER TABLE orphaned_objects ALTER tries SET DEFAULT 1")
+    stack.sql("ALTER TABLE orphans ALTER tries SET DEFAULT 1")
     app("POST", f"{user}/images", 503, **form)
-    stack.sql("ALTER TABLE orphaned_objects ALTER tries SET DEFAULT 0")
+    stack.sql("ALTER TABLE orphans ALTER tries SET DEFAULT 0")
 
-    # The originals of two jobs are deleted. compress finds the first one missing. The second job is made to look as
-    # if its worker died, so the reaper finds that one missing.
-    jobs = [app("POST", f"{user}/images", 202, **form)["job_id"] for _ in range(2)]
-    for key in stack.sql("SELECT object_key FROM jobs WHERE state = 'pending'").split():
-        stack.account.s3.delete_object(Bucket=stack.bucket, Key=key)
-    died = "state = 'settling', due_at = now(), error = 'It died.', error_code = 'attempts_exhausted'"
-    stack.sql(f"UPDATE jobs SET {died} WHERE id = '{jobs[1]}'; UPDATE orphaned_objects SET due_at = now()")
+    # compress finds a job's original missing, and the reaper has the orphans to delete.
+    job = app("POST", f"{user}/images", 202, **form)
+    key = stack.sql(f"SELECT source_key FROM files WHERE id = '{job['file_id']}'")
+    stack.account.s3.delete_object(Bucket=stack.bucket, Key=key)
+    stack.pump("compress")
+    assert app("GET", f"/project/jobs/{job['job_id']}")["status"] == "failed"
+
+    # The worker of a job's last attempt has died, so the reaper fails the job. It wakes a worker for another.
+    died, _ = (app("POST", f"{user}/images", 202, **form)["job_id"] for _ in range(2))
+    stack.sql(f"UPDATE jobs SET state = 'processing', attempts = 3, due_at = now() WHERE id = '{died}'")
+    stack.sql("UPDATE orphans SET due_at = now()")
     stack.run_schedule("reaper")
     stack.pump("compress")
-    assert [app("GET", f"/project/jobs/{job}")["status"] for job in jobs] == ["failed", "failed"]
+    assert app("GET", f"/project/jobs/{died}")["status"] == "failed"
 
 
 def run_out_of_time(stack, app, user, png):
@@ -101,7 +105,7 @@ def test_each_role_grants_exactly_what_its_function_does(account, tmp_path, tiny
         backend = stack.first_key()
         user, app = backend.new_user()
         # The API would refuse this loopback URL, so it goes straight into the table. deliver must refuse it too.
-        stack.sql(f"INSERT INTO webhooks SELECT id, '{receiver}', 'secret' FROM projects")
+        stack.sql(f"INSERT INTO webhooks SELECT id, '{receiver}', 'secret', NULL, NULL, true FROM projects")
         for visibility in ("private", "public"):
             upload_read_and_delete(stack, app, user, png, visibility)
             provoke_storage_failures(stack, app, user, png, visibility)
@@ -117,6 +121,13 @@ def test_each_role_grants_exactly_what_its_function_does(account, tmp_path, tiny
         assert any(line.get("WebhooksGivenUp") for line in stack.function("deliver").json_lines())
 
         run_out_of_time(stack, app, user, png)
+        # These give the migration originals to move and headers to rewrite, as after an earlier release.
+        stack.sql(
+            """INSERT INTO unmoved_originals SELECT id, NULL, false, now() FROM jobs WHERE error_code = 'storage_error';
+               INSERT INTO objects_with_old_headers VALUES ('private/old'), ('public/old')"""
+        )
+        for prefix in ("private", "public"):
+            account.s3.put_object(Bucket=stack.bucket, Key=f"{prefix}/old", CacheControl="max-age=1")
         replaced = {
             "RequestType": "Update",
             "OldResourceProperties": {"Database": "another"},
@@ -124,8 +135,7 @@ def test_each_role_grants_exactly_what_its_function_does(account, tmp_path, tiny
         }
         assert stack.invoke("admin", sample_event("migrations") | replaced)["Status"] == "SUCCESS"
 
-        for prefix in ("incoming", "private", "public"):
-            account.s3.put_object(Bucket=stack.bucket, Key=f"{prefix}/stray", Body=b"x")
+        account.s3.put_object(Bucket=stack.bucket, Key="incoming/stray", Body=b"x")
         findings = stack.invoke("admin", {"command": "audit"})["findings"]
         assert [finding["kind"] for finding in findings].count("stray_object") == 3
 
@@ -138,6 +148,8 @@ def test_each_role_grants_exactly_what_its_function_does(account, tmp_path, tiny
 @pytest.mark.parametrize("function", FUNCTIONS)
 def test_the_template_sets_what_a_function_requires_and_nothing_unread(stack, function):
     given = stack.template.variables(function)
+    if function == "admin":
+        stack.first_key()
     source = "".join(
         path.read_text() for part in ("functions", "shared") for path in (ROOT / part).rglob("*.rs")
     )

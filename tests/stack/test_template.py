@@ -155,12 +155,20 @@ def test_a_function_that_wakes_itself_is_spared_loop_detection():
         assert STACK.function(name)["RecursiveLoop"] == "Allow"
 
 
-def test_each_distribution_runs_its_cloudfront_function():
+def test_the_apis_distribution_runs_its_cloudfront_function():
     assert STACK.cloudfront_code("ApiDistribution", "viewer-request") == STACK["KeepPath"]["FunctionCode"]
-    assert (
-        STACK.cloudfront_code("PublicDistribution", "viewer-response")
-        == STACK["HideImageNames"]["FunctionCode"]
-    )
+
+
+def test_the_edge_changes_after_the_preparation_and_before_the_old_release_is_stopped():
+    assert "Preparation" in STACK.prerequisites("PublicCaching") & STACK.prerequisites("PublicDistribution")
+    assert {"PublicDistribution", "S3Endpoint"} <= STACK.prerequisites("Migrations")
+    # Lambda waits one minute before its second call, and two before its third.
+    assert 3 * STACK.function("admin")["Timeout"] + 180 < STACK["Preparation"]["ServiceTimeout"] <= 3600
+
+
+def test_the_edge_forgets_at_once_that_a_picture_was_missing():
+    rules = STACK["PublicDistribution"]["DistributionConfig"]["CustomErrorResponses"]
+    assert {403, 404} <= {rule["ErrorCode"] for rule in rules if rule["ErrorCachingMinTTL"] == 0}
 
 
 def test_polling_has_a_route_and_a_throttle_of_its_own():

@@ -98,7 +98,7 @@ async fn a_completed_uploads_url_is_never_extended_and_its_bytes_go_when_it_expi
     assert_eq!(ann.send(&upload, b"slow!").await, 200);
     world.pass(3600).await;
     world.reap().await;
-    assert_eq!((staged().await, world.count("orphaned_objects").await), (0, 0));
+    assert_eq!((staged().await, world.count("orphans").await), (0, 0));
 }
 
 fn full_labels() -> [(&'static str, String); 2] {
@@ -141,21 +141,6 @@ async fn empty_files_and_their_labels_are_bounded_without_a_charge() {
         ann.file_call("DELETE", &stored[0], "").await.is(204);
         relabel().await.is(200);
     }
-}
-
-#[tokio::test]
-async fn a_file_that_was_never_counted_can_be_renamed_by_a_user_past_the_allowance() {
-    let world = World::new().await;
-    world.plan(json!({"storage_limit": 0})).await;
-    let ann = world.user("ann").await;
-    let file = ann.store("a", b"", &[]).await.is(201);
-    world.execute("UPDATE files SET record_bytes = 0; UPDATE users SET record_bytes = 10000000").await;
-    let rename = |name: &str| ann.file_call("PATCH", &file, "").json(&json!({"filename": name}));
-
-    rename("longer").await.refused(422, "quota_exceeded");
-    rename("b").await.is(200);
-
-    world.execute("UPDATE users SET record_bytes = (SELECT record_bytes FROM files)").await;
 }
 
 #[tokio::test]

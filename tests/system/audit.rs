@@ -1,9 +1,11 @@
 //! Damage planted on purpose.
 
 use imgpress_admin::audit::Kind;
-use imgpress_aws::Write;
 use imgpress_model::object::{ObjectHeaders, ObjectKey};
-use imgpress_tests::{World, pictures::photo};
+use imgpress_tests::{
+    World,
+    pictures::{damaged, photo},
+};
 use serde_json::json;
 
 use crate::EVERYTHING;
@@ -28,8 +30,8 @@ async fn kinds(world: &World, repair: bool) -> Vec<Kind> {
 }
 
 async fn plant(world: &World, key: &ObjectKey) {
-    let headers = ObjectHeaders::immutable(key, "text/plain", "a");
-    world.app.bucket.put(key, "planted".into(), headers, Write::Create).await.unwrap();
+    let headers = ObjectHeaders::new(key.visibility(), "text/plain", "a");
+    world.app.bucket.put(key, "planted".into(), headers, None).await.unwrap();
 }
 
 #[tokio::test]
@@ -62,10 +64,19 @@ async fn stray_objects_are_found_and_swept_and_the_file_is_kept() {
 }
 
 #[tokio::test]
+async fn anything_at_the_address_of_a_failed_job_is_a_stray() {
+    let world = World::new().await;
+    world.finished(&world.user("ann").await, &damaged(), &EVERYTHING).await;
+    plant(&world, &world.value("SELECT object_key FROM files").await).await;
+    assert_eq!(kinds(&world, true).await, [Kind::StrayObject]);
+    world.settle().await;
+}
+
+#[tokio::test]
 async fn missing_and_altered_objects_are_found_and_no_repair_deletes_their_file() {
     let (world, key) = healthy().await;
     let mut expected = Vec::new();
-    for key in [key.clone(), key.variant("a"), key.variant("source")] {
+    for key in [world.value("SELECT source_key FROM files").await, key.clone(), key.variant("a")] {
         world.app.bucket.delete(vec![key.clone()]).await.unwrap();
         assert_eq!(kinds(&world, true).await, [&expected[..], &[Kind::MissingObject]].concat());
         plant(&world, &key).await;

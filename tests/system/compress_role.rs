@@ -1,6 +1,7 @@
 //! The database role of `compress`. Every worker in these tests runs as it, which shows that its rights suffice.
 
 use imgpress_admin::Command;
+use imgpress_db::schema::version::VERSION;
 use imgpress_tests::{World, connect};
 use tokio_postgres::error::SqlState;
 use url::Url;
@@ -19,7 +20,11 @@ async fn it_reads_no_credential_makes_none_and_cannot_change_the_schema() {
         "SELECT password_hash FROM spaces",
         "SELECT secret FROM webhooks",
         "SELECT previous_secret FROM webhooks",
-        "SELECT authenticate_key('')",
+        "SELECT external_id FROM users",
+        "SELECT metadata FROM files",
+        "SELECT payload FROM webhook_events",
+        "UPDATE schema_version SET minimum = 0",
+        &format!("SELECT authenticate_key('', {VERSION})"),
         "INSERT INTO api_keys DEFAULT VALUES",
         "INSERT INTO tokens DEFAULT VALUES",
         "UPDATE users SET password_hash = ''",

@@ -149,19 +149,3 @@ async fn the_original_may_be_deleted_or_moved_at_any_moment() {
         }
     }
 }
-
-#[tokio::test]
-async fn a_late_worker_that_replaces_the_original_does_not_spoil_a_copy() {
-    let (world, ann, accepted, late_worker) = crate::visibility::failed_under_a_paused_worker().await;
-    let copying =
-        freeze_at("copy.after_intent", ann.copy(&accepted, json!({})).into_future()).await.ok().unwrap();
-    late_worker.resume().await;
-
-    let copy = copying.resume().await.is(202);
-
-    world.work().await;
-    let (original, copy) = (ann.job(&accepted).await, ann.job(&copy).await);
-    assert_eq!([&original["status"], &copy["status"]], ["done"; 2]);
-    assert_eq!(copy["original_size"], original["compressed_size"]);
-    world.assert_audit_passes().await;
-}

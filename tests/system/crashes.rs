@@ -43,7 +43,7 @@ pub async fn assert_empty(world: &World) {
 }
 
 /// Runs `scenario` in a world of its own for each point that starts with one of `prefixes`.
-async fn at_each(prefixes: &[&str], scenario: impl AsyncFn(&str, &World, &Client)) {
+pub async fn at_each(prefixes: &[&str], scenario: impl AsyncFn(&str, &World, &Client)) {
     let points: Vec<_> =
         crash_points().into_iter().filter(|point| prefixes.iter().any(|it| point.starts_with(it))).collect();
     for prefix in prefixes {
@@ -62,8 +62,20 @@ fn every_point_belongs_to_a_scenario() {
     let points = crash_points();
     let groups: BTreeSet<_> = points.iter().map(|point| point.split('.').next().unwrap()).collect();
     let covered = [
-        "complete", "compress", "copy", "delete", "deliver", "drain", "intake", "move", "reaper", "reserve",
-        "sweep", "upload",
+        "complete",
+        "compress",
+        "copy",
+        "delete",
+        "deliver",
+        "drain",
+        "intake",
+        "move",
+        "reaper",
+        "reserve",
+        "superseded",
+        "sweep",
+        "upgrade",
+        "upload",
     ];
     assert_eq!(groups, covered.into());
     let in_deliver: Vec<_> = points.iter().filter(|point| point.starts_with("deliver.")).collect();
@@ -128,7 +140,7 @@ async fn in_a_change_of_visibility() {
                 hide().await.is(200);
             }
             assert_whole(world, ann, &accepted).await;
-            let is_public = world.objects().await.keys().any(|key| key.starts_with("public/"));
+            let is_public = world.has_public_objects().await;
             assert_eq!(is_public, !is_repeated && point != "move.after_commit");
         })
         .await;
@@ -136,21 +148,27 @@ async fn in_a_change_of_visibility() {
 }
 
 #[tokio::test]
+async fn in_hiding_a_file_that_a_worker_has_begun_to_publish() {
+    at_each(&["move.after_intent", "move.before_commit", "move.after_commit"], async |point, world, ann| {
+        let accepted = ann.upload(&photo(), &EVERYTHING).await.is(202);
+        die_at("compress.after_copy", world.work()).await;
+        die_at(point, ann.make(&accepted, "private")).await;
+        world.assert_audit_passes().await;
+        assert_whole(world, ann, &accepted).await;
+        assert_eq!(world.has_public_objects().await, point != "move.after_commit");
+    })
+    .await;
+}
+
+#[tokio::test]
 async fn in_a_worker() {
     at_each(&["compress."], async |point, world, ann| {
         let accepted = ann.upload(&photo(), &EVERYTHING).await.is(202);
-        if point == "compress.before_release" {
-            let worker = freeze_at("compress.after_record", world.work()).await.unwrap();
-            ann.file_call("DELETE", &accepted, "").await.is(204);
-            world.reap().await;
-            worker.run_on_to(point).await.unwrap().kill().await;
-            return assert_empty(world).await;
-        }
         die_at(point, world.work()).await;
         world.assert_audit_passes().await;
         assert_whole(world, ann, &accepted).await;
 
-        let encoded_once = ["after_claim", "after_get", "after_replace", "after_outcome"]
+        let encoded_once = ["after_claim", "after_get", "after_transition", "after_outcome"]
             .iter()
             .any(|it| point.ends_with(it));
         assert_eq!(world.encoded_inputs().len(), if encoded_once { 1 } else { 2 });
@@ -159,24 +177,14 @@ async fn in_a_worker() {
 }
 
 #[tokio::test]
-async fn in_a_workers_last_attempt() {
-    let points = [
-        "compress.after_record",
-        "compress.after_variant",
-        "compress.after_source",
-        "compress.after_replace",
-    ];
-    at_each(&points, async |point, world, ann| {
+async fn in_a_worker_whose_file_has_been_deleted() {
+    at_each(&["superseded."], async |point, world, ann| {
         let accepted = ann.upload(&photo(), &EVERYTHING).await.is(202);
-        world.execute("UPDATE jobs SET attempts = 2").await;
-        die_at(point, world.work()).await;
-        if point == "compress.after_replace" {
-            return assert_whole(world, ann, &accepted).await;
-        }
-        world.settle().await;
-        assert_eq!(ann.job(&accepted).await["error_code"], "attempts_exhausted");
-        assert_eq!(ann.fetch(&ann.file(&accepted).await).await.bytes, photo());
-        assert_eq!(world.objects().await.len(), 1);
+        let worker = freeze_at("compress.after_record", world.work()).await.unwrap();
+        ann.file_call("DELETE", &accepted, "").await.is(204);
+        world.reap().await;
+        worker.run_on_to(point).await.unwrap().kill().await;
+        assert_empty(world).await;
     })
     .await;
 }
@@ -201,10 +209,9 @@ async fn in_a_delete() {
 #[tokio::test]
 async fn in_the_reaper() {
     at_each(&["reaper.", "drain.", "sweep."], async |point, world, ann| {
-        // Work for every step: a last attempt that replaced its object and died, and a deleted user.
+        // Work for every step: an attempt that published its outputs and died, and a deleted user.
         let accepted = ann.upload(&photo(), &EVERYTHING).await.is(202);
-        world.execute("UPDATE jobs SET attempts = 2").await;
-        die_at("compress.after_replace", world.work()).await;
+        die_at("compress.before_complete", world.work()).await;
         let bob = world.user("bob").await;
         bob.store("a", b"1", &[]).await.is(201);
         bob.reserve(5, json!({})).await.is(201);
@@ -216,7 +223,6 @@ async fn in_the_reaper() {
         world.assert_audit_passes().await;
         tokio::join!(world.reap(), world.reap(), world.reap());
         assert_whole(world, ann, &accepted).await;
-        assert_eq!(world.encoded_inputs().len(), 1);
     })
     .await;
 }

@@ -147,8 +147,11 @@ async fn the_file_is_served_with_our_headers_and_not_those_of_the_clients_put() 
     ann.send(&upload, &photo()).await;
     let accepted = ann.complete(&upload).await.is(202);
 
-    let waiting = ann.fetch(&ann.file(&accepted).await).await;
-    assert_eq!([waiting.header("content-type"), waiting.header("cache-control")], ["image/png", "no-store"]);
+    let waiting = ann.content(&accepted).await;
+    assert_eq!(
+        [waiting.header("content-type"), waiting.header("cache-control")],
+        ["image/png", "private, must-revalidate"]
+    );
     world.work().await;
     assert_eq!(ann.job(&accepted).await["variants"]["source"]["format"], "png");
 }

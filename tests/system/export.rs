@@ -91,6 +91,23 @@ async fn an_export_imported_into_another_project_has_the_same_bytes_owners_and_l
 }
 
 #[tokio::test(flavor = "multi_thread")]
+async fn the_original_of_a_failed_public_upload_is_saved_and_comes_back_private() {
+    let served = Served::new().await;
+    served.world.finished(&served.world.user("ann").await, &damaged(), &[("visibility", "public")]).await;
+    served.run("export out", 0).await;
+
+    let second = served.world.project("second").await;
+    let token = second.bearer.as_ref().unwrap();
+    served
+        .run(&format!("import out/manifest.csv --out map.csv --visibility public --token {token}"), 0)
+        .await;
+
+    let [file] = &second.list("/project/files").await[..] else { panic!("one file comes back") };
+    assert_eq!(second.fetch(file).await.bytes, damaged());
+    assert!(!served.world.has_public_objects().await);
+}
+
+#[tokio::test(flavor = "multi_thread")]
 async fn one_users_export_goes_on_from_what_it_has_and_names_what_it_could_not_save() {
     let served = Served::new().await;
     let (ann, bob) = (served.world.user("ann").await, served.world.user("bob").await);

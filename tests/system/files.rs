@@ -101,7 +101,10 @@ async fn a_public_url_is_permanent_and_a_private_one_is_signed() {
     let accepted = ann.upload(&photo(), &[("visibility", "public")]).await.is(202);
     let public = ann.file(&accepted).await;
     assert!(public["url_expires_at"].is_null());
-    assert_eq!(ann.fetch(&public).await.header("cache-control"), "no-store");
+    assert_eq!(ann.fetch(&public).await.status, 404);
+    for method in ["GET", "PATCH"] {
+        ann.file_call(method, &accepted, "").query("url_ttl", "60").await.blames("url_ttl");
+    }
     world.work().await;
     assert_eq!(ann.job(&accepted).await["url"], public["url"]);
     let served = ann.fetch(&public).await;

@@ -49,7 +49,7 @@ async fn pictures_from_three_kinds_of_source_arrive_once_though_the_command_is_k
         served.kill_at(IMPORT, count).await;
     }
     assert!(served.run(IMPORT, 0).await.ends_with("120 rows, 120 done. The map is map.csv.\n"));
-    assert_eq!(served.world.count("jobs WHERE job_priority(turn) = 'normal'").await, 0);
+    assert_eq!(served.world.count("jobs WHERE priority = 'normal'").await, 0);
     collection::assert_imported(&served, 120).await;
 
     // By now the keys have gone, and so have the local sources.
@@ -124,7 +124,7 @@ async fn cells_override_flags_and_the_map_has_a_row_for_each_row() {
         assert_eq!(key.fetch(&json!(row)).await.bytes.len(), file["size"]);
         assert_eq!(row["render_url"].is_empty(), file["job_id"].is_null());
     }
-    assert_eq!(served.world.count("jobs WHERE job_priority(turn) = 'low'").await, 0);
+    assert_eq!(served.world.count("jobs WHERE priority = 'low'").await, 0);
 }
 
 #[tokio::test(flavor = "multi_thread")]

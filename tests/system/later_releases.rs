@@ -1,5 +1,6 @@
-//! Rows that a later release wrote, as this one meets them during an upgrade or after a rollback.
+//! Rows that a later release wrote, as this one meets them during a deploy that only adds to the schema.
 
+use imgpress_db::jobs::queue::{self, Cursor};
 use imgpress_tests::{World, pictures::photo, text};
 use serde_json::{Value, json};
 
@@ -47,7 +48,7 @@ async fn a_job_with_an_unknown_option_is_never_run_and_waits_alone_for_a_day() {
     world.settle().await;
     for accepted in &unknown {
         assert_eq!(ann.job(accepted).await["error_code"], "unsupported_option");
-        assert_eq!(ann.fetch(&ann.file(accepted).await).await.bytes, photo());
+        assert_eq!(ann.content(accepted).await.bytes, photo());
     }
     assert_eq!(world.encoded_inputs().len(), 1);
 }
@@ -88,7 +89,9 @@ async fn the_reaper_requeues_a_job_that_it_cannot_read_with_the_rest() {
     let [unknown, behind] =
         [ann.upload(&photo(), &[]).await.is(202), ann.upload(&photo(), &[]).await.is(202)];
     add_option(&world, "jobs", &unknown["job_id"], UNKNOWN[3]).await;
-    world.execute("SELECT claim_job(id, 2, '90 s') FROM projects, generate_series(1, 2)").await;
+    for _ in 0..2 {
+        queue::claim(&world.app.db, &mut Cursor::anywhere(), &world.app.queue).await.unwrap();
+    }
     assert_eq!(ann.job(&behind).await["status"], "processing");
 
     world.outlast_lease().await;

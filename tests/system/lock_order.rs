@@ -34,8 +34,8 @@ async fn in_the_life_of_a_file() {
     let accepted = ann.upload(&photo(), &EVERYTHING).await.is(202);
     let worker = freeze_at("compress.after_encode", world.work()).await.unwrap();
 
-    let record = worker.run_on_to("compress.after_replace");
-    let worker = assert_locks_the_user_first(&world, "recording a result", record).await.unwrap();
+    let record = worker.run_on_to("compress.before_complete");
+    let worker = assert_locks_the_user_first(&world, "recording its outputs", record).await.unwrap();
     assert_locks_the_user_first(&world, "completing a job", worker.resume()).await;
     assert_eq!(ann.job(&accepted).await["status"], "done");
     let relabel = ann.file_call("PATCH", &accepted, "").json(&json!({"folder": "trips"}));
@@ -48,16 +48,16 @@ async fn in_the_life_of_a_file() {
 }
 
 #[tokio::test]
-async fn when_the_reaper_confirms_a_failure() {
+async fn when_the_reaper_fails_a_job() {
     let world = World::new().await;
     let ann = world.user("ann").await;
     let accepted = ann.upload(&photo(), &EVERYTHING).await.is(202);
     world.execute("UPDATE jobs SET attempts = 2").await;
     die_at("compress.after_record", world.work()).await;
     world.pass(91).await;
-    let reaper = freeze_at("reaper.after_check", world.reap()).await.unwrap();
+    let reaper = freeze_at("reaper.before_requeue", world.reap()).await.unwrap();
 
-    assert_locks_the_user_first(&world, "confirming a failure", reaper.resume()).await;
+    assert_locks_the_user_first(&world, "failing a job", reaper.resume()).await;
 
     assert_eq!(ann.job(&accepted).await["status"], "failed");
 }

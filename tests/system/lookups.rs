@@ -29,7 +29,7 @@ async fn every_file_in_reach_is_listed_newest_first() {
         assert_eq!(files.iter().map(|file| text(&file["filename"])).collect::<String>(), expected);
     }
     world.key.get("/project/files?folder=a").await.blames("folder");
-    ann.file_call("GET", &first, "?folder=a").await.is(200);
+    ann.file_call("GET", &first, "?folder=a").await.blames("folder");
 }
 
 #[tokio::test]

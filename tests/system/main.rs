@@ -22,6 +22,8 @@ mod lock_order;
 mod logins;
 mod lookups;
 mod migrations;
+#[cfg(debug_assertions)]
+mod originals;
 mod outages;
 mod presets;
 mod priority;
@@ -29,10 +31,13 @@ mod privacy;
 mod queue;
 mod reaper;
 mod render;
+mod schema;
 #[cfg(debug_assertions)]
 mod soak;
 mod tenants;
 mod tokens;
+#[cfg(debug_assertions)]
+mod upgrades;
 mod upload;
 #[cfg(debug_assertions)]
 mod visibility;

@@ -1,4 +1,4 @@
-//! An index is built while the previous release goes on writing.
+//! An index is built while the service goes on writing.
 
 use std::time::Duration;
 

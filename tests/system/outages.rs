@@ -81,24 +81,22 @@ async fn a_day_without_s3_fails_the_job_and_keeps_the_original() {
 }
 
 #[tokio::test]
-async fn a_put_that_succeeds_but_is_never_answered_compresses_nothing_twice() {
-    for loss in [Loss::Disconnect, Loss::Silence] {
+async fn a_write_that_succeeds_but_is_never_answered_costs_no_attempt() {
+    let writes = ["x-amz-meta-imgpress-job", "x-amz-copy-source"];
+    for (write, loss) in writes.into_iter().flat_map(|it| [(it, Loss::Disconnect), (it, Loss::Silence)]) {
         let (world, s3, worker) = impatient_with_s3().await;
         let ann = world.user("ann").await;
-        s3.lose_answer_to("if-none-match", Loss::Disconnect);
-        let accepted = ann.upload(&photo(), &[]).await.is(202);
+        s3.lose_answer_to("content-disposition", Loss::Disconnect);
+        let accepted = ann.upload(&photo(), &[("visibility", "public")]).await.is(202);
         assert!(s3.has_lost_it());
 
-        s3.lose_answer_to("x-amz-meta-imgpress-job", loss);
+        s3.lose_answer_to(write, loss);
         worker.drain(None, None).await.unwrap();
         world.settle().await;
 
         assert!(s3.has_lost_it());
         let job = ann.job(&accepted).await;
-        assert_eq!(
-            json!([job["status"], job["attempts"], world.encoded_inputs().len()]),
-            json!(["done", 1, 1])
-        );
+        assert_eq!(json!([job["status"], job["attempts"]]), json!(["done", 1]));
     }
 }
 
@@ -154,7 +152,7 @@ async fn pools_recover_when_postgres_comes_back() {
     let (world, postgres) = World::behind_proxy(POSTGRES, &[]).await;
     let ann = world.user("ann").await;
     let accepted = ann.upload(&photo(), &[]).await.is(202);
-    let worker = imgpress_ops::crash::freeze_at("compress.after_replace", world.work()).await.unwrap();
+    let worker = imgpress_ops::crash::freeze_at("compress.before_complete", world.work()).await.unwrap();
 
     postgres.set(Mode::Down).await;
     let worker = tokio::spawn(worker.resume());

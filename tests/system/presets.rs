@@ -203,34 +203,18 @@ async fn a_limited_token_cannot_publish_bytes_by_making_their_job_fail() {
     let ann = world.user("ann").await;
     world.key.put(AVATAR, json!({"visibility": "public"})).await.is(200);
     let browser = limited(&world, &ann, &["avatar"]).await;
-    let done = world.finished(&browser, &photo(), &[("preset", "avatar")]).await;
     let failed = world.finished(&browser, &damaged(), &[("preset", "avatar")]).await;
     let waiting = browser.upload(&photo(), &[("preset", "avatar")]).await.is(202);
 
-    for (file, is_told) in [(&done, true), (&failed, false), (&waiting, false)] {
-        let url = ann.file(file).await["url"].take();
-        let name = text(&url).rsplit('/').next().unwrap();
-        let id = text(&file["file_id"]);
-        for path in
-            ["{user}/files", "/project/files", "/project/files?id=ID", "/project/files/ID", "/project/jobs"]
-        {
-            assert_eq!(
-                browser.get(&path.replace("ID", id)).await.is(200).to_string().contains(name),
-                is_told,
-                "{path}"
-            );
-        }
-        for method in ["GET", "HEAD"] {
-            assert_eq!(
-                browser.file_call(method, file, "/content").await.status,
-                if is_told { 302 } else { 403 }
-            );
-        }
+    for (upload, original) in [(&failed, damaged()), (&waiting, photo())] {
+        assert_eq!(browser.fetch(&browser.file(upload).await).await.status, 404);
+        let content = browser.content(upload).await;
+        assert!(content.bytes == original && content.header("cache-control").starts_with("private"));
     }
 }
 
 #[tokio::test]
-async fn an_integrations_presets_limit_its_tokens_at_once_and_the_previous_release_refuses_them() {
+async fn an_integrations_presets_limit_its_tokens_at_once() {
     let world = World::new().await;
     let ann = world.user("ann").await;
     world.key.on(&ann).patch("{user}", json!({"password": "right"})).await.is(200);
@@ -246,17 +230,12 @@ async fn an_integrations_presets_limit_its_tokens_at_once_and_the_previous_relea
         let upload = |preset| ann.with(text(&session["token"])).upload(&photo(), &[("preset", preset)]);
         [upload("medium").await.status, upload("large").await.status, upload("").await.status]
     };
-    let is_known_to_previous_release = async |session: &Value| {
-        world.count(&format!("authenticate_token('{}')", text(&session["jti"]))).await == 1
-    };
 
     let earlier = log_in().await;
-    assert!(is_known_to_previous_release(&earlier).await);
     set("--presets medium").await.unwrap();
     let later = log_in().await;
     assert_eq!(later["presets"], json!(["medium"]));
     assert_eq!([statuses(&earlier).await, statuses(&later).await], [[202, 403, 403]; 2]);
-    assert!(!is_known_to_previous_release(&earlier).await && !is_known_to_previous_release(&later).await);
 
     set("--presets large").await.unwrap();
     assert_eq!(statuses(&later).await, [403; 3]);

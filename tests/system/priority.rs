@@ -12,7 +12,7 @@ async fn next_jobs(world: &World, count: usize) -> Vec<String> {
     for _ in 0..count {
         queue::claim(&world.worker.db, &mut Cursor::anywhere(), &world.app.queue).await.unwrap().unwrap();
         let end = "UPDATE jobs SET state = 'failed', error_code = 'timeout', due_at = NULL WHERE state = 'processing'
-                   RETURNING left(job_priority(turn), 1) || (SELECT left(external_id, 1) FROM users WHERE id = user_id)";
+                   RETURNING left(priority, 1) || (SELECT left(external_id, 1) FROM users WHERE id = user_id)";
         started.push(world.value(end).await);
     }
     started
@@ -82,15 +82,4 @@ async fn a_low_job_that_has_waited_long_is_neither_a_backlog_nor_stuck() {
             .map(|age| queue[age].as_i64().unwrap() / 3600);
         assert_eq!((hours, world.audit(false).await.ok), ([if is_ok { 0 } else { 5 }, 5], is_ok));
     }
-}
-
-#[tokio::test]
-async fn the_previous_release_puts_its_jobs_in_the_normal_lane_and_takes_those_first() {
-    let world = World::new().await;
-    let ann = world.user("ann").await;
-    ann.upload(&photo(), &LOW).await.is(202);
-    assert_eq!(world.value::<i64>("SELECT next_turn(project_id, id) FROM users").await, 1);
-    ann.upload(&photo(), &[]).await.is(202);
-    let claim = "SELECT job_priority((job).turn) FROM projects, claim_job(id, 2, '90 s')";
-    assert_eq!([world.value::<String>(claim).await, world.value(claim).await], ["normal", "low"]);
 }

@@ -1,25 +1,10 @@
 //! Who gets a file's URL, what its answer tells, and how long a cache may keep it.
 
 use chrono::DateTime;
-use imgpress_aws::Write;
-use imgpress_model::object::{ObjectHeaders, ObjectKey};
 use imgpress_tests::{World, pictures::photo, text};
 use serde_json::json;
 
 use crate::EVERYTHING;
-
-/// Gives the only file a key and headers as the first release did.
-async fn store_as_the_first_release_did(world: &World, cache_control: &'static str) {
-    let key: ObjectKey = world.value("SELECT object_key FROM files").await;
-    let key = ObjectKey(format!("{}/{}", key.0.rsplit_once('/').unwrap().0, uuid::Uuid::new_v4().simple()));
-    let headers = ObjectHeaders {
-        content_type: "image/png".into(),
-        content_disposition: "inline; filename=\"passport-scan.png\"".into(),
-        cache_control,
-    };
-    world.app.bucket.put(&key, photo().into(), headers, Write::Create).await.unwrap();
-    world.execute(&format!("UPDATE files SET object_key = '{key}'")).await;
-}
 
 #[tokio::test]
 async fn a_token_that_only_writes_gets_a_url_from_its_own_upload_alone() {
@@ -77,17 +62,8 @@ async fn a_private_object_may_be_cached_until_its_url_expires_and_no_longer() {
         assert!(later.is_zero() || (later.num_minutes() == 10 && output != &file), "{later}");
     }
     let key = world.value("SELECT object_key FROM files").await;
-    let stored = world.app.bucket.get(&key).await.unwrap().headers;
-    assert!(stored.contains(&("cache-control", Some("private, no-cache".into()))), "a 304 carries this");
-}
-
-#[tokio::test]
-async fn a_private_object_of_the_first_release_is_not_cached() {
-    let world = World::new().await;
-    let ann = world.user("ann").await;
-    let file = ann.store("a.png", &photo(), &[]).await.is(201);
-    store_as_the_first_release_did(&world, "private, max-age=31536000, immutable").await;
-    assert_eq!(ann.fetch(&ann.file(&file).await).await.header("cache-control"), "no-store");
+    let stored = world.app.bucket.head(&key).await.unwrap().unwrap();
+    assert_eq!(stored.headers.cache_control, "private, no-cache", "a 304 carries this");
 }
 
 #[tokio::test]
@@ -96,14 +72,9 @@ async fn a_public_image_does_not_name_its_uploaders_file() {
     let ann = world.user("ann").await;
     let plain = ann.store("passport-scan.png", &photo(), &EVERYTHING[2..]).await.is(201);
     assert_eq!(ann.fetch(&plain).await.header("content-disposition"), "inline");
-    store_as_the_first_release_did(&world, "public, max-age=31536000, immutable").await;
-    assert_eq!(ann.fetch(&ann.file(&plain).await).await.header("content-disposition"), "inline");
 
-    ann.upload(&photo(), &EVERYTHING).await.is(202);
-    let key: ObjectKey = world.value("SELECT object_key FROM jobs").await;
-    let stored =
-        async |key: &ObjectKey| world.app.bucket.get(key).await.unwrap().headers[1].1.clone().unwrap();
-    assert_eq!(stored(&key).await, "inline");
-    world.work().await;
-    assert_eq!([stored(&key).await, stored(&key.variant("a")).await], ["inline"; 2]);
+    let job = world.finished(&ann, &photo(), &EVERYTHING).await;
+    for output in [&job, &job["variants"]["a"]] {
+        assert_eq!(ann.fetch(output).await.header("content-disposition"), "inline");
+    }
 }

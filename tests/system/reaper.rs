@@ -25,19 +25,13 @@ async fn reap_past_bad_rows(world: &World, step: &str) {
 
 #[tokio::test]
 async fn among_jobs() {
-    let failing = "error = 'It died.', error_code = 'attempts_exhausted'";
-    for (step, state) in [
-        ("ExpiredLeases", "state = 'processing'".to_owned()),
-        ("DelayedJobs", "state = 'delayed'".to_owned()),
-        ("SettlingJobs", format!("state = 'settling', {failing}")),
-        ("RecheckingJobs", format!("state = 'failed', {failing}")),
-    ] {
+    for (step, state) in [("ExpiredLeases", "processing"), ("DelayedJobs", "delayed")] {
         let world = World::new().await;
         let ann = world.user("ann").await;
         for _ in 0..3 {
             ann.upload(&photo(), &[]).await.is(202);
         }
-        world.execute(&format!("UPDATE jobs SET {state}, due_at = created_at")).await;
+        world.execute(&format!("UPDATE jobs SET state = '{state}', due_at = created_at")).await;
         refuse(&world, "UPDATE", "jobs", "OLD.turn = 1").await;
 
         reap_past_bad_rows(&world, step).await;
@@ -99,14 +93,10 @@ async fn among_the_files_of_deleted_users() {
 async fn among_orphans() {
     for change in ["UPDATE", "DELETE"] {
         let world = World::new().await;
-        world
-            .execute(
-                "INSERT INTO orphaned_objects SELECT 'private/' || n, now() FROM generate_series(1, 3) n",
-            )
-            .await;
-        refuse(&world, change, "orphaned_objects", "OLD.object_key = 'private/1'").await;
+        world.execute("INSERT INTO orphans SELECT 'private/' || n, now() FROM generate_series(1, 3) n").await;
+        refuse(&world, change, "orphans", "OLD.object_key = 'private/1'").await;
         reap_past_bad_rows(&world, "Orphans").await;
-        assert_eq!(world.count("orphaned_objects").await, 1, "{change}");
+        assert_eq!(world.count("orphans").await, 1, "{change}");
     }
 }
 
@@ -116,7 +106,7 @@ async fn beside_a_key_that_s3_cannot_take_in_a_batch() {
     world.user("ann").await.store("a", b"1", &[]).await.is(201);
     world
         .execute(
-            "INSERT INTO orphaned_objects SELECT object_key, now() FROM files UNION SELECT E'private/\\x01', now()",
+            "INSERT INTO orphans SELECT object_key, now() FROM files UNION SELECT E'private/\\x01', now()",
         )
         .await;
     world.reap().await;

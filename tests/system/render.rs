@@ -155,16 +155,18 @@ async fn only_the_main_output_of_a_finished_job_is_served() {
     let plain = ann.store("a.png", &photo(), &PUBLIC).await.is(201);
     let waiting = ann.upload(&photo(), &PUBLIC).await.is(202);
     // A client can put any metadata on a direct upload's bytes, the mark of a finished job included.
-    let direct = ann.reserve(photo().len(), json!({"visibility": "public"})).await.is(201);
+    let direct = ann.reserve(photo().len(), json!({"visibility": "public", "compress": false})).await.is(201);
     ann.send(&direct, &photo()).await;
     let project = text(&job["url"]).rsplit('/').nth(1).unwrap();
     let incoming = ObjectKey(format!("incoming/{project}/{}", text(&direct["upload_id"])));
     let seen = world.app.bucket.head(&incoming).await.unwrap().unwrap();
-    let marked =
-        imgpress_aws::Write::Replace { etag: &seen.etag, job: text(&job["job_id"]).parse().unwrap() };
-    let headers = imgpress_model::object::ObjectHeaders::immutable(&incoming, "image/png", "a.png");
-    world.app.bucket.put(&incoming, photo().into(), headers, marked).await.unwrap();
-    let forged = ann.complete(&direct).await.is(202);
+    world
+        .app
+        .bucket
+        .put(&incoming, photo().into(), seen.headers, text(&job["job_id"]).parse().ok())
+        .await
+        .unwrap();
+    let forged = ann.complete(&direct).await.is(201);
 
     for file in [&failed, &plain, &waiting, &forged] {
         let file = ann.file(file).await;

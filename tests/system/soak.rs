@@ -159,7 +159,7 @@ impl Actor {
         let wanted = if file.visibility == "public" { "private" } else { "public" };
         let change = || self.client.make(&file.accepted, wanted);
         let answer = fate.insist(&mut self.random, &["move."], change).await;
-        if answer.status != 409 {
+        if wanted == "private" || answer.status != 409 {
             assert_eq!(answer.is(200)["visibility"], wanted);
             file.visibility = wanted;
         }
@@ -174,7 +174,13 @@ impl Actor {
         for upload in &self.files {
             let file = listed.iter().find(|file| file["id"] == upload.accepted["file_id"]).unwrap();
             assert_eq!(file["visibility"], upload.visibility);
-            let served = self.client.fetch(file).await.bytes;
+            let served = self.client.content(file).await.bytes;
+            if upload.visibility == "public" {
+                assert_eq!(
+                    self.client.fetch(file).await.status,
+                    if file["status"] == "done" { 200 } else { 404 }
+                );
+            }
             if file["status"] == "done" {
                 assert_eq!((&served[..4], dimensions(&served)), (&b"RIFF"[..], (upload.width.unwrap(), 20)));
             } else {
@@ -228,7 +234,9 @@ async fn random_traffic_and_kills_keep_every_promise() {
         });
         let mut randoms = [(); 5].map(|()| random.fork());
         let [for_reaper, for_workers @ ..] = &mut randoms;
-        let workers = for_workers.iter_mut().map(|random| fate.run(random, 3, &["compress."], world.work()));
+        let workers = for_workers
+            .iter_mut()
+            .map(|random| fate.run(random, 3, &["compress.", "superseded."], world.work()));
         let reaper = fate.run(for_reaper, 3, &["reaper.", "drain.", "sweep."], world.reap());
         let live_audit = async {
             if round.is_power_of_two() {

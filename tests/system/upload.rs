@@ -5,7 +5,7 @@ use serde_json::json;
 use crate::{agreed, race};
 
 #[tokio::test]
-async fn a_photo_is_replaced_at_its_own_url_and_the_quota_refunded() {
+async fn a_photo_is_replaced_by_its_result_and_the_quota_refunded() {
     let world = World::new().await;
     let (ann, original) = (world.user("ann").await, picture(1000, 750, 1, ImageFormat::Png));
     let answer = ann.upload(&original, &[("preset", "medium")]).await;
@@ -14,17 +14,20 @@ async fn a_photo_is_replaced_at_its_own_url_and_the_quota_refunded() {
     assert_eq!(ann.get(answer.header("location")).await.is(200)["status"], "pending");
     assert_eq!(ann.storage_used().await, original.len() as u64);
     let waiting = ann.file(&accepted).await;
-    let before = ann.fetch(&waiting).await;
-    assert_eq!((&before.bytes[..], before.header("cache-control")), (&original[..], "no-store"));
+    assert_eq!(ann.fetch(&waiting).await.bytes, original);
 
     assert_eq!(world.work().await, 1);
 
-    let (job, after) = (ann.job(&accepted).await, ann.fetch(&waiting).await);
+    assert_eq!(
+        (ann.fetch(&waiting).await.status, world.objects().await.len()),
+        (404, 1),
+        "the original has gone"
+    );
+    let (job, after) = (ann.job(&accepted).await, ann.content(&accepted).await);
     let size = after.bytes.len();
     assert_eq!(dimensions(&after.bytes), (800, 600));
     assert!(size < original.len() / 4);
     assert_eq!(after.header("content-type"), "image/webp");
-    assert_eq!(after.header("cache-control"), "no-store", "this URL was for the original");
     assert_eq!(after.header("content-disposition"), "inline; filename=\"photo.webp\"");
     let expected = json!({
         "status": "done", "attempts": 1, "original_size": original.len(), "compressed_size": size,

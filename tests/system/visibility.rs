@@ -2,7 +2,7 @@
 
 use imgpress_ops::crash::{Frozen, freeze_at};
 use imgpress_tests::{
-    Client, World,
+    World,
     pictures::{damaged, photo},
     text,
 };
@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 use crate::{
     EVERYTHING,
-    crashes::{assert_empty, assert_whole, die_at},
+    crashes::{assert_empty, assert_whole},
     race,
 };
 
@@ -18,20 +18,6 @@ const PAUSES: [&str; 3] = ["move.after_intent", "move.after_copy", "move.after_c
 
 async fn paused(pause: &str, call: imgpress_tests::Call) -> Frozen<imgpress_tests::Answer> {
     freeze_at(pause, call.into_future()).await.ok().unwrap()
-}
-
-/// A public file whose job has failed for good, and its last worker, which is about to replace the original.
-pub async fn failed_under_a_paused_worker() -> (World, Client, Value, Frozen<usize>) {
-    let world = World::new().await;
-    let ann = world.user("ann").await;
-    let accepted = ann.upload(&photo(), &EVERYTHING).await.is(202);
-    world.execute("UPDATE jobs SET attempts = 2").await;
-    let worker = freeze_at("compress.after_source", world.work()).await.unwrap();
-    for _ in 0..3 {
-        world.outlast_lease().await;
-    }
-    assert_eq!(world.count("jobs WHERE job_state(state, due_at) = 'failed'").await, 1);
-    (world, ann, accepted, worker)
 }
 
 #[tokio::test]
@@ -68,7 +54,7 @@ async fn the_old_urls_end_and_everything_else_stays() {
 }
 
 #[tokio::test]
-async fn only_a_file_whose_job_is_over_moves_and_a_failed_one_is_never_published() {
+async fn a_file_can_be_hidden_in_any_state_and_published_only_once_it_is_finished() {
     let world = World::new().await;
     let ann = world.user("ann").await;
     let failed = world.finished(&ann, &damaged(), &[("visibility", "public")]).await;
@@ -84,18 +70,32 @@ async fn only_a_file_whose_job_is_over_moves_and_a_failed_one_is_never_published
     assert_eq!(served.header("content-type"), "application/octet-stream");
 
     let accepted = ann.upload(&photo(), &EVERYTHING).await.is(202);
-    let hide =
-        || ann.file_call("PATCH", &accepted, "").json(&json!({"visibility": "private", "folder": "hidden"}));
-    hide().await.refused(409, "conflict");
-    world.execute("UPDATE jobs SET attempts = 2 WHERE state = 'pending'").await;
-    die_at("compress.after_source", world.work()).await;
-    while world.count("jobs WHERE job_is_active(state, due_at)").await > 0 {
-        hide().await.refused(409, "conflict");
-        assert_eq!(ann.file(&accepted).await["folder"], json!(null));
-        world.outlast_lease().await;
-    }
-    hide().await.is(200);
+    let announced = ann.file(&accepted).await;
+    let change = json!({"visibility": "private", "folder": "hidden"});
+    let hidden = ann.file_call("PATCH", &accepted, "").json(&change).await.is(200);
+    assert_eq!(
+        [&hidden["status"], &hidden["visibility"], &hidden["folder"]],
+        ["pending", "private", "hidden"]
+    );
+    assert_eq!(ann.fetch(&hidden).await.bytes, photo());
+    ann.make(&accepted, "public").await.refused(409, "conflict");
     world.settle().await;
+    assert_eq!(ann.fetch(&announced).await.status, 404);
+    assert_eq!(ann.fetch(&ann.file(&accepted).await).await.header("content-type"), "image/webp");
+}
+
+#[tokio::test]
+async fn a_job_that_ends_while_its_file_is_being_hidden_is_hidden_too() {
+    let world = World::new().await;
+    let ann = world.user("ann").await;
+    let accepted = ann.upload(&photo(), &EVERYTHING).await.is(202);
+    let hiding = paused("move.after_intent", ann.make(&accepted, "private")).await;
+    world.work().await;
+
+    assert_eq!(hiding.resume().await.is(200)["status"], "done");
+
+    assert!(!world.has_public_objects().await);
+    assert_whole(&world, &ann, &accepted).await;
 }
 
 #[tokio::test]
@@ -144,53 +144,4 @@ async fn copies_that_the_reaper_has_deleted_never_become_the_files() {
     assert_eq!(ann.fetch(&publishing.resume().await.is(200)).await.bytes, photo());
 
     world.settle().await;
-}
-
-#[tokio::test]
-async fn a_late_worker_completes_the_job_only_if_the_file_has_its_output() {
-    for (pause, writes_first, status) in [
-        ("move.after_intent", false, "done"),
-        ("move.after_copy", false, "done"),
-        ("move.after_commit", false, "failed"),
-        ("move.after_copy", true, "failed"),
-    ] {
-        let (world, ann, accepted, worker) = failed_under_a_paused_worker().await;
-        let hiding = paused(pause, ann.make(&accepted, "private")).await;
-        if writes_first {
-            let worker = worker.run_on_to("compress.after_replace").await.unwrap();
-            hiding.resume().await.is(200);
-            worker.resume().await;
-        } else {
-            worker.resume().await;
-            hiding.resume().await.is(200);
-        }
-
-        world.settle().await;
-        let file = ann.file(&accepted).await;
-        assert_eq!([&file["status"], &file["visibility"]], [status, "private"], "{pause}");
-        assert_eq!(ann.fetch(&file).await.bytes == photo(), status == "failed");
-    }
-}
-
-#[tokio::test]
-async fn an_overtaken_worker_leaves_nothing_at_the_old_keys() {
-    for dies in [false, true] {
-        let world = World::new().await;
-        let ann = world.user("ann").await;
-        let accepted = ann.upload(&photo(), &EVERYTHING).await.is(202);
-        let overtaken = freeze_at("compress.after_record", world.work()).await.unwrap();
-        world.outlast_lease().await;
-        world.work().await;
-        ann.make(&accepted, "private").await.is(200);
-        world.reap().await;
-
-        let overtaken = overtaken.run_on_to("compress.after_variant").await.unwrap();
-        if dies {
-            overtaken.kill().await;
-        } else {
-            overtaken.resume().await;
-        }
-
-        assert_whole(&world, &ann, &accepted).await;
-    }
 }

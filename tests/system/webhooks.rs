@@ -1,7 +1,6 @@
 //! Every receiver here is the test's own, on loopback.
 
 use std::{
-    collections::BTreeSet,
     sync::{Arc, Mutex},
     time::Duration,
 };
@@ -11,7 +10,7 @@ use axum::http::{HeaderMap, StatusCode};
 use base64::{Engine, prelude::BASE64_STANDARD};
 use imgpress_deliver::Deliverer;
 use imgpress_model::webhook::ReceiverPolicy;
-use imgpress_tests::{Client, World, pictures::*, proxy::Mode, repository, text};
+use imgpress_tests::{Client, World, pictures::*, proxy::Mode, release::Release, text};
 use serde_json::{Value, json};
 use tokio::{sync::mpsc, task::JoinSet};
 
@@ -255,19 +254,23 @@ async fn a_database_error_abandons_no_delivery_that_is_in_flight() {
 
 #[tokio::test]
 async fn an_event_that_cannot_be_read_is_retried_alone() {
-    for (path, from_later_release) in [("{result,main,format}", r#""jxl""#), ("{version}", "2")] {
+    for change in [
+        r#"payload = jsonb_set(payload, '{job,result,main,format}', '"jxl"')"#,
+        "payload = (repeat('[', 500) || repeat(']', 500))::jsonb",
+        "type = 'file.painted'",
+    ] {
         let world = World::new().await;
         let (ann, (mut receiver, _)) = (world.user("ann").await, Receiver::of(&world.key, 204).await);
         finish_one(&world, &ann).await;
-        let change = format!("job = jsonb_set(job, '{path}', '{from_later_release}')");
         world.execute(&format!("UPDATE webhook_events SET {change}, attempts = 2")).await;
+        world.execute("UPDATE webhooks SET events = events || '{file.painted}'").await;
         let readable = finish_one(&world, &ann).await;
 
         deliver(&world).await;
 
         assert_eq!(receiver.next().json()["data"]["job_id"], readable["job_id"]);
         let unreadable = &world.key.list("/project/webhook/deliveries").await[1];
-        assert_eq!(json!([unreadable["status"], unreadable["attempts"]]), json!(["pending", 3]), "{path}");
+        assert_eq!(json!([unreadable["status"], unreadable["attempts"]]), json!(["pending", 3]), "{change}");
         assert!(text(&unreadable["error"]).contains("could not be prepared") && receiver.events.is_empty());
     }
 }
@@ -287,50 +290,64 @@ async fn an_event_does_not_depend_on_the_columns_of_jobs() {
 }
 
 #[tokio::test]
-async fn the_first_release_can_read_an_event_during_an_upgrade() {
+async fn the_most_deeply_nested_metadata_that_an_upload_takes_is_delivered() {
     let world = World::new().await;
-    let (ann, _receiver) = (world.user("ann").await, Receiver::of(&world.key, 204).await);
-    finish_one(&world, &ann).await;
-    ann.upload(&damaged(), &[]).await.is(202);
+    let (ann, (mut receiver, _)) = (world.user("ann").await, Receiver::of(&world.key, 204).await);
+    let nested = |depth| format!("{}{}", "[".repeat(depth), "]".repeat(depth));
+    let metadata = |depth| format!(r#"{{"a": {}}}"#, nested(depth));
+    ann.upload(&photo(), &[("metadata", &metadata(127))]).await.blames("metadata");
+    ann.upload(&photo(), &[("metadata", &metadata(126))]).await.is(202);
     world.work().await;
 
-    // It reads the record as a row of `jobs`, and uses these columns.
-    let columns = "id, project_id, file_id, user_id, space_id, object_key, original_size, state, attempts, result, \
-                   error, error_code, created_at, started_at, finished_at";
-    let same_in_both = format!(
-        "(SELECT {columns} FROM jobs INTERSECT
-          SELECT {columns} FROM (SELECT job FROM webhook_events) events, jsonb_populate_record(NULL::jobs, job)) rows"
-    );
-    assert_eq!(world.count(&same_in_both).await, 2);
+    deliver(&world).await;
+
+    assert!(receiver.next().body.contains(&nested(126)));
 }
 
 #[tokio::test]
-async fn the_events_that_the_first_release_stored_are_delivered() {
-    let world = World::new().await;
-    let (mut receiver, secret) = Receiver::of(&world.key, 204).await;
-    let dump = std::fs::read_to_string(repository().join("tests/releases/ee68e49/database.sql")).unwrap();
-    let (_, events) = dump.split_once("COPY public.webhook_events").unwrap();
-    let rows = events.lines().skip(1).take_while(|line| *line != "\\.");
-    let stored: Vec<Value> = rows.map(|row| row.split('\t').nth(2).unwrap().parse().unwrap()).collect();
-    let mut kinds = BTreeSet::new();
+async fn the_events_that_earlier_releases_stored_are_delivered() {
+    for (name, erasures) in [("ee68e49", 0), ("4b2f397", 1)] {
+        let Release { world, objects, .. } = Release::restore(name).await;
+        let stored: Value = world.value("SELECT json_object_agg(id, job) FROM webhook_events").await;
+        world.admin("migrate").await;
+        let (mut receiver, secret) = Receiver::of(&world.key, 204).await;
 
-    for job in stored {
-        let insert = "INSERT INTO webhook_events (project_id, job) SELECT project_id, $1 FROM webhooks";
-        world.sql.execute(insert, &[&job]).await.unwrap();
         deliver(&world).await;
 
-        let event = receiver.next();
-        let Value::Object(body) = event.json() else { panic!("{}", event.body) };
-        let data = &body["data"];
-        assert!(event.is_signed_with(&secret));
-        assert_eq!(
-            [&data["job_id"], &data["status"], &data["error"], &data["compressed_size"]],
-            [&job["id"], &job["state"], &job["error"], &job["result"]["main"]["size"]]
-        );
-        assert!(job["state"] == "failed" || text(&data["url"]).contains(text(&job["object_key"])), "{data}");
-        kinds.insert(text(&body["type"]).to_owned());
+        let events = Vec::from_iter(std::iter::from_fn(|| receiver.events.try_recv().ok()));
+        for (id, then) in stored.as_object().unwrap() {
+            let event = events.iter().find(|event| event.header("id") == id).unwrap();
+            let data = event.json()["data"].take();
+            assert!(event.is_signed_with(&secret));
+            if then["type"] == "user.erased" {
+                assert_eq!(data, json!({"user_id": then["user_id"], "external_id": "erased"}));
+                continue;
+            }
+            assert_eq!(
+                [
+                    &data["job_id"],
+                    &data["status"],
+                    &data["error"],
+                    &data["external_id"],
+                    &data["file"]["tags"][0]
+                ],
+                [
+                    &then["id"],
+                    &then["state"],
+                    &then["error"],
+                    &json!("ada/1"),
+                    &world.key.file(&data).await["tags"][0]
+                ]
+            );
+            if then["state"] == "done" {
+                assert_eq!(world.key.fetch(&data).await.bytes, objects[text(&then["object_key"])]);
+                for variant in data["variants"].as_object().unwrap().values() {
+                    assert_eq!(world.key.fetch(variant).await.bytes.len(), variant["size"]);
+                }
+            }
+        }
+        assert_eq!(events.iter().filter(|event| event.json()["type"] == "user.erased").count(), erasures);
     }
-    assert_eq!(Vec::from_iter(kinds), ["job.done", "job.failed"]);
 }
 
 #[tokio::test]
@@ -379,7 +396,7 @@ async fn an_erasure_is_told_once_the_users_last_object_has_gone() {
     for leftover in [
         "a file",
         "a file deleted before",
-        "an earlier release's orphan",
+        "an orphan that the audit found",
         "a crashed upload",
         "a direct upload",
     ] {
@@ -403,7 +420,7 @@ async fn an_erasure_is_told_once_the_users_last_object_has_gone() {
             ann.file_call("DELETE", &ann.list("{user}/files").await[0], "").await.is(204);
         }
         if leftover.contains("orphan") {
-            world.execute("UPDATE orphaned_objects SET user_id = NULL").await;
+            world.execute("UPDATE orphans SET user_id = NULL").await;
         }
         world.key.on(&ann).delete("{user}").await.is(202);
 

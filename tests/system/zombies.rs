@@ -1,57 +1,183 @@
 //! Workers that are paused, and wake to a world that has moved on.
 
+use std::collections::BTreeMap;
+
+use bytes::Bytes;
 use imgpress_ops::crash::{Frozen, freeze_at};
-use imgpress_tests::{Client, World, pictures::photo};
-use serde_json::Value;
+use imgpress_tests::{Client, World, crash_points, pictures::photo, proxy::Mode};
+use serde_json::{Value, json};
 
 use crate::{
     EVERYTHING,
     crashes::{assert_empty, assert_whole, die_at},
 };
 
-const PAUSES: [&str; 7] = [
-    "after_claim",
-    "after_get",
-    "after_encode",
-    "after_record",
-    "after_variant",
-    "after_source",
-    "after_replace",
-];
+/// Each step before the job is done, but for the one at which the worker holds its user's lock.
+fn pauses() -> impl Iterator<Item = String> {
+    let others = ["compress.before_record_commit", "compress.after_transition", "compress.after_outcome"];
+    crash_points()
+        .into_iter()
+        .filter(move |point| point.starts_with("compress.") && !others.contains(&point.as_str()))
+}
 
+/// Its own clock does not move while it is paused, so it goes on to write: the worst that a stopped machine could do.
 async fn paused(pause: &str, earlier_attempts: i32) -> (World, Client, Value, Frozen<usize>) {
-    println!("pausing {pause}");
+    println!("pausing at {pause}");
     let world = World::new().await;
     let ann = world.user("ann").await;
     let accepted = ann.upload(&photo(), &EVERYTHING).await.is(202);
     world.execute(&format!("UPDATE jobs SET attempts = {earlier_attempts}")).await;
-    let zombie = freeze_at(&format!("compress.{pause}"), world.work()).await.unwrap();
+    let zombie = freeze_at(pause, world.work()).await.unwrap();
     (world, ann, accepted, zombie)
+}
+
+/// The rows, the public objects and the originals.
+async fn what_must_not_change(world: &World) -> (Value, BTreeMap<String, Bytes>) {
+    let rows = "SELECT json_build_array((SELECT json_agg(j) FROM jobs j WHERE file_id IS NOT NULL),
+                    (SELECT json_agg(f) FROM files f), (SELECT json_agg(storage_used) FROM users))";
+    let mut objects = world.contents().await;
+    objects.retain(|key, _| key.starts_with("public/") || key.ends_with(".source"));
+    (world.value(rows).await, objects)
+}
+
+/// Checks that the worker has changed nothing, both before it cleans up after itself and when it has ended.
+async fn wake_harmlessly(world: &World, zombie: Frozen<usize>) {
+    let before = what_must_not_change(world).await;
+    if let Ok(zombie) = zombie.run_on_to("superseded.before_abandon").await {
+        assert_eq!(what_must_not_change(world).await, before);
+        zombie.resume().await;
+    }
+    assert_eq!(what_must_not_change(world).await, before);
+}
+
+/// Each pause, with the worker waking at once, and only after days in which the service has cleaned up all that it can.
+fn pauses_and_delays() -> impl Iterator<Item = (String, bool)> {
+    pauses().flat_map(|pause| [(pause.clone(), false), (pause, true)])
 }
 
 #[tokio::test]
 async fn waking_after_another_has_finished_changes_nothing() {
-    for pause in PAUSES {
-        let (world, ann, accepted, zombie) = paused(pause, 0).await;
+    for (pause, wakes_late) in pauses_and_delays() {
+        let (world, ann, accepted, zombie) = paused(&pause, 0).await;
         world.outlast_lease().await;
+        // So the two workers' outputs differ.
+        world.execute("UPDATE jobs SET work = jsonb_set(work, '{main,quality}', '30')").await;
         assert_eq!(world.work().await, 1);
-        let finished = (ann.job(&accepted).await, ann.storage_used().await);
+        if wakes_late {
+            world.settle().await;
+        }
 
-        zombie.resume().await;
+        wake_harmlessly(&world, zombie).await;
 
-        assert_eq!(
-            (ann.job(&accepted).await["finished_at"].take(), ann.storage_used().await),
-            (finished.0["finished_at"].clone(), finished.1)
-        );
         assert_eq!(world.value::<i64>("SELECT sum(jobs_done)::bigint FROM usage").await, 1);
         assert_whole(&world, &ann, &accepted).await;
     }
 }
 
 #[tokio::test]
+async fn waking_after_the_job_has_failed_changes_nothing() {
+    for (pause, wakes_late) in pauses_and_delays() {
+        let (world, ann, accepted, zombie) = paused(&pause, 2).await;
+        world.outlast_lease().await;
+        if wakes_late {
+            world.settle().await;
+        }
+
+        wake_harmlessly(&world, zombie).await;
+
+        world.settle().await;
+        assert_eq!(ann.job(&accepted).await["error_code"], "attempts_exhausted");
+        assert_eq!(Vec::from_iter(world.contents().await.into_values()), [photo()]);
+    }
+}
+
+#[tokio::test]
+async fn waking_after_the_file_was_hidden_publishes_nothing() {
+    for (pause, wakes_late) in pauses_and_delays() {
+        let (world, ann, accepted, zombie) = paused(&pause, 0).await;
+        ann.make(&accepted, "private").await.is(200);
+        assert!(!world.has_public_objects().await);
+
+        if wakes_late {
+            world.settle().await;
+            wake_harmlessly(&world, zombie).await;
+        } else if let Ok(zombie) = zombie.run_on_to("superseded.before_abandon").await {
+            assert!(!world.has_public_objects().await);
+            zombie.resume().await;
+        }
+
+        let job = ann.job(&accepted).await;
+        assert!(!world.has_public_objects().await && job["status"] == "done");
+        if !wakes_late {
+            assert_eq!(
+                (&job["attempts"], world.encoded_inputs().len()),
+                (&json!(1), 1),
+                "hiding costs no second encode"
+            );
+        }
+        let stored =
+            world.app.bucket.head(&world.value("SELECT object_key FROM files").await).await.unwrap().unwrap();
+        assert_eq!(stored.headers.cache_control, "private, no-cache");
+        assert_whole(&world, &ann, &accepted).await;
+    }
+}
+
+#[tokio::test]
+async fn waking_after_the_file_was_deleted_publishes_nothing() {
+    for (pause, wakes_late) in pauses_and_delays() {
+        let (world, ann, accepted, zombie) = paused(&pause, 0).await;
+        ann.file_call("DELETE", &accepted, "").await.is(204);
+        assert_eq!((ann.storage_used().await, world.objects().await.len()), (0, 0));
+        assert_eq!(world.count("jobs WHERE state = 'processing'").await, 1, "the worker keeps its slot");
+        if wakes_late {
+            assert_empty(&world).await;
+        }
+
+        wake_harmlessly(&world, zombie).await;
+
+        assert_eq!(world.count("jobs").await, 0);
+        assert_empty(&world).await;
+    }
+}
+
+#[tokio::test]
+async fn waking_after_the_user_was_deleted_leaves_nothing_public() {
+    for pause in pauses() {
+        let (world, ann, _, zombie) = paused(&pause, 0).await;
+        world.key.on(&ann).delete("{user}").await.is(202);
+        zombie.resume().await;
+        assert!(!world.has_public_objects().await);
+        assert_empty(&world).await;
+    }
+}
+
+#[tokio::test]
+async fn a_public_address_is_swept_until_nothing_is_left_to_copy_there() {
+    let (world, s3) = World::behind_proxy("AWS_ENDPOINT_URL_S3", &[]).await;
+    let ann = world.user("ann").await;
+    let accepted = ann.upload(&photo(), &EVERYTHING).await.is(202);
+    let zombie = freeze_at("compress.before_publish", world.work()).await.unwrap();
+    s3.set(Mode::Down).await;
+    ann.file_call("DELETE", &accepted, "").await.is(204);
+    s3.set(Mode::Up).await;
+    // The private keys come up for deletion only much later, as if that had been failing.
+    world
+        .execute("UPDATE orphans SET due_at = now() + interval '1 day' WHERE object_key LIKE 'private/%'")
+        .await;
+    for _ in 0..3 {
+        world.pass(3600).await;
+        world.reap().await;
+    }
+
+    zombie.run_on_to("compress.before_complete").await.unwrap().kill().await;
+
+    assert_empty(&world).await;
+}
+
+#[tokio::test]
 async fn a_superseded_worker_neither_writes_nor_moves_the_job() {
     for encoder_dies in [false, true] {
-        let (world, ann, accepted, zombie) = paused("after_get", 0).await;
+        let (world, ann, accepted, zombie) = paused("compress.after_get", 0).await;
         world.outlast_lease().await;
         let successor = freeze_at("compress.after_claim", world.work()).await.unwrap();
 
@@ -65,58 +191,6 @@ async fn a_superseded_worker_neither_writes_nor_moves_the_job() {
         successor.resume().await;
         assert_whole(&world, &ann, &accepted).await;
     }
-}
-
-#[tokio::test]
-async fn waking_after_the_dead_letter_leaves_the_job_true_to_its_object() {
-    for pause in PAUSES {
-        let (world, ann, accepted, zombie) = paused(pause, 2).await;
-        world.outlast_lease().await;
-        assert_eq!(
-            ann.job(&accepted).await["status"],
-            if pause == "after_replace" { "done" } else { "failed" }
-        );
-
-        // Its own clock has not moved, so it goes on to write: the worst that a stopped machine could do.
-        zombie.resume().await;
-
-        if PAUSES[..3].contains(&pause) {
-            world.settle().await;
-            assert_eq!(ann.job(&accepted).await["status"], "failed");
-            assert_eq!(ann.fetch(&ann.file(&accepted).await).await.bytes, photo());
-        } else {
-            assert_whole(&world, &ann, &accepted).await;
-        }
-    }
-}
-
-#[tokio::test]
-async fn a_late_write_whose_worker_dies_is_found_by_the_second_look() {
-    let (world, ann, accepted, zombie) = paused("after_source", 2).await;
-    world.outlast_lease().await;
-    zombie.run_on_to("compress.after_replace").await.unwrap().kill().await;
-    assert_eq!(ann.job(&accepted).await["status"], "failed");
-    world.assert_audit_passes().await;
-    assert_whole(&world, &ann, &accepted).await;
-}
-
-#[tokio::test]
-async fn a_write_after_even_the_second_look_completes_the_job_without_its_variants() {
-    let (world, ann, accepted, zombie) = paused("after_variant", 2).await;
-    world.settle().await;
-    zombie.resume().await;
-    world.settle().await;
-    let job = ann.job(&accepted).await;
-    assert_eq!((job["status"].as_str(), job["variants"].as_object().unwrap().len()), (Some("done"), 0));
-}
-
-/// The one sequence that the protocol cannot mend, as the guarantees page gives it.
-#[tokio::test]
-async fn such_a_write_whose_worker_then_dies_is_reported_by_the_audit() {
-    let (world, _, _, zombie) = paused("after_source", 2).await;
-    world.settle().await;
-    zombie.run_on_to("compress.after_replace").await.unwrap().kill().await;
-    assert_eq!(world.audit(false).await.findings[0].kind, imgpress_admin::audit::Kind::ObjectSize);
 }
 
 #[tokio::test]
@@ -134,28 +208,12 @@ async fn a_worker_writes_nothing_once_its_own_clock_is_past_the_lease() {
 }
 
 #[tokio::test]
-async fn deleting_the_file_at_any_stage_leaves_nothing() {
-    for (pause, wakes_late) in PAUSES.into_iter().flat_map(|pause| [(pause, false), (pause, true)]) {
-        let (world, ann, accepted, zombie) = paused(pause, 0).await;
-        ann.file_call("DELETE", &accepted, "").await.is(204);
-        assert_eq!(ann.storage_used().await, 0);
-        assert_eq!(world.count("jobs WHERE state = 'processing'").await, 1, "the worker keeps its slot");
-        if wakes_late {
-            assert_empty(&world).await;
-        }
-        zombie.resume().await;
-        assert_eq!(world.count("jobs").await, 0);
-        assert_empty(&world).await;
-    }
-}
-
-#[tokio::test]
 async fn deleting_a_file_whose_job_is_waiting_leaves_nothing() {
     let world = World::new().await;
     let ann = world.user("ann").await;
     let [half_written, untouched] =
         [ann.upload(&photo(), &EVERYTHING).await, ann.upload(&photo(), &EVERYTHING).await];
-    die_at("compress.after_variant", world.work()).await;
+    die_at("compress.after_copy", world.work()).await;
     world.outlast_lease().await;
     for answer in [half_written, untouched] {
         ann.file_call("DELETE", &answer.is(202), "").await.is(204);

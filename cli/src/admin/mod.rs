@@ -16,7 +16,7 @@ use serde_json::Value;
 use crate::dev::{
     DEFAULT_DATA,
     folder::{self, Folder},
-    servers::Servers,
+    servers::{self, Servers},
 };
 
 #[derive(clap::Args)]
@@ -50,15 +50,22 @@ async fn on_folder(path: &Path, command: Command) -> Result<Value> {
         return imgpress_admin::run(&folder::running_servers(path)?, command).await;
     };
     let servers = Servers::start(&folder).await?;
-    let answer = imgpress_admin::run(&servers.settings, command).await;
+    let answer = async {
+        if matches!(command, Command::Migrate) {
+            servers::wait_if_upgrading(&servers.settings).await?;
+        }
+        imgpress_admin::run(&servers.settings, command).await
+    }
+    .await;
     servers.stop().await;
     answer
 }
 
 async fn on_database(mut settings: Settings, command: Command) -> Result<Value> {
-    // The audit reads the bucket, and an operator's credentials are more often in a profile than in variables.
-    if matches!(command, Command::Audit { .. }) && settings.text("AWS_ACCESS_KEY_ID").is_none() {
-        settings.required("BUCKET")?;
+    // These two use the bucket, and an operator's credentials are more often in a profile than in variables.
+    let uses_bucket =
+        matches!(command, Command::Audit { .. } | Command::Migrate) && settings.text("BUCKET").is_some();
+    if uses_bucket && settings.text("AWS_ACCESS_KEY_ID").is_none() {
         let config = aws_config::load_from_env().await;
         let credentials =
             config.credentials_provider().context("no AWS credentials")?.provide_credentials().await?;

@@ -17,7 +17,7 @@ use imgpress_aws::StorageError;
 use imgpress_http::{App, Problem};
 use imgpress_model::{
     id::ProjectId,
-    object::{ObjectKey, public_disposition},
+    object::{ObjectHeaders, ObjectKey},
 };
 use imgpress_render::{CONTENT_SECURITY_POLICY, Renderer};
 use imgpress_upload::MAX_BODY_BYTES;
@@ -99,16 +99,15 @@ async fn public_object(
         Err(StorageError::Missing) => return Err(missing()),
         object => object?,
     };
-    let stored = [
-        ("content-length", Some(object.stored.size.to_string())),
-        ("etag", Some(object.stored.etag)),
-        ("content-security-policy", Some(CONTENT_SECURITY_POLICY.to_owned())),
+    let ObjectHeaders { content_type, content_disposition, cache_control } = object.stored.headers;
+    let headers = [
+        (header::CONTENT_TYPE, content_type),
+        (header::CONTENT_DISPOSITION, content_disposition),
+        (header::CACHE_CONTROL, cache_control),
+        (header::CONTENT_LENGTH, object.stored.size.to_string()),
+        (header::ETAG, object.stored.etag),
+        (header::CONTENT_SECURITY_POLICY, CONTENT_SECURITY_POLICY.to_owned()),
     ];
-    let headers = object.headers.into_iter().chain(stored).filter_map(|(name, value)| Some((name, value?)));
-    // As the stack's `HideImageNames` does, for the objects that the first release stored.
-    let headers = headers.map(|(name, value)| match name {
-        "content-disposition" => (name, public_disposition(&value).to_owned()),
-        _ => (name, value),
-    });
+    let headers = headers.into_iter().filter(|(_, value)| !value.is_empty());
     Ok((AppendHeaders(headers), Body::from_stream(ReaderStream::new(object.body.into_async_read()))))
 }

@@ -16,7 +16,8 @@ use std::{
 
 use anyhow::{Context, Result, bail};
 use futures_util::FutureExt;
-use imgpress_db::{jobs::transitions, schema::migrations};
+use imgpress_admin::upgrade;
+use imgpress_db::jobs::transitions;
 use imgpress_http::App;
 use imgpress_model::webhook::ReceiverPolicy;
 use imgpress_ops::Settings;
@@ -81,7 +82,8 @@ async fn serve(folder: &Folder, settings: Settings, listener: TcpListener) -> Re
     let base_url = format!("http://{}", listener.local_addr()?);
     let settings = settings.with([("PUBLIC_BASE_URL", &base_url)]);
     let mut app = App { receivers: ReceiverPolicy { allow_loopback: true }, ..App::new(&settings)? };
-    migrations::run(&app.db).await?;
+    servers::wait_if_upgrading(&settings).await?;
+    upgrade::run(&app.db, &settings).await?;
     // We hold the folder's lock, so the workers that held these leases are dead.
     transitions::expire_all_leases(&app.db).await?;
     let (now_writable, writable) = oneshot::channel();

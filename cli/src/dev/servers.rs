@@ -10,10 +10,10 @@ use std::{
 };
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use imgpress_aws::{Bucket, Write};
-use imgpress_db::Db;
+use imgpress_aws::Bucket;
+use imgpress_db::{Db, schema::version};
 use imgpress_model::{
-    object::{ObjectHeaders, ObjectKey},
+    object::{ObjectHeaders, ObjectKey, Visibility},
     secret,
 };
 use imgpress_ops::Settings;
@@ -148,15 +148,25 @@ pub async fn wait_until_writable(settings: &Settings) -> Result<()> {
         let mut written = Vec::new();
         while written.len() < 2 {
             let key = probe();
-            let headers = ObjectHeaders::immutable(&key, "text/plain", "probe");
-            match bucket.put(&key, "ready?".into(), headers, Write::Create).await {
-                Ok(()) => written.push(key),
+            let headers = ObjectHeaders::new(Visibility::Private, "text/plain", "probe");
+            match bucket.put(&key, "ready?".into(), headers, None).await {
+                Ok(_) => written.push(key),
                 Err(_) => sleep(POLL).await,
             }
         }
         bucket.try_delete(written).await;
     };
     timeout(TIME_TO_START, write_twice).await.context("weed takes no writes; see weed.log in the data folder")
+}
+
+/// Upgrading an earlier release's folder writes to the bucket. Any other start need not wait for that.
+pub async fn wait_if_upgrading(settings: &Settings) -> Result<()> {
+    let db = Db::new(settings)?;
+    if version::has_schema(&db).await? && version::check(&db).await.is_err() {
+        tracing::info!("upgrading the data folder, once the S3 server takes writes");
+        wait_until_writable(settings).await?;
+    }
+    Ok(())
 }
 
 struct Launcher<'a> {

@@ -60,7 +60,14 @@ impl Saver<'_> {
         if file.is_unfinished() {
             return Err(Failure::new("conflict", "Its job has not ended yet."));
         }
-        self.save_object(file.url.as_deref().unwrap_or_default(), file.size, &main_path(file)).await?;
+        // A public file whose job failed has nothing at its `url`.
+        let url = match file.status {
+            Some(JobStatus::Failed) => {
+                self.api.redirect(self.api.project_url(&["files", &file.id.to_string(), "content"])).await?
+            }
+            _ => file.url.clone().unwrap_or_default(),
+        };
+        self.save_object(&url, file.size, &main_path(file)).await?;
         for (name, variant) in &file.variants {
             self.save_object(&variant.url, variant.size, &path(file, &[name, &variant.format])).await?;
         }

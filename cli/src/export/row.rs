@@ -1,6 +1,6 @@
 //! A file's row in the manifest, from which `import` makes the same file again.
 
-use imgpress_model::job::JobStatus;
+use imgpress_model::{job::JobStatus, object::Visibility};
 use serde_json::{Value, json};
 
 use super::objects;
@@ -26,8 +26,11 @@ pub const HEADER: [&str; 16] = [
 ];
 
 pub fn cells(file: &StoredFile, external_id: &str) -> [String; 16] {
-    // A file whose job failed is an original that cannot be compressed, so it comes back as it is.
+    // A file whose job failed is an original that cannot be compressed, so it comes back as it is. It may hold a
+    // GPS position, so it comes back private.
     let is_picture = file.status == Some(JobStatus::Done);
+    let visibility =
+        if file.status == Some(JobStatus::Failed) { Visibility::Private } else { file.visibility };
     let only_if = |condition: bool, text: &str| if condition { text.to_owned() } else { String::new() };
     [
         objects::main_path(file),
@@ -39,7 +42,7 @@ pub fn cells(file: &StoredFile, external_id: &str) -> [String; 16] {
         only_if(!file.metadata.is_empty(), &json!(file.metadata).to_string()),
         String::new(),
         only_if(is_picture, "keep"),
-        file.visibility.to_string(),
+        visibility.to_string(),
         only_if(!is_picture, "false"),
         // A picture has a copyright notice only if its upload asked to keep that.
         only_if(is_picture, "true"),

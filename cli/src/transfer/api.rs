@@ -113,6 +113,11 @@ impl Api {
         Failure::none_if_not_found(self.get(url).await)
     }
 
+    /// The URL that this one redirects to. It is not followed, since the token must go nowhere else.
+    pub async fn redirect(&self, url: Url) -> Result<String, Failure> {
+        self.with_retries(async || response::location(self.request(Method::GET, url.clone())).await).await
+    }
+
     /// Succeeds too if there is no such thing.
     pub async fn delete(&self, url: Url) -> Result<(), Failure> {
         let delete = async || response::send(self.request(Method::DELETE, url.clone())).await;

@@ -2,7 +2,10 @@
 
 use std::time::Duration;
 
-use reqwest::{RequestBuilder, Response, StatusCode, Url, header::RETRY_AFTER};
+use reqwest::{
+    RequestBuilder, Response, StatusCode, Url,
+    header::{LOCATION, RETRY_AFTER},
+};
 use serde::Deserialize;
 
 use super::{failure::Failure, retry::Retry};
@@ -23,6 +26,15 @@ pub fn transfer_timeout(bytes: u64) -> Duration {
 pub async fn send(request: RequestBuilder) -> Result<Response, Failure> {
     let response = request.send().await.map_err(network_failure)?;
     if response.status().is_success() { Ok(response) } else { Err(response_failure(response).await) }
+}
+
+/// Returns where the answer redirects to.
+pub async fn location(request: RequestBuilder) -> Result<String, Failure> {
+    let response = request.send().await.map_err(network_failure)?;
+    match response.headers().get(LOCATION).and_then(|url| url.to_str().ok()) {
+        Some(url) if response.status() == StatusCode::FOUND => Ok(url.to_owned()),
+        _ => Err(response_failure(response).await),
+    }
 }
 
 /// The message gives only the host and not the URL, because a presigned URL is a secret.

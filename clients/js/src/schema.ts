@@ -267,8 +267,8 @@ export interface components {
             /** @description As on the job. */
             taken_at: string | null;
             /**
-             * @description Null for a caller without `files:read`, who also gets no `placeholder`, `taken_at` or `variants`. For a limited token
-             *     it is also null until a public file's job is done.
+             * @description Until its job is done, a public file has nothing at this URL, and a private one has its original. Null for a caller
+             *     without `files:read`, who also gets no `placeholder`, `taken_at` or `variants`.
              */
             url: string | null;
             /**
@@ -413,7 +413,6 @@ export interface components {
         Job: components["schemas"]["DoneJob"] | components["schemas"]["FailedJob"] | components["schemas"]["UnfinishedJob"];
         JobEvent: {
             data: components["schemas"]["JobFields"] & {
-                /** @description Null, as `file` is, in an event that an earlier release stored. */
                 external_id: string | null;
                 file: null | components["schemas"]["FileLabels"];
             };

@@ -1,14 +1,16 @@
-//! Migrations on deploy. CloudFormation waits for an answer, so every path gives one.
+//! The two steps of an upgrade that a deploy runs, as the custom resources `Preparation` and `Migrations`. CloudFormation
+//! waits for an answer, so every path gives one or has Lambda call again.
 
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
+use imgpress_db::Db;
 use imgpress_ops::Settings;
 use serde::Deserialize;
 use serde_json::{Value, json};
-use tokio::time::{Instant, sleep, timeout_at};
+use tokio::time::{Instant, error::Elapsed, sleep, timeout_at};
 
-use crate::{command::Command, database_change, dispatch};
+use crate::{command::Command, database_change, dispatch, upgrade};
 
 const TRIES: u32 = 3;
 const TRY_TIMEOUT: Duration = Duration::from_secs(4);
@@ -25,6 +27,11 @@ pub async fn answer(settings: &Settings, event: Value, killed_at: Instant) -> Re
         Some("Delete") => Ok(()),
         _ => migrate_in_time(settings.clone(), event.clone(), killed_at - TIME_TO_ANSWER).await,
     };
+    // Lambda repeats an asynchronous invocation twice after an error, and each call goes on from the one before. The
+    // service runs meanwhile, and if three calls are not enough, the resource's own timeout ends the deploy.
+    if is_preparation(&event) && outcome.as_ref().is_err_and(|error| error.is::<Elapsed>()) {
+        bail!("the preparation is not finished, and goes on at the next call or the next deploy");
+    }
     let reason = outcome.as_ref().err().map(|error| format!("{error:#}")).unwrap_or_default();
     if outcome.is_err() {
         tracing::error!(error = reason, "the deploy is stopped");
@@ -42,13 +49,20 @@ pub async fn answer(settings: &Settings, event: Value, killed_at: Instant) -> Re
     Ok(answer)
 }
 
+fn is_preparation(event: &Value) -> bool {
+    event["ResourceType"] == "Custom::Preparation"
+}
+
 async fn migrate_in_time(settings: Settings, event: Value, deadline: Instant) -> Result<()> {
     // It runs in a task of its own, so that CloudFormation gets an answer even after a panic.
     let task = tokio::spawn(async move { timeout_at(deadline, migrate(&settings, &event)).await });
-    task.await?.context("the migrations did not finish in time")?
+    task.await?.context("the migrations did not finish in time; deploy again, and they go on")?
 }
 
 async fn migrate(settings: &Settings, event: &Value) -> Result<()> {
+    if is_preparation(event) {
+        return upgrade::prepare(&Db::new(settings)?, settings).await.map(drop);
+    }
     if event["RequestType"] == "Update" {
         let source = |name: &str| Option::deserialize(&event[name]).map(Option::unwrap_or_default);
         database_change::check(settings, &source("OldResourceProperties")?, &source("ResourceProperties")?)

@@ -7,9 +7,9 @@
 use std::time::{Duration, UNIX_EPOCH};
 
 use anyhow::{Result, ensure};
-use imgpress_aws::{Bucket, StorageError, Write};
-use imgpress_db::{Db, schema::migrations, tenants::projects};
-use imgpress_model::object::{ObjectHeaders, ObjectKey};
+use imgpress_aws::Bucket;
+use imgpress_db::{Db, schema::version, tenants::projects};
+use imgpress_model::object::{ObjectHeaders, ObjectKey, Visibility};
 use imgpress_ops::Settings;
 use serde::Deserialize;
 
@@ -47,7 +47,7 @@ pub async fn check(settings: &Settings, old: &Source, new: &Source) -> Result<()
     let db = Db::new(settings)?;
     if old.database == new.database {
         // The secret that holds the URL may have been edited.
-        ensure!(migrations::has_schema(&db).await?, EMPTY);
+        ensure!(version::has_schema(&db).await?, EMPTY);
         return Ok(());
     }
 
@@ -61,7 +61,7 @@ pub async fn check(settings: &Settings, old: &Source, new: &Source) -> Result<()
     let now = UNIX_EPOCH.elapsed()?;
     // A rollback arrives as one more update, back to the former database, and must pass even if that has no project.
     if left_at.is_some_and(|left_at| now < left_at + LONGEST_DEPLOY) {
-        ensure!(migrations::has_schema(&db).await?, EMPTY);
+        ensure!(version::has_schema(&db).await?, EMPTY);
         return Ok(());
     }
     record(&bucket, old, now).await?;
@@ -73,7 +73,7 @@ pub async fn check(settings: &Settings, old: &Source, new: &Source) -> Result<()
          store that database's URL under another secret name.",
         new.database
     );
-    ensure!(migrations::has_schema(&db).await? && !projects::list(&db).await?.is_empty(), EMPTY);
+    ensure!(version::has_schema(&db).await? && !projects::list(&db).await?.is_empty(), EMPTY);
     ensure!(
         new.snapshot.is_empty() || from_same_snapshot.is_empty(),
         "The stack has been restored from the snapshot {} before, so this deploy is taken for a mistake and refused. \
@@ -86,9 +86,7 @@ pub async fn check(settings: &Settings, old: &Source, new: &Source) -> Result<()
 
 async fn record(bucket: &Bucket, former: &Source, now: Duration) -> Result<()> {
     let key = ObjectKey(format!("{}{}", former.record_prefix(), now.as_secs()));
-    let headers = ObjectHeaders::immutable(&key, "text/plain", "former-database");
-    match bucket.put(&key, Default::default(), headers, Write::Create).await {
-        Ok(()) | Err(StorageError::Changed) => Ok(()),
-        Err(error) => Err(error.into()),
-    }
+    let headers = ObjectHeaders::new(Visibility::Private, "text/plain", "former-database");
+    bucket.put(&key, Default::default(), headers, None).await?;
+    Ok(())
 }

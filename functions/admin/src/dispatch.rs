@@ -2,15 +2,18 @@ use anyhow::{Context, Result};
 use imgpress_aws::Bucket;
 use imgpress_db::{
     Db,
-    schema::{compress_role, migrations},
+    schema::{compress_role, version},
 };
 use imgpress_ops::Settings;
 use serde_json::{Value, json};
 
-use crate::{audit, command::Command, credentials, projects};
+use crate::{audit, command::Command, credentials, projects, upgrade};
 
 pub async fn run(settings: &Settings, command: Command) -> Result<Value> {
     let db = &Db::new(settings)?;
+    if !matches!(command, Command::Migrate) {
+        version::check(db).await.map_err(explain)?;
+    }
     match command {
         Command::Migrate => migrate(db, settings).await,
         Command::Project(command) => projects::run(db, command).await,
@@ -21,7 +24,7 @@ pub async fn run(settings: &Settings, command: Command) -> Result<Value> {
 }
 
 async fn migrate(db: &Db, settings: &Settings) -> Result<Value> {
-    let applied = migrations::run(db).await?;
+    let applied = upgrade::run(db, settings).await?;
     let setting = compress_role::URL_SETTING;
     match settings.text(setting) {
         Some(url) => {
@@ -30,4 +33,13 @@ async fn migrate(db: &Db, settings: &Settings) -> Result<Value> {
         None => tracing::warn!("{setting} is not set, so compress has no database role of its own"),
     }
     Ok(json!({"applied": applied}))
+}
+
+fn explain(error: imgpress_db::Error) -> anyhow::Error {
+    match error {
+        imgpress_db::Error::Schema(_) => {
+            anyhow::Error::new(error).context("try `imgpress admin migrate` first")
+        }
+        other => other.into(),
+    }
 }

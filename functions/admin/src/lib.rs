@@ -8,6 +8,7 @@ mod database_change;
 mod dispatch;
 mod project_option;
 mod projects;
+pub mod upgrade;
 
 pub use command::Command;
 pub use dispatch::run;

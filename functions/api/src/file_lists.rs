@@ -77,7 +77,7 @@ pub async fn list_project_files(
     let (ids, urls) = (parse_ids(&query.all("id"))?, query.urls(&app.urls)?);
     let keys = match &query.all("url")[..] {
         [] => None,
-        [url] => Some(ObjectKey::possible_files_at(url)),
+        [url] => Some(Vec::from_iter(ObjectKey::of_file_at(url))),
         _ => return Err(Invalid::new("url", "is given twice; send it once").into()),
     };
     let created_after = query.take_with("created_after", parse_time)?;

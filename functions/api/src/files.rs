@@ -15,7 +15,7 @@ use imgpress_model::{
     caller::{Caller, OwnerFilter},
     id::FileId,
     labels,
-    object::{ObjectKey, Visibility},
+    object::{ObjectKey, SOURCE, Visibility},
     text::as_form_text,
 };
 use imgpress_ops::crash_point;
@@ -41,7 +41,7 @@ pub struct FilePatch {
     #[serde(default, deserialize_with = "some_even_if_null")]
     #[schema(value_type = Option<Object>)]
     metadata: Option<Value>,
-    /// Hides or publishes the file, once its job is over. It gets new URLs, and the old ones end.
+    /// Hides the file, or publishes it once its job is done. It gets new URLs, and the old ones end.
     #[schema(value_type = Option<Visibility>)]
     visibility: Option<String>,
 }
@@ -82,8 +82,8 @@ pub async fn get_file(
     Id(id): Id<FileId>,
     mut query: Query,
 ) -> Result<Json<File>> {
-    // Other parameters are ignored, because programs may rely on that.
     let urls = query.urls(&app.urls)?;
+    query.finish()?;
     Ok(Json(views::file_for(&access.caller, &urls, find(&app, access.owners, id).await?).await?))
 }
 
@@ -97,6 +97,8 @@ pub struct VariantName {
 }
 
 /// Get a file's bytes
+///
+/// They are the original's until the file's job is done, and for good if it fails.
 #[utoipa::path(
     get, path = "/project/files/{file_id}/content", tag = "files", params(VariantName, UrlLife),
     security(("api_key" = ["files:read"]), ("token" = ["files:read"])),
@@ -110,7 +112,7 @@ pub async fn get_content(
 ) -> Result<impl IntoResponse> {
     let urls = query.urls(&app.urls)?;
     let link = match find_content(&app, &access.caller, id, query).await? {
-        (file, None) => views::file_link(&urls, &file).await?,
+        (file, None) => views::content_link(&urls, &file).await?,
         (_, Some(variant)) => urls.link(&variant, None).await?,
     };
     Ok((StatusCode::FOUND, [(LOCATION, link.url)]))
@@ -130,7 +132,10 @@ pub async fn head_content(
 ) -> Result<impl IntoResponse> {
     let urls = query.urls(&app.urls)?;
     let (file, variant) = find_content(&app, &access.caller, id, query).await?;
-    Ok((StatusCode::FOUND, [(LOCATION, urls.link_for_head(&variant.unwrap_or(file.object_key)).await?)]))
+    Ok((
+        StatusCode::FOUND,
+        [(LOCATION, urls.link_for_head(variant.as_ref().unwrap_or(file.content_key())).await?)],
+    ))
 }
 
 /// The file, with the key of the variant that the query names, if it names one.
@@ -143,17 +148,15 @@ async fn find_content(
     let variant = query.text("variant")?.to_ascii_lowercase();
     query.finish()?;
     let file = find(app, caller.owner_filter(), id).await?;
-    if views::is_withheld_from(caller, &file) {
-        return Err(
-            Code::Forbidden.because("A limited token can read a public file only once its job is done.")
-        );
+    if variant.is_empty() {
+        return Ok((file, None));
     }
-    let variant = (!variant.is_empty()).then(|| file.object_key.variant(&variant));
-    if variant.as_ref().is_some_and(|key| !file.keys_under(&file.object_key).contains(key)) {
-        let detail = "The file has no such variant. Variants appear when its job is done.";
-        return Err(Code::NotFound.because(detail).at("variant"));
-    }
-    Ok((file, variant))
+    let key = file.result().and_then(|result| match variant.as_str() {
+        SOURCE => file.source_key.clone(),
+        name => result.variants.contains_key(name).then(|| file.object_key.variant(name)),
+    });
+    let detail = "The file has no such variant. Variants appear when its job is done.";
+    Ok((file, Some(key.ok_or_else(|| Code::NotFound.because(detail).at("variant"))?)))
 }
 
 /// Rename, refile, hide or publish a file
@@ -173,6 +176,7 @@ pub async fn update_file(
     Body(patch): Body<FilePatch>,
 ) -> Result<Json<File>> {
     let (urls, wanted, changes) = (query.urls(&app.urls)?, patch.visibility()?, patch.into_changes()?);
+    query.finish()?;
     let file = match wanted {
         Some(wanted) if visibility::change(&app, &access.caller, id, wanted, &changes).await? => {
             find(&app, access.owners, id).await?

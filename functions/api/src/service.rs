@@ -1,16 +1,17 @@
 //! The routes that need no credential.
 
 use axum::{Json, extract::State, http::header::CONTENT_TYPE, response::IntoResponse};
+use imgpress_db::schema::version;
 use imgpress_http::{App, Result};
 use serde_json::{Value, json};
 
-/// Check that the service can reach its database
+/// Check that the service can use its database
 #[utoipa::path(
     get, path = "/health", tag = "service",
     responses((status = 200, body = Value, description = "It can.", example = json!({"status": "ok"})), (status = 503)),
 )]
 pub async fn health(State(app): State<App>) -> Result<Json<Value>> {
-    app.db.ping().await?;
+    version::check(&app.db).await?;
     Ok(Json(json!({"status": "ok"})))
 }
 

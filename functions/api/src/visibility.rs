@@ -1,19 +1,18 @@
-//! Hides or publishes a file, by copying its objects to new keys. `imgpress_db::moves` says why a crash loses nothing.
+//! Hides or publishes a file, by copying its objects to new keys. `imgpress_db::files::moves` says why a crash loses nothing.
 
 use futures_util::future::try_join_all;
 use imgpress_aws::StorageError;
 use imgpress_db::files::{
     self, File, FileChanges,
-    moves::{self, Move},
+    moves::{self, Copies, Move},
     orphans,
 };
 use imgpress_http::{App, Code, Problem, Result, guard};
 use imgpress_model::{
     caller::Caller,
-    id::FileId,
+    id::{FileId, JobId},
     job::JobStatus,
-    object::{ObjectHeaders, ObjectKey, SOURCE, Visibility, download_name},
-    output::Format,
+    object::{FileKeys, ObjectHeaders, ObjectKey, Visibility},
     scope::Scope,
 };
 use imgpress_ops::crash_point;
@@ -39,7 +38,9 @@ pub async fn change(
         if file.object_key.visibility() == to {
             return Ok(false);
         }
-        check_job(&file, to)?;
+        if to == Visibility::Public {
+            check_is_finished(&file)?;
+        }
         if try_move(app, &file, to, changes).await? {
             return Ok(true);
         }
@@ -47,40 +48,37 @@ pub async fn change(
     Err(conflict("The file's bytes kept changing or are missing. Try again."))
 }
 
-fn check_job(file: &File, to: Visibility) -> Result<()> {
+fn check_is_finished(file: &File) -> Result<()> {
     match file.status {
-        Some(JobStatus::Failed) if to == Visibility::Public => Err(conflict(
-            "The file's job failed, so it is still the original, with any GPS position. Copy it to try again.",
-        )),
-        Some(JobStatus::Failed) if file.job_is_active => Err(conflict(
-            "The file's job has only just failed, and is still being checked. Try again in a few minutes.",
-        )),
-        _ if file.job_is_active => {
-            Err(conflict("The file's job has not ended. Wait for it, and then try again."))
+        None | Some(JobStatus::Done) => Ok(()),
+        Some(JobStatus::Failed) => {
+            Err(conflict("The file's job failed, so it has no picture to publish. Copy it to try again."))
         }
-        _ => Ok(()),
+        Some(_) => Err(conflict("The file's job has not ended. Wait for it, and then try again.")),
     }
 }
 
 /// Returns false if the file has changed since it was read.
 async fn try_move(app: &App, file: &File, to: Visibility, changes: &FileChanges) -> Result<bool> {
-    let key = ObjectKey::fresh(to, file.owner().project);
-    if !orphans::record_intents(&app.db, file.user_id, file.keys_under(&key)).await? {
+    let filename = changes.filename.as_ref().unwrap_or(&file.filename);
+    let (keys, objects) = plan(file, to, filename);
+    let (old_keys, new_keys): (Vec<_>, Vec<_>) =
+        objects.iter().map(|it| (it.from.clone(), it.to.clone())).unzip();
+    if !objects.is_empty() && !orphans::record_intents(&app.db, file.user_id, new_keys.clone()).await? {
         return Ok(false);
     }
     crash_point!("move.after_intent");
-    let filename = changes.filename.as_ref().unwrap_or(&file.filename);
-    let copies = objects(file, &key, filename).into_iter().map(|object| copy(app, file, object));
-    let outcome = if try_join_all(copies).await?.contains(&false) {
+    let outcome = if try_join_all(objects.iter().map(|object| copy(app, object))).await?.contains(&false) {
         Move::Superseded
     } else {
-        moves::commit(&app.db, file, &key, changes.clone()).await?
+        moves::commit(&app.db, file, &keys, Copies { from: old_keys, to: new_keys.clone() }, changes.clone())
+            .await?
     };
     crash_point!("move.after_commit");
     let (unused_keys, moved) = match outcome {
         Move::Done(old_keys) => (old_keys, Ok(true)),
-        Move::Superseded => (file.keys_under(&key), Ok(false)),
-        Move::TooManyRecords(limit) => (file.keys_under(&key), Err(Problem::too_many_records(limit))),
+        Move::Superseded => (new_keys, Ok(false)),
+        Move::TooManyRecords(limit) => (new_keys, Err(Problem::too_many_records(limit))),
     };
     app.bucket.try_delete(unused_keys).await;
     moved
@@ -90,42 +88,48 @@ struct Object {
     from: ObjectKey,
     to: ObjectKey,
     headers: ObjectHeaders,
+    made_by: Option<JobId>,
 }
 
-/// Each object gets the headers that it would have had if it had been stored under `key` from the start.
-fn objects(file: &File, key: &ObjectKey, filename: &str) -> Vec<Object> {
-    let old_key = &file.object_key;
-    let Some(result) = file.result() else {
-        let headers = ObjectHeaders::for_upload(key, &file.mime_type, filename, file.status.is_some());
-        return vec![Object { from: old_key.clone(), to: key.clone(), headers }];
+/// The file's new keys, and the objects to copy there. Each gets the headers that it would have had from the start.
+fn plan(file: &File, to: Visibility, filename: &str) -> (FileKeys, Vec<Object>) {
+    let project = file.owner().project;
+    let mut keys = FileKeys { main: ObjectKey::fresh(to, project), source: file.source_key.clone() };
+    let as_uploaded = |from: &ObjectKey, to: &ObjectKey, mime_type| Object {
+        from: from.clone(),
+        to: to.clone(),
+        headers: ObjectHeaders::new(to.visibility(), mime_type, filename),
+        made_by: None,
     };
-    let object = |from, to, mime_type: &str, name: &str| Object {
-        headers: ObjectHeaders::immutable(&to, mime_type, name),
-        from,
-        to,
-    };
-    let output =
-        |from, to, format: Format| object(from, to, format.mime_type(), &download_name(filename, format));
-    let variants =
-        result.variants.iter().map(|(name, it)| output(old_key.variant(name), key.variant(name), it.format));
-    let source = result
-        .source
-        .iter()
-        .map(|it| object(old_key.variant(SOURCE), key.variant(SOURCE), &it.mime_type, filename));
-    variants.chain(source).chain([output(old_key.clone(), key.clone(), result.main.format)]).collect()
+    let mut objects = Vec::new();
+    if let Some(result) = file.result() {
+        for ((from, output), key) in
+            result.outputs(&file.object_key).into_iter().zip(result.output_keys(&keys.main))
+        {
+            objects.push(Object {
+                from,
+                to: key,
+                headers: ObjectHeaders::for_output(to, output.format, filename),
+                made_by: file.job_id,
+            });
+        }
+        if let Some((kept, from)) = result.source.as_ref().zip(file.source_key.as_ref()) {
+            objects.push(as_uploaded(
+                from,
+                keys.source.insert(ObjectKey::fresh_source(project)),
+                &kept.mime_type,
+            ));
+        }
+    } else if file.job_id.is_none() {
+        objects.push(as_uploaded(&file.object_key, &keys.main, &file.mime_type));
+    }
+    (keys, objects)
 }
 
 /// Returns false if the object has changed or gone.
-async fn copy(app: &App, file: &File, Object { from, to, headers }: Object) -> Result<bool> {
-    let Some(seen) = app.bucket.head(&from).await? else { return Ok(false) };
-    // Only a done job's main object keeps its mark, which is what lets it be rendered.
-    let mark = file.job_id.filter(|job| seen.replaced_by == Some(*job));
-    if mark.is_some() && file.status != Some(JobStatus::Done) {
-        // A late worker has replaced the original of a failed job, and is about to complete that job under this key.
-        return Ok(false);
-    }
-    let copied =
-        StorageError::none_if_changed(app.bucket.copy_marked(&from, &seen, &to, headers, mark).await)?;
+async fn copy(app: &App, Object { from, to, headers, made_by }: &Object) -> Result<bool> {
+    let Some(seen) = app.bucket.head(from).await? else { return Ok(false) };
+    let copied = StorageError::none_if_changed(app.bucket.copy(from, &seen, to, headers, *made_by).await)?;
     crash_point!("move.after_copy");
     Ok(copied.is_some())
 }

@@ -48,7 +48,8 @@ pub struct Rotation {
 #[derive(Serialize, ToSchema)]
 pub struct Webhook {
     url: String,
-    events: Vec<EventType>,
+    #[schema(value_type = Vec<EventType>)]
+    events: Vec<String>,
     /// Give it as it is to a Standard Webhooks library.
     secret: String,
     #[schema(required)]
@@ -61,12 +62,12 @@ pub struct Webhook {
 pub struct Delivery {
     /// The event's `webhook-id`.
     id: EventId,
-    r#type: EventType,
+    #[schema(value_type = EventType)]
+    r#type: String,
     /// Null for `user.erased`.
     #[schema(required)]
     job_id: Option<JobId>,
-    #[schema(required, nullable = false)]
-    user_id: Option<UserId>,
+    user_id: UserId,
     status: DeliveryStatus,
     attempts: i32,
     /// The receiver's last answer.
@@ -86,7 +87,7 @@ impl From<events::Delivery> for Delivery {
         Self {
             id: delivery.id,
             r#type: delivery.event_type,
-            job_id: (delivery.event_type != EventType::UserErased).then_some(delivery.job_id),
+            job_id: delivery.job_id,
             user_id: delivery.user_id,
             status: delivery.status,
             attempts: delivery.attempts,

@@ -1,7 +1,7 @@
-//! One attempt at one job: download, encode, record the result, write the objects, complete the job.
+//! One attempt at one job: download, encode, write the outputs, publish them if the file is public, and complete the job.
 //!
-//! Replacing the object is a write that Postgres cannot roll back, and the worker can die just after it. So the result is
-//! recorded first, and the new object carries the job's id. Whoever later finds that id can complete the job.
+//! The attempt only reads the upload, and writes under a key that no other attempt shares. So it can die or stall anywhere,
+//! and Postgres alone says how the job ends.
 
 use std::{
     sync::{
@@ -11,22 +11,23 @@ use std::{
     time::Duration,
 };
 
-use imgpress_aws::{Bucket, Download, ObjectInfo, StorageError, Write};
+use imgpress_aws::{Bucket, Download, ObjectInfo, StorageError};
 use imgpress_db::{
     Claim, Db,
     jobs::{
-        interruptions, queue,
-        settlement::{self, WritePermission},
-        transitions,
+        interruptions,
+        outputs::{self, Destination, WritePermission},
+        queue,
+        transitions::{self, Transition},
     },
 };
 use imgpress_imaging::{
-    Output, Summary,
+    Summary,
     child::{Encoder, Outputs},
 };
 use imgpress_model::{
     job::{Cause, JobResult, KeptSource, Outcome, Work},
-    object::{ObjectHeaders, ObjectKey, SOURCE, download_name},
+    object::{ObjectHeaders, ObjectKey, Visibility},
 };
 use imgpress_ops::{
     QueueSettings, crash_point,
@@ -52,49 +53,29 @@ pub struct Attempt<'a> {
 
 impl Attempt<'_> {
     pub async fn run(self) -> imgpress_db::Result<Outcome> {
-        let Self { db, claim, .. } = self;
-        let mut recorded = None;
-        let mut replaced = self.replace(&mut recorded).await;
-        if matches!(replaced, Err(AttemptError::WriteConflict)) {
-            // An earlier attempt's write has probably just arrived, and a second pass will find it.
-            replaced = self.replace(&mut recorded).await;
-        }
-        let outcome = match replaced {
-            Ok(result) => self.complete(&result).await?,
+        let Transition { outcome, orphans } = match self.compress().await {
+            Ok(completed) => completed,
             Err(error) => self.record_error(error).await?,
         };
+        crash_point!("compress.after_transition");
+        self.bucket.try_delete(orphans).await;
         if outcome == Outcome::Superseded {
-            crash_point!("compress.before_release");
-            if recorded.is_some() {
-                self.with_retries(|| settlement::queue_unused_outputs(db, claim)).await?;
-            }
-            self.with_retries(|| transitions::release_slot(db, claim)).await?;
+            crash_point!("superseded.before_release");
+            self.with_retries(|| transitions::release_slot(self.db, self.claim)).await?;
         }
         report_outcome(outcome);
         Ok(outcome)
     }
 
-    /// Returns what is in the bucket once the object has been replaced, by this attempt or another. It sets `recorded`
-    /// as soon as this attempt is allowed to write.
-    async fn replace(&self, recorded: &mut Option<JobResult>) -> Result<JobResult, AttemptError> {
-        let Self { db, bucket, claim, .. } = *self;
+    async fn compress(&self) -> Result<Transition, AttemptError> {
+        let Self { bucket, claim, .. } = *self;
         let work = claim.work.0.parse()?;
-        let download = bucket.get(&claim.object_key).await?;
-        if download.stored.replaced_by == Some(claim.id) {
-            let result = match (&*recorded, &claim.result) {
-                (Some(ours), _) => ours.clone(),
-                (None, Some(earlier)) => earlier.0.parse()?,
-                (None, None) => {
-                    let message = "The image was compressed, but its record was lost. Upload it again.";
-                    return Err(AttemptError::storage(message));
-                }
-            };
-            return self.with_stored_sizes(result).await;
-        }
-
-        let original = download.stored.clone();
-        let source = KeptSource { mime_type: download.mime_type.clone(), size: original.size };
-        let outputs = self.encode(download, &work).await?;
+        let download = bucket.get(claim.source_key.as_ref().ok_or(StorageError::Missing)?).await?;
+        let source = KeptSource {
+            mime_type: download.stored.headers.content_type.clone(),
+            size: download.stored.size,
+        };
+        let mut outputs = self.encode(download, &work).await?;
         let Summary { placeholder, taken_at } = outputs.summary.clone();
         let infos: Vec<_> = outputs.infos().collect();
         let result = JobResult {
@@ -106,23 +87,88 @@ impl Attempt<'_> {
         };
         crash_point!("compress.after_encode");
 
-        let filename = match self.with_retries(|| settlement::prepare_write(db, claim, &result)).await? {
-            WritePermission::Granted { filename } => filename,
+        // The earlier attempt's worker may only be stalled, and would then copy its outputs over these.
+        if let Some(earlier) = &claim.output_key {
+            bucket.delete_all(claim.work.0.output_keys(earlier)).await?;
+        }
+        match self.store(&result, &mut outputs).await {
+            // If that is because the file has been hidden, the job is still this worker's, and has a new destination.
+            Err(AttemptError::Superseded) => self.store(&result, &mut outputs).await,
+            stored => stored,
+        }
+    }
+
+    /// Makes the outputs the file's, or else deletes what it has written.
+    async fn store(&self, result: &JobResult, encoded: &mut Outputs) -> Result<Transition, AttemptError> {
+        let Self { db, bucket, claim, .. } = *self;
+        let key = ObjectKey::fresh(Visibility::Private, claim.project_id);
+        let destination = match self.with_retries(|| outputs::prepare_write(db, claim, &key, result)).await? {
+            WritePermission::Granted(destination) => destination,
             WritePermission::OverQuota(limit) => return Err(AttemptError::over_quota(limit)),
             WritePermission::Superseded => return Err(AttemptError::Superseded),
         };
-        *recorded = Some(result.clone());
         crash_point!("compress.after_record");
 
-        let wrote_all = self.write_objects(&original, &filename, &result, outputs).await?;
-        crash_point!("compress.after_replace");
-        if wrote_all { Ok(result) } else { self.with_stored_sizes(result).await }
+        let stored = self.write_and_complete(&destination, result, encoded).await;
+        // Without an answer from Postgres, the job may yet turn out to be done with these outputs.
+        if !matches!(stored, Ok(_) | Err(AttemptError::Database(_))) {
+            crash_point!("superseded.before_abandon");
+            bucket.try_delete(self.with_retries(|| outputs::abandon(db, claim, &destination)).await?).await;
+        }
+        stored
     }
 
-    async fn with_stored_sizes(&self, result: JobResult) -> Result<JobResult, AttemptError> {
-        let key = &self.claim.object_key;
-        let sizes = self.bucket.sizes(result.keys(key)).await?;
-        Ok(result.with_stored_sizes(key, &sizes))
+    async fn write_and_complete(
+        &self,
+        destination: &Destination,
+        result: &JobResult,
+        encoded: &mut Outputs,
+    ) -> Result<Transition, AttemptError> {
+        let Self { db, bucket, claim, .. } = *self;
+        let Destination { output_key, public_address, filename } = destination;
+        let visibility = public_address.as_ref().map_or(Visibility::Private, ObjectKey::visibility);
+        let mut written = Vec::new();
+        for (index, (key, output)) in result.outputs(output_key).into_iter().enumerate() {
+            let headers = ObjectHeaders::for_output(visibility, output.format, filename);
+            let put = bucket.put(&key, encoded.read(index)?.bytes.into(), headers, Some(claim.id));
+            written.push((self.within_lease(put).await?, key));
+            crash_point!("compress.after_output");
+        }
+        crash_point!("compress.after_outputs");
+
+        if let Some(address) = public_address {
+            if !self.with_retries(|| outputs::may_publish(db, claim, destination)).await? {
+                return Err(AttemptError::Superseded);
+            }
+            crash_point!("compress.before_publish");
+            self.publish(written, result.output_keys(address)).await?;
+        }
+        crash_point!("compress.before_complete");
+
+        let complete = || transitions::complete(db, claim, output_key, public_address.as_ref(), result);
+        let completed = self.with_retries(complete).await?;
+        if completed.outcome == Outcome::Superseded {
+            return Err(AttemptError::Superseded);
+        }
+        metrics::emit(&[(Metric::BytesSaved, claim.original_size - result.main.size.cast_signed())]);
+        Ok(completed)
+    }
+
+    /// The main output goes last, so that its URL, which the client already has, works no sooner than it must.
+    async fn publish(
+        &self,
+        written: Vec<(ObjectInfo, ObjectKey)>,
+        public_keys: Vec<ObjectKey>,
+    ) -> Result<(), AttemptError> {
+        for ((output, from), to) in written.iter().zip(&public_keys).rev() {
+            let copy = self.bucket.copy(from, output, to, &output.headers, output.made_by);
+            // Only those who have taken the job or its address from this worker delete its outputs.
+            self.within_lease(async { StorageError::none_if_changed(copy.await) })
+                .await?
+                .ok_or(AttemptError::Superseded)?;
+            crash_point!("compress.after_copy");
+        }
+        Ok(())
     }
 
     /// Stops early if the job is no longer wanted, so that a deleted file does not go on holding its project's slot.
@@ -163,58 +209,11 @@ impl Attempt<'_> {
         }
     }
 
-    /// The main object is written last, so whoever finds it replaced knows that the others exist. Returns false if an
-    /// earlier attempt had already written some of the variants.
-    async fn write_objects(
+    /// No write starts after the deadline or runs past it, so that the reaper knows when an abandoned key can be forgotten.
+    async fn within_lease<T>(
         &self,
-        original: &ObjectInfo,
-        filename: &str,
-        result: &JobResult,
-        mut outputs: Outputs,
-    ) -> Result<bool, AttemptError> {
-        let key = &self.claim.object_key;
-        let mut wrote_all = true;
-        for (name, index) in result.variants.keys().zip(1..) {
-            match self.put(&key.variant(name), filename, outputs.read(index)?, Write::Create).await {
-                Err(AttemptError::WriteConflict) => wrote_all = false,
-                written => written?,
-            }
-            crash_point!("compress.after_variant");
-        }
-        if let Some(source) = &result.source {
-            let kept = key.variant(SOURCE);
-            let headers = ObjectHeaders::immutable(&kept, &source.mime_type, filename);
-            self.within_lease(self.bucket.copy(key, original, &kept, headers)).await?;
-            crash_point!("compress.after_source");
-        }
-        self.put(
-            key,
-            filename,
-            outputs.read(0)?,
-            Write::Replace { etag: &original.etag, job: self.claim.id },
-        )
-        .await?;
-        Ok(wrote_all)
-    }
-
-    async fn put(
-        &self,
-        key: &ObjectKey,
-        filename: &str,
-        output: Output,
-        write: Write<'_>,
-    ) -> Result<(), AttemptError> {
-        let format = output.info.format;
-        let headers = ObjectHeaders::immutable(key, format.mime_type(), &download_name(filename, format));
-        self.within_lease(self.bucket.put(key, output.bytes.into(), headers, write)).await
-    }
-
-    /// No write starts after the deadline or runs past it. The reaper relies on that: if it finds the original after the
-    /// lease has ended, it fails the job.
-    async fn within_lease(
-        &self,
-        write: impl Future<Output = Result<(), StorageError>>,
-    ) -> Result<(), AttemptError> {
+        write: impl Future<Output = Result<T, StorageError>>,
+    ) -> Result<T, AttemptError> {
         let late = || {
             AttemptError::Interrupted(Cause::LeaseOverrun, "the lease ran out before a write was done".into())
         };
@@ -225,28 +224,15 @@ impl Attempt<'_> {
         Ok(timeout_at(self.deadline, write).await.map_err(|_| late())??)
     }
 
-    async fn complete(&self, result: &JobResult) -> imgpress_db::Result<Outcome> {
-        let outcome = self.with_retries(|| settlement::complete(self.db, self.claim, result)).await?;
-        if matches!(outcome, Outcome::Done { .. }) {
-            metrics::emit(&[(Metric::BytesSaved, self.claim.original_size - result.main.size.cast_signed())]);
-        }
-        Ok(outcome)
-    }
-
-    async fn record_error(&self, error: AttemptError) -> imgpress_db::Result<Outcome> {
+    async fn record_error(&self, error: AttemptError) -> imgpress_db::Result<Transition> {
         let Self { db, settings, claim, .. } = *self;
         let (cause, detail) = match error {
             AttemptError::Interrupted(cause, detail) => (cause, detail),
-            // Two writes met a conflict, and yet the object has not been replaced. S3 answers so while writes to one
-            // key overlap, and that passes.
-            AttemptError::WriteConflict => {
-                (Cause::StorageUnavailable, "two writes in a row met a conflict".into())
-            }
             AttemptError::Permanent(failure) => {
                 tracing::info!(error = failure.message, "the job cannot succeed");
-                return self.with_retries(|| settlement::give_up(db, claim, &failure, None)).await;
+                return self.with_retries(|| transitions::fail(db, claim, &failure, None)).await;
             }
-            AttemptError::Superseded => return Ok(Outcome::Superseded),
+            AttemptError::Superseded => return Ok(Outcome::Superseded.into()),
             AttemptError::Database(error) => return Err(error),
         };
         report_interruption(cause, &detail);

@@ -8,26 +8,20 @@ use imgpress_model::{
     plan::QuotaLimit,
 };
 
-/// Why an attempt did not replace the object. The kind decides what becomes of the job.
+/// Why an attempt did not complete its job. The kind decides what becomes of the job.
 #[derive(Debug)]
 pub enum AttemptError {
     /// Trying again would not help.
     Permanent(Failure),
     /// Another attempt may succeed. The text is for the log.
     Interrupted(Cause, String),
-    /// Another writer got to the object first, so it must be read again.
-    WriteConflict,
-    /// The job has been taken from this worker, or its file has been deleted.
+    /// The job has been taken from this worker, or its file has been deleted or hidden.
     Superseded,
     /// Postgres has failed, so nothing can be recorded. The lease will run out, and the reaper will take over.
     Database(imgpress_db::Error),
 }
 
 impl AttemptError {
-    pub fn storage(message: &str) -> Self {
-        Self::Permanent(Failure::new(FailureCode::StorageError, message))
-    }
-
     pub fn over_quota(limit: QuotaLimit) -> Self {
         let message = format!(
             "The outputs are larger than the upload and do not fit in the {limit}'s storage limit. \
@@ -40,8 +34,11 @@ impl AttemptError {
 impl From<StorageError> for AttemptError {
     fn from(error: StorageError) -> Self {
         match error {
-            StorageError::Missing => Self::storage("The upload is no longer in storage. Upload it again."),
-            StorageError::Changed => Self::WriteConflict,
+            StorageError::Missing => Self::Permanent(Failure::new(
+                FailureCode::StorageError,
+                "The upload is no longer in storage. Upload it again.",
+            )),
+            StorageError::Changed => Self::Interrupted(Cause::StorageUnavailable, error.to_string()),
             StorageError::Unavailable(detail) => Self::Interrupted(Cause::StorageUnavailable, detail),
         }
     }

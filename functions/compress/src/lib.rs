@@ -76,7 +76,7 @@ impl Worker {
             let attempt = Attempt { db, bucket, encoder, settings, claim: &claim, deadline };
             let outcome = attempt.run().instrument(span).await?;
             crash_point!("compress.after_outcome");
-            let wakeup = Wakeup { job_id: claim.id, project_id: claim.project_id };
+            let wakeup = Wakeup { job_id: Some(claim.id), project_id: claim.project_id };
             if outcome.has_event() {
                 self.webhook_wakeups.send(&[wakeup]).await;
             }

@@ -75,7 +75,8 @@ impl Deliverer {
             for event in events::lease_due(&self.db, IN_FLIGHT_PER_PROJECT, room, LEASE).await? {
                 crash_point!("deliver.after_lease");
                 let Attempt { event_id, job_id, project_id, .. } = event.attempt;
-                let span = tracing::info_span!("event", %event_id, %job_id);
+                let span =
+                    tracing::info_span!("event", %event_id, job_id = job_id.map(tracing::field::display));
                 sending.spawn(self.clone().deliver(event).instrument(span));
                 successor = Some(Wakeup { job_id, project_id });
             }

@@ -6,8 +6,6 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use imgpress_aws::Urls;
 use imgpress_db::webhooks::{Webhook, events::Event};
 use imgpress_model::id::EventId;
-use imgpress_views::{JobEvent, UserErasedEvent};
-use serde_json::json;
 
 pub struct Message {
     pub headers: [(&'static str, String); 3],
@@ -17,13 +15,7 @@ pub struct Message {
 impl Message {
     /// Made afresh for each attempt, so that neither its timestamp nor its presigned URLs have expired.
     pub async fn new(urls: &Urls, id: EventId, event: Event, webhook: &Webhook) -> Result<Self> {
-        let body = match event {
-            Event::JobEnded(kind, record) => {
-                json!(JobEvent::new(urls, kind, record.parse()?, webhook.includes_urls).await?)
-            }
-            Event::UserErased(record) => json!(UserErasedEvent::from(record.parse()?)),
-        };
-        let body = body.to_string();
+        let body = imgpress_views::event_body(urls, event, webhook.includes_urls).await?;
         let (id, timestamp) = (id.to_string(), chrono::Utc::now().timestamp().to_string());
         let signed = format!("{id}.{timestamp}.{body}");
         let secrets = std::iter::once(&webhook.secret).chain(&webhook.previous_secret);

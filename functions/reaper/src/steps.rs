@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use anyhow::{Result, ensure};
-use imgpress_db::{files::orphans, jobs::queue::TimedState, upkeep::stats};
+use imgpress_db::{files::orphans, schema::version, upkeep::stats};
 use imgpress_ops::{
     crash_point,
     metrics::{self, Metric},
@@ -22,11 +22,6 @@ pub enum Step {
     ExpiredLeases,
     DelayedJobs,
     Wakeups,
-    // Programs may read these two names in the function's answer.
-    #[serde(rename = "first_looks")]
-    SettlingJobs,
-    #[serde(rename = "second_looks")]
-    RecheckingJobs,
     ExpiredUploads,
     Deletions,
     Orphans,
@@ -36,12 +31,10 @@ pub enum Step {
 
 impl Step {
     /// The steps that users are waiting for come first. Several steps queue objects for deletion, so `Orphans` follows them.
-    const ALL: [Self; 10] = [
+    const ALL: [Self; 8] = [
         Self::ExpiredLeases,
         Self::DelayedJobs,
         Self::Wakeups,
-        Self::SettlingJobs,
-        Self::RecheckingJobs,
         Self::ExpiredUploads,
         Self::Deletions,
         Self::Orphans,
@@ -83,6 +76,7 @@ impl Reaper {
 
     async fn repeat(&self, step: Step, report: &mut Report, failures: &mut Failures) -> Result<()> {
         loop {
+            version::check(&self.db).await?;
             let count = self.batch(step, failures).await?;
             if count > 0 {
                 *report.entry(step).or_default() += count;
@@ -103,8 +97,6 @@ impl Reaper {
             Step::ExpiredLeases => self.take_over_expired_leases(failures).await,
             Step::DelayedJobs => self.resume_delayed_jobs(failures).await,
             Step::Wakeups => self.wake_workers().await,
-            Step::SettlingJobs => self.check_objects(TimedState::Settling, failures).await,
-            Step::RecheckingJobs => self.check_objects(TimedState::Rechecking, failures).await,
             Step::ExpiredUploads => self.close_expired_uploads(failures).await,
             Step::Deletions => self.continue_deletions(failures).await,
             Step::Orphans => self.sweep_orphans(failures).await,

@@ -67,9 +67,8 @@ impl Reaper {
         let users = erasures::finished(&self.db, &failures.next_batch(BATCH)).await?;
         let mut wakeup = None;
         for user in &users {
-            let announced = erasures::announce(&self.db, *user).await;
-            failures
-                .record(user, announced.map(|project| wakeup = project.map(Wakeup::without_job).or(wakeup)));
+            let project = failures.record(user, erasures::announce(&self.db, *user).await).flatten();
+            wakeup = project.map(|project_id| Wakeup { job_id: None, project_id }).or(wakeup);
         }
         self.webhook_wakeups.send(wakeup.as_slice()).await;
         Ok(users.len())

@@ -121,11 +121,11 @@ impl Renderer {
     }
 }
 
-/// Refuses an object that no job has replaced, because that is a file as its owner sent it, perhaps with a GPS position.
+/// Refuses an object that no job has made, because that is a file as its owner sent it, perhaps with a GPS position.
 ///
 /// The tag is weak because another release, or another kind of processor, may give the same picture in other bytes.
 fn etag_of(stored: &ObjectInfo, options: RenderOptions) -> Result<String> {
-    stored.replaced_by.ok_or_else(no_picture)?;
+    stored.made_by.ok_or_else(no_picture)?;
     let hash = sha256(json!([stored.etag, options]).to_string());
     Ok(format!("W/\"{}\"", BASE64_URL_SAFE_NO_PAD.encode(&hash[..18])))
 }

@@ -17,7 +17,7 @@ use imgpress_model::{
     caller::Subject,
     id::{FileId, JobId},
     job::JobStatus,
-    object::{ObjectKey, Visibility},
+    object::{FileKeys, Visibility},
 };
 use imgpress_ops::crash_point;
 use imgpress_views as views;
@@ -33,29 +33,32 @@ pub struct Accepted {
     status: JobStatus,
 }
 
-/// A key to write to, which is listed as an orphan until the upload is accepted.
-pub async fn new_key(app: &App, owner: Subject, visibility: Visibility) -> Result<ObjectKey> {
-    let key = ObjectKey::fresh(visibility, owner.project);
-    if orphans::record_intents(&app.db, owner.user, vec![key.clone()]).await? {
-        Ok(key)
+/// A new file's keys. The one that its bytes go to is private if they are to be compressed, and is listed as an orphan until
+/// the upload is accepted.
+pub async fn new_keys(app: &App, owner: Subject, visibility: Visibility, compress: bool) -> Result<FileKeys> {
+    let keys = FileKeys::fresh(visibility, owner.project, compress);
+    if orphans::record_intents(&app.db, owner.user, vec![keys.upload().clone()]).await? {
+        Ok(keys)
     } else {
         Err(refused(Refusal::OwnerGone))
     }
 }
 
-/// Wakes a worker for a new job, or deletes the object at `key` if it became no file.
+/// Wakes a worker for a new job, or deletes the uploaded object if it became no file.
 ///
 /// After an error, nobody knows whether the transaction committed, so this is not called. If it did not commit, the key
 /// is still listed as an orphan, and the reaper deletes the object.
-pub async fn finish(app: &App, owner: Subject, key: ObjectKey, admission: Admission) -> Result<Response> {
+pub async fn finish(app: &App, owner: Subject, keys: &FileKeys, admission: Admission) -> Result<Response> {
     crash_point!("intake.after_transaction");
     match admission {
         // Awaited, since Lambda freezes the function once it has answered.
-        Admission::New(UploadIds { job_id: Some(job_id), .. }) => {
+        Admission::New(UploadIds { job_id: job_id @ Some(_), .. }) => {
             app.job_wakeups.send(&[Wakeup { job_id, project_id: owner.project }]).await;
         }
         Admission::New(_) => {}
-        Admission::Repeat(_) | Admission::Refused(_) => app.bucket.try_delete(vec![key]).await,
+        Admission::Repeat(_) | Admission::Refused(_) => {
+            app.bucket.try_delete(vec![keys.upload().clone()]).await
+        }
     }
     crash_point!("intake.before_answer");
     answer(app, owner, accepted_ids(admission)?, true).await

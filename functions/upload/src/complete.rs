@@ -95,17 +95,15 @@ async fn accept_bytes(
             }
         };
 
-    let key = admission::new_key(app, owner, visibility).await?;
+    let keys = admission::new_keys(app, owner, visibility, compress).await?;
     crash_point!("complete.after_intent");
-    let headers = ObjectHeaders::for_upload(&key, mime_type, filename, compress);
-    let Some(()) = StorageError::none_if_changed(app.bucket.copy(&incoming, &seen, &key, headers).await)?
-    else {
-        return Ok(None);
-    };
+    let headers = ObjectHeaders::new(keys.upload().visibility(), mime_type, filename);
+    let copied = app.bucket.copy(&incoming, &seen, keys.upload(), &headers, None).await;
+    let Some(()) = StorageError::none_if_changed(copied)? else { return Ok(None) };
     crash_point!("complete.after_copy");
     let work = upload.work().and_then(|work| work.parse().ok()).unwrap_or_default();
     let turns = cost::turns(&work, &head, upload.size);
-    let completion = Completion { key: &key, mime_type, turns, credential: caller.credential_id() };
+    let completion = Completion { keys: &keys, mime_type, turns, credential: caller.credential_id() };
     let admission = uploads::complete(&app.db, upload, completion).await?;
-    admission::finish(app, owner, key, admission).await.map(Some)
+    admission::finish(app, owner, &keys, admission).await.map(Some)
 }

@@ -17,7 +17,7 @@ use imgpress_model::{
     cost,
     id::FileId,
     labels::Labels,
-    object::{ObjectHeaders, SOURCE},
+    object::ObjectHeaders,
     plan::PlanLimits,
     scope::Scope,
     upload::{Compression, CopyRequest, Filing, Naming},
@@ -103,11 +103,9 @@ async fn try_copy(
         );
     }
     // The plan's types are about what users send. They must not stop a user from editing what a job has made of that.
-    let (from, type_limits) = match original.result() {
-        Some(result) if result.source.is_some() => (original.object_key.variant(SOURCE), &allowance.limits),
-        Some(_) => (original.object_key, &PlanLimits::default()),
-        None => (original.object_key, &allowance.limits),
-    };
+    let is_output = original.result().is_some() && original.source_key.is_none();
+    let type_limits = if is_output { &PlanLimits::default() } else { &allowance.limits };
+    let from = original.source_key.unwrap_or(original.object_key);
     let File { filename, folder, tags, classifier, metadata, .. } = original;
     let labels = Labels { folder, tags, classifier, metadata: metadata.0 };
     let request = &rules::request(app, owner, &copy.fields, labels, true).await?;
@@ -121,17 +119,17 @@ async fn try_copy(
     let mime_type = rules::check_type(type_limits, &head, filename, true)?;
     rules::check_room(&allowance, size)?;
 
-    let key = admission::new_key(app, owner, request.visibility).await?;
+    let keys = admission::new_keys(app, owner, request.visibility, true).await?;
     crash_point!("copy.after_intent");
-    let copied =
-        app.bucket.copy(&from, &seen, &key, ObjectHeaders::for_upload(&key, mime_type, filename, true)).await;
+    let headers = ObjectHeaders::new(keys.upload().visibility(), mime_type, filename);
+    let copied = app.bucket.copy(&from, &seen, keys.upload(), &headers, None).await;
     let Some(()) = StorageError::none_if_changed(copied)? else { return Ok(None) };
     crash_point!("copy.after_copy");
 
     let turns = request.work.as_ref().map_or(0, |work| cost::turns(work, &head, size));
     let file = NewFile { owner, filename, mime_type, size, request, idempotency };
-    let admission = intake::accept(&app.db, &file, &key, turns).await?;
-    admission::finish(app, owner, key, admission).await.map(Some)
+    let admission = intake::accept(&app.db, &file, &keys, turns).await?;
+    admission::finish(app, owner, &keys, admission).await.map(Some)
 }
 
 /// A retry gets its first answer even if the original has been deleted since, provided that the caller may see the copy.

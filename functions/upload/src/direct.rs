@@ -76,7 +76,7 @@ pub async fn start_upload(
     let DirectUploadRequest { ref filename, size, compress, ref fields } = direct;
     rules::check_limited_token(&access.caller, fields)?;
     let owner = guard::resolve_space(&app, access.subject, fields.space_id()).await?;
-    let idempotency = key.for_request(owner, filename, fields, compress, Content::Announced { size })?;
+    let idempotency = key.for_upload(owner, filename, fields, compress, Content::Announced { size });
 
     let mut upload = reserve(&app, owner, &direct, idempotency.as_ref()).await?;
     // This may be a retry of an upload that has expired, but that the reaper has not closed yet. It is closed here, so

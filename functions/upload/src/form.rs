@@ -14,7 +14,7 @@ use imgpress_model::{
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use crate::part_name::PartName;
+use crate::part_name;
 
 /// All that a Lambda event can hold.
 pub const MAX_BODY_BYTES: usize = 6 << 20;
@@ -46,8 +46,6 @@ pub struct FileForm {
 
 pub struct Form {
     pub filename: String,
-    /// What stands for the name in the fingerprint of an idempotent request.
-    pub filename_as_sent: String,
     pub bytes: Bytes,
     pub fields: UploadFields,
 }
@@ -92,27 +90,20 @@ pub async fn read(body: Result<Multipart, MultipartRejection>, file_field: &str)
             }
             continue;
         }
-        let part_name = PartName::of(&part);
+        let in_header = part_name::of(&part);
         let bytes = part.bytes().await?;
         if bytes.len() > MAX_MULTIPART_BYTES {
             return Err(FormError::TooLarge);
         }
         // A browser sends a file input that was left empty as a part with no file name and no bytes.
-        if (!part_name.decoded.is_empty() || !bytes.is_empty()) && file.replace((part_name, bytes)).is_some()
-        {
+        if (!in_header.is_empty() || !bytes.is_empty()) && file.replace((in_header, bytes)).is_some() {
             return Err(Invalid::new(file_field, "is given twice; upload one file in each request").into());
         }
     }
-    let (PartName { decoded, as_sent }, bytes) = file.ok_or_else(|| Invalid::missing(file_field))?;
-    let exact = naming.filename.flatten();
-    let choose = |in_header: &str| match &exact {
-        Some(exact) => Ok::<_, Invalid>(exact.clone()),
-        None => Ok(labels::filename(in_header)?.unwrap_or_else(|| file_field.to_owned())),
+    let (in_header, bytes) = file.ok_or_else(|| Invalid::missing(file_field))?;
+    let filename = match naming.filename.flatten() {
+        Some(exact) => exact,
+        None => labels::filename(&in_header)?.unwrap_or_else(|| file_field.to_owned()),
     };
-    Ok(Form {
-        filename: choose(&decoded)?,
-        filename_as_sent: choose(&as_sent).unwrap_or(as_sent),
-        bytes,
-        fields,
-    })
+    Ok(Form { filename, bytes, fields })
 }

@@ -1,4 +1,5 @@
 use axum::{extract::FromRequestParts, http::request::Parts};
+use base64::{Engine, prelude::BASE64_STANDARD};
 use imgpress_db::files::intake::Idempotency;
 use imgpress_http::{Problem, Result};
 use imgpress_model::{
@@ -6,7 +7,7 @@ use imgpress_model::{
     id::FileId,
     secret::sha256,
     text,
-    upload::{CopyRequest, UploadFields, UploadRequest},
+    upload::{CopyRequest, UploadFields},
 };
 use serde_json::{Value, json};
 use utoipa::IntoParams;
@@ -38,35 +39,39 @@ pub enum Content<'a> {
 }
 
 impl IdempotencyKey {
-    /// The fingerprint is made from the parsed request, so a retry may order its fields differently or use another
-    /// multipart boundary. A project's preset counts by its name, so a retry still matches after the preset has changed.
-    pub fn for_request(
+    pub fn for_upload(
         &self,
         owner: Subject,
         filename: &str,
         fields: &UploadFields,
         compress: bool,
         content: Content,
-    ) -> Result<Option<Idempotency>> {
-        let content = || match content {
-            Content::Bytes(bytes) => json!({"sha256": sha256(bytes)}),
-            Content::Announced { size } => json!({"size": size}),
+    ) -> Option<Idempotency> {
+        let key = self.key.clone()?;
+        let (size, bytes) = match content {
+            Content::Bytes(bytes) => (bytes.len() as i64, Some(sha256(bytes))),
+            Content::Announced { size } => (size, None),
         };
-        if compress && fields.project_preset().is_some() {
-            return Ok(self.with_fingerprint(owner.id(), || json!([filename, fields.as_given(), content()])));
-        }
-        let UploadRequest { visibility, labels, work, .. } = fields.finish(compress)?;
-        Ok(self.with_fingerprint(owner.id(), || json!([filename, visibility, labels, work, content()])))
+        let fingerprint = fingerprint(Some(filename), fields, json!({"sha256": bytes, "compress": compress}));
+        // The name is hashed because the key outlives its file.
+        let request = json!({"filename": hash(filename), "size": size, "fingerprint": fingerprint});
+        Some(Idempotency { subject: owner.id(), key, request, copied_from: None })
     }
 
     /// `subject` is the id of the owner or, once the original has been deleted, the original's.
     pub fn for_copy(&self, subject: Uuid, original: FileId, copy: &CopyRequest) -> Option<Idempotency> {
-        let request = || json!([copy.filename, copy.fields.as_given(), {"copy_of": original}]);
-        Some(Idempotency { copied_from: Some(original), ..self.with_fingerprint(subject, request)? })
+        let fingerprint = fingerprint(copy.filename.as_deref(), &copy.fields, json!({"copy_of": original}));
+        let request = json!({"fingerprint": fingerprint});
+        Some(Idempotency { subject, key: self.key.clone()?, request, copied_from: Some(original) })
     }
+}
 
-    fn with_fingerprint(&self, subject: Uuid, request: impl FnOnce() -> Value) -> Option<Idempotency> {
-        let key = self.key.clone()?;
-        Some(Idempotency { subject, key, fingerprint: sha256(request().to_string()), copied_from: None })
-    }
+/// It is made from the parsed fields, so a retry may order them differently or use another multipart boundary. A preset
+/// counts by its name, so a retry still matches after the preset has changed.
+fn fingerprint(filename: Option<&str>, fields: &UploadFields, content: Value) -> String {
+    hash(&json!([filename, fields.as_given(), content]).to_string())
+}
+
+fn hash(text: &str) -> String {
+    BASE64_STANDARD.encode(sha256(text))
 }

@@ -4,7 +4,6 @@ use axum::{
     extract::{Multipart, State, multipart::MultipartRejection},
     response::Response,
 };
-use imgpress_aws::{StorageError, Write};
 use imgpress_db::files::intake::{self, NewFile};
 use imgpress_http::{
     App, Code, Problem, Result,
@@ -100,13 +99,13 @@ async fn store(
     form: Form,
     compress: bool,
 ) -> Result<Response> {
-    let Form { filename, filename_as_sent, bytes, fields } = form;
+    let Form { filename, bytes, fields } = form;
     let (owner, size) = (guard::resolve_space(app, subject, fields.space_id()).await?, bytes.len() as i64);
 
     // The allowance is read before the key is looked up. If this is a retry and the first request has just used up the
     // quota, the lookup is then sure to find that request, and the retry is not refused.
     let allowance = rules::allowance(app, owner).await?;
-    let idempotency = key.for_request(owner, &filename_as_sent, &fields, compress, Content::Bytes(&bytes))?;
+    let idempotency = key.for_upload(owner, &filename, &fields, compress, Content::Bytes(&bytes));
     if let Some(earlier) = intake::earlier_request(&app.db, idempotency.as_ref()).await? {
         return admission::answer(app, owner, admission::accepted_ids(earlier)?, true).await;
     }
@@ -116,19 +115,14 @@ async fn store(
     rules::check_room(&allowance, size)?;
     let turns = request.work.as_ref().map_or(0, |work| cost::turns(work, &bytes, size));
 
-    let key = admission::new_key(app, owner, request.visibility).await?;
+    let keys = admission::new_keys(app, owner, request.visibility, compress).await?;
     crash_point!("upload.after_intent");
-    let headers = ObjectHeaders::for_upload(&key, mime_type, &filename, compress);
-    match app.bucket.put(&key, bytes, headers, Write::Create).await {
-        Ok(()) => {}
-        // Nobody else knows this key. So the SDK has repeated a PUT that succeeded, but whose answer was lost.
-        Err(StorageError::Changed) if app.bucket.head(&key).await?.is_some() => {}
-        Err(error) => return Err(error.into()),
-    }
+    let headers = ObjectHeaders::new(keys.upload().visibility(), mime_type, &filename);
+    app.bucket.put(keys.upload(), bytes, headers, None).await?;
     crash_point!("upload.after_put");
 
     let idempotency = idempotency.as_ref();
     let file = NewFile { owner, filename: &filename, mime_type, size, request: &request, idempotency };
-    let admission = intake::accept(&app.db, &file, &key, turns).await?;
-    admission::finish(app, owner, key, admission).await
+    let admission = intake::accept(&app.db, &file, &keys, turns).await?;
+    admission::finish(app, owner, &keys, admission).await
 }

@@ -3,31 +3,17 @@
 use axum::{extract::multipart::Field, http::header::CONTENT_DISPOSITION};
 use percent_encoding::percent_decode_str;
 
-/// Both are empty if the part has no file name.
-pub struct PartName {
-    pub decoded: String,
-    /// With only quotes decoded, and empty if it is not UTF-8. The stored fingerprints of idempotent requests hold this
-    /// form, so a retry must give it too.
-    pub as_sent: String,
-}
-
-impl PartName {
-    pub fn of(part: &Field) -> Self {
-        let header =
-            part.headers().get(CONTENT_DISPOSITION).map(|header| String::from_utf8_lossy(header.as_bytes()));
-        let header = header.unwrap_or_default();
-        if let Some(name) = extended_name(&header) {
-            return Self { as_sent: name.clone(), decoded: name };
-        }
-        // Browsers and curl write a quote as `%22`.
-        let with_quotes = |name: &str| name.replace("%22", "\"");
+/// Empty if the part has no file name.
+pub fn of(part: &Field) -> String {
+    let header =
+        part.headers().get(CONTENT_DISPOSITION).map(|header| String::from_utf8_lossy(header.as_bytes()));
+    let header = header.unwrap_or_default();
+    extended_name(&header).unwrap_or_else(|| {
         // The parser gives no name unless it is UTF-8, and older clients send it in their system's code page.
         let name = part.file_name().or_else(|| unparsed_name(&header)).unwrap_or_default();
-        Self {
-            decoded: percent_decoded(name).unwrap_or_else(|| with_quotes(name)),
-            as_sent: with_quotes(part.file_name().unwrap_or_default()),
-        }
-    }
+        // Browsers and curl write a quote as `%22`.
+        percent_decoded(name).unwrap_or_else(|| name.replace("%22", "\""))
+    })
 }
 
 /// .NET puts a name that is not ASCII in `filename*`.

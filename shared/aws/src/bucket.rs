@@ -17,8 +17,8 @@ use crate::{StorageError, client};
 
 type Result<T> = std::result::Result<T, StorageError>;
 
-/// The name of the metadata that holds the id of the job that replaced an object.
-pub(crate) const REPLACED_BY_METADATA: &str = "imgpress-job";
+/// The name of the metadata that holds the id of the job that made an object.
+pub(crate) const MADE_BY_METADATA: &str = "imgpress-job";
 /// A call's timeout is extended by the time that its bytes would take at this speed.
 const SLOWEST_BYTES_PER_SECOND: u64 = 20_000_000;
 
@@ -36,32 +36,32 @@ pub struct Bucket {
 pub struct ObjectInfo {
     pub etag: String,
     pub size: u64,
-    pub replaced_by: Option<JobId>,
+    /// A header that the object lacks is empty.
+    pub headers: ObjectHeaders,
+    /// None for bytes that are as a user sent them.
+    pub made_by: Option<JobId>,
 }
 
-impl ObjectInfo {
-    fn new(etag: Option<String>, size: Option<i64>, metadata: Option<HashMap<String, String>>) -> Self {
-        Self {
-            etag: etag.unwrap_or_default(),
-            size: size.unwrap_or_default().cast_unsigned(),
-            replaced_by: metadata.and_then(|metadata| metadata.get(REPLACED_BY_METADATA)?.parse().ok()),
+/// The answers to HEAD and GET have the same fields but no common type.
+macro_rules! object_info {
+    ($answer:ident) => {
+        ObjectInfo {
+            etag: $answer.e_tag.unwrap_or_default(),
+            size: $answer.content_length.unwrap_or_default().cast_unsigned(),
+            headers: ObjectHeaders {
+                content_type: $answer.content_type.unwrap_or_default(),
+                content_disposition: $answer.content_disposition.unwrap_or_default(),
+                cache_control: $answer.cache_control.unwrap_or_default(),
+            },
+            made_by: $answer.metadata.and_then(|metadata| metadata.get(MADE_BY_METADATA)?.parse().ok()),
         }
-    }
+    };
 }
 
 /// An object whose bytes have yet to be read.
 pub struct Download {
     pub stored: ObjectInfo,
-    pub headers: [(&'static str, Option<String>); 3],
-    pub mime_type: String,
     pub body: ByteStream,
-}
-
-/// Every write has a condition, so that a late or repeated one does no harm.
-#[derive(Debug, Clone, Copy)]
-pub enum Write<'a> {
-    Create,
-    Replace { etag: &'a str, job: JobId },
 }
 
 pub struct ListedObject {
@@ -87,30 +87,27 @@ impl Bucket {
         }
     }
 
+    /// `key` must be one that nothing else writes to, so that a late or repeated write does no harm.
     pub async fn put(
         &self,
         key: &ObjectKey,
         bytes: Bytes,
         headers: ObjectHeaders,
-        write: Write<'_>,
-    ) -> Result<()> {
+        made_by: Option<JobId>,
+    ) -> Result<ObjectInfo> {
         let size = bytes.len() as u64;
         let request = (self.client.put_object().bucket(&self.name).key(&key.0).body(bytes.into()))
-            .content_type(headers.content_type)
-            .content_disposition(headers.content_disposition)
-            .cache_control(headers.cache_control);
-        let request = match write {
-            Write::Create => request.if_none_match("*"),
-            Write::Replace { etag, job } => {
-                request.if_match(etag).metadata(REPLACED_BY_METADATA, job.to_string())
-            }
-        };
-        self.with_timeout(size, request.send()).await.map(drop)
+            .set_metadata(made_by.map(|job| [(MADE_BY_METADATA.to_owned(), job.to_string())].into()))
+            .content_type(&headers.content_type)
+            .content_disposition(&headers.content_disposition)
+            .cache_control(&headers.cache_control);
+        let etag = self.with_timeout(size, request.send()).await?.e_tag.unwrap_or_default();
+        Ok(ObjectInfo { etag, size, headers, made_by })
     }
 
     pub async fn head(&self, key: &ObjectKey) -> Result<Option<ObjectInfo>> {
         match self.with_timeout(0, self.client.head_object().bucket(&self.name).key(&key.0).send()).await {
-            Ok(head) => Ok(Some(ObjectInfo::new(head.e_tag, head.content_length, head.metadata))),
+            Ok(head) => Ok(Some(object_info!(head))),
             Err(StorageError::Missing) => Ok(None),
             Err(error) => Err(error),
         }
@@ -119,16 +116,7 @@ impl Bucket {
     pub async fn get(&self, key: &ObjectKey) -> Result<Download> {
         let object =
             self.with_timeout(0, self.client.get_object().bucket(&self.name).key(&key.0).send()).await?;
-        Ok(Download {
-            stored: ObjectInfo::new(object.e_tag, object.content_length, object.metadata),
-            mime_type: object.content_type.clone().unwrap_or_default(),
-            headers: [
-                ("content-type", object.content_type),
-                ("content-disposition", object.content_disposition),
-                ("cache-control", object.cache_control),
-            ],
-            body: object.body,
-        })
+        Ok(Download { stored: object_info!(object), body: object.body })
     }
 
     /// The inner error is the writer's, and so says nothing about S3.
@@ -212,6 +200,14 @@ impl Bucket {
             keys.retain(|key| Some(key.0.as_str()) != failure.key());
         }
         Ok(keys)
+    }
+
+    /// Like [`Self::delete`], but it fails unless every key is gone.
+    pub async fn delete_all(&self, keys: Vec<ObjectKey>) -> Result<()> {
+        match keys.len() - self.delete(keys).await?.len() {
+            0 => Ok(()),
+            left => Err(StorageError::Unavailable(format!("{left} objects were not deleted"))),
+        }
     }
 
     async fn delete_singly(&self, keys: Vec<ObjectKey>) -> Vec<ObjectKey> {

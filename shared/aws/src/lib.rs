@@ -10,7 +10,7 @@ mod trigger;
 mod urls;
 mod wakeups;
 
-pub use bucket::{Bucket, Download, ListedObject, ObjectInfo, Write};
+pub use bucket::{Bucket, Download, ListedObject, ObjectInfo};
 pub use error::StorageError;
 pub use lambda::serve;
 pub use render_signer::RenderSigner;

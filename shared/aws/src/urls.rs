@@ -52,17 +52,12 @@ impl Urls {
 
     /// `disposition` overrides the stored header, which only a signed request can do.
     pub async fn link(&self, key: &ObjectKey, disposition: Option<String>) -> Result<Link> {
-        self.link_with(key, self.validity()?, disposition, cache_control(key)).await
-    }
-
-    /// For an upload that its job may still replace.
-    pub async fn link_to_original(&self, key: &ObjectKey, disposition: Option<String>) -> Result<Link> {
-        self.link_with(key, self.validity()?, disposition, "no-store").await
+        self.link_with(key, self.validity()?, disposition).await
     }
 
     /// For the holder of a render URL, who may not read a private picture after that expires.
     pub async fn link_until(&self, key: &ObjectKey, expires_at: DateTime<Utc>) -> Result<Link> {
-        self.link_with(key, until(expires_at)?, None, cache_control(key)).await
+        self.link_with(key, until(expires_at)?, None).await
     }
 
     /// A signature covers the method, so the URL from [`Self::link`] refuses a HEAD.
@@ -95,14 +90,13 @@ impl Urls {
         key: &ObjectKey,
         validity: Validity,
         disposition: Option<String>,
-        cache_control: &str,
     ) -> Result<Link> {
         if key.visibility() == Visibility::Public {
             return Ok(Link { url: format!("{}/{key}", self.public_base), expires_at: None });
         }
         let request = (self.bucket.client.get_object().bucket(&self.bucket.name).key(&key.0))
             .set_response_content_disposition(disposition)
-            .response_cache_control(cache_control)
+            .response_cache_control(UNTIL_EXPIRES)
             .response_expires(SystemTime::from(validity.end).into());
         let signed = Box::pin(request.presigned(presigning(&validity)?)).await?;
         Ok(Link { url: signed.uri().to_owned(), expires_at: Some(validity.end) })
@@ -121,12 +115,6 @@ impl Urls {
         let headers = signed.headers().map(|(name, value)| (name.to_owned(), value.to_owned())).collect();
         Ok(UploadTarget { url: signed.uri().to_owned(), headers })
     }
-}
-
-/// The first release stored private objects with a `max-age` of a year. S3 overrides that only in a 200, so a browser that
-/// revalidated one would get the year back in a 304. Such an object is therefore not cached at all.
-fn cache_control(key: &ObjectKey) -> &'static str {
-    if key.is_from_first_release() { "no-store" } else { UNTIL_EXPIRES }
 }
 
 /// `expires_at` may be past.

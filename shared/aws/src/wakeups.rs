@@ -22,15 +22,9 @@ const SQS_BATCH: usize = 10;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Wakeup {
-    pub job_id: JobId,
+    /// The job that gave cause for it, if one did. It is only for a person who reads the message.
+    pub job_id: Option<JobId>,
     pub project_id: ProjectId,
-}
-
-impl Wakeup {
-    /// Its `job_id` is nil and not absent, so that every release can read it.
-    pub fn without_job(project_id: ProjectId) -> Self {
-        Self { job_id: JobId(Default::default()), project_id }
-    }
 }
 
 #[derive(Clone)]

@@ -2,12 +2,18 @@ use tokio_postgres::error::SqlState;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
+/// What the SQL function `require_schema` raises. It is of the class "operator intervention".
+const WRONG_SCHEMA_VERSION: &str = "57S01";
+
 /// Holds Postgres's message but never its detail, which can quote a whole row.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     /// Worth trying again. If it interrupted a COMMIT, the transaction may have happened.
     #[error("Postgres is unavailable: {0}")]
     Unavailable(String),
+    /// The program must stop, and leave the work to one that matches the database.
+    #[error("this program cannot work with the database's schema: {0}")]
+    Schema(String),
     /// A unique index or a foreign key, by name.
     #[error("the constraint {0} refused the change")]
     Constraint(String),
@@ -29,6 +35,11 @@ impl From<tokio_postgres::Error> for Error {
     fn from(error: tokio_postgres::Error) -> Self {
         let Some(refusal) = error.as_db_error() else { return Self::Unavailable(with_causes(error)) };
         let (code, message) = (refusal.code(), refusal.message().to_owned());
+        // A statement that names something which the schema lacks fails before its `require_schema` can run.
+        let missing = [SqlState::UNDEFINED_COLUMN, SqlState::UNDEFINED_FUNCTION, SqlState::UNDEFINED_TABLE];
+        if code.code() == WRONG_SCHEMA_VERSION || missing.contains(code) {
+            return Self::Schema(message);
+        }
         // The four classes are connection errors, rolled-back transactions, lack of resources, and shutdowns. A
         // read-only transaction means that the primary has just become a replica.
         let is_temporary = matches!(&code.code()[..2], "08" | "40" | "53" | "57")

@@ -196,6 +196,10 @@ impl From<imgpress_db::Error> for Problem {
     fn from(error: imgpress_db::Error) -> Self {
         match error {
             imgpress_db::Error::Unavailable(_) => Self::unavailable(error),
+            imgpress_db::Error::Schema(_) => Self {
+                detail: "The service is being upgraded. Try again shortly.".into(),
+                ..Self::unavailable(error)
+            },
             _ => anyhow::Error::new(error).into(),
         }
     }

@@ -1,16 +1,13 @@
 //! What a job is asked to do, and what it made. Both are stored as JSON, so fields may only be added.
 
-use std::{
-    collections::{BTreeMap, HashMap},
-    marker::PhantomData,
-};
+use std::{collections::BTreeMap, iter::once, marker::PhantomData};
 
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::Value;
 
 use crate::{
     named::named_enum,
-    object::{ObjectKey, SOURCE},
+    object::ObjectKey,
     output::{FailureCode, OutputInfo, OutputSpec},
 };
 
@@ -61,8 +58,6 @@ pub enum Outcome {
         has_event: bool,
         code: FailureCode,
     },
-    /// It will fail, unless the reaper finds its object replaced after all.
-    Settling,
     Requeued,
     Delayed(Cause),
     /// Nothing changed, because someone else moved the job first or its file has been deleted.
@@ -93,11 +88,10 @@ impl<T: DeserializeOwned> Unparsed<T> {
 }
 
 impl Unparsed<Work> {
-    /// The keys of the variants and the kept source that this work writes. It can tell even if the work does not parse.
-    pub fn variant_keys(&self, key: &ObjectKey) -> Vec<ObjectKey> {
+    /// The keys of the outputs that this work writes under `key`. It can tell even if the work does not parse.
+    pub fn output_keys(&self, key: &ObjectKey) -> Vec<ObjectKey> {
         let variants = self.json["variants"].as_object().into_iter().flat_map(|variants| variants.keys());
-        let source = (self.json["keep_source"] == true).then_some(SOURCE);
-        variants.map(String::as_str).chain(source).map(|name| key.variant(name)).collect()
+        once(key.clone()).chain(variants.map(|name| key.variant(name))).collect()
     }
 }
 
@@ -115,7 +109,7 @@ pub struct Work {
 impl Work {
     /// The main output, then the variants by name.
     pub fn specs(&self) -> Vec<OutputSpec> {
-        std::iter::once(self.main).chain(self.variants.values().copied()).collect()
+        once(self.main).chain(self.variants.values().copied()).collect()
     }
 }
 
@@ -138,28 +132,14 @@ pub struct KeptSource {
 }
 
 impl JobResult {
-    /// Every object that the result consists of, with its size.
-    pub fn objects(&self, key: &ObjectKey) -> Vec<(ObjectKey, u64)> {
-        let variants = self.variants.iter().map(|(name, output)| (key.variant(name), output.size));
-        let source = self.source.iter().map(|source| (key.variant(SOURCE), source.size));
-        std::iter::once((key.clone(), self.main.size)).chain(variants).chain(source).collect()
+    /// The main output, then the variants by name, each with the key that it has if the main one is at `key`.
+    pub fn outputs(&self, key: &ObjectKey) -> Vec<(ObjectKey, OutputInfo)> {
+        let variants = self.variants.iter().map(|(name, output)| (key.variant(name), *output));
+        once((key.clone(), self.main)).chain(variants).collect()
     }
 
-    pub fn keys(&self, key: &ObjectKey) -> Vec<ObjectKey> {
-        self.objects(key).into_iter().map(|(key, _)| key).collect()
-    }
-
-    /// The result with the sizes that its objects have in the bucket, and without the variants that are not there. They
-    /// can differ from the recorded ones when another attempt wrote the objects.
-    #[must_use]
-    pub fn with_stored_sizes(mut self, key: &ObjectKey, sizes: &HashMap<ObjectKey, u64>) -> Self {
-        let size_of = |name: &str| sizes.get(&key.variant(name)).copied();
-        self.main.size = sizes.get(key).copied().unwrap_or(self.main.size);
-        self.variants = (self.variants.into_iter())
-            .filter_map(|(name, output)| size_of(&name).map(|size| (name, OutputInfo { size, ..output })))
-            .collect();
-        self.source = self.source.zip(size_of(SOURCE)).map(|(source, size)| KeptSource { size, ..source });
-        self
+    pub fn output_keys(&self, key: &ObjectKey) -> Vec<ObjectKey> {
+        self.outputs(key).into_iter().map(|(key, _)| key).collect()
     }
 
     pub fn stored_bytes(&self) -> i64 {

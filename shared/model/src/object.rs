@@ -23,21 +23,21 @@ named_enum! {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Hash, postgres_types::ToSql, postgres_types::FromSql)]
+#[derive(
+    Debug, Clone, PartialEq, Eq, Hash, serde::Deserialize, postgres_types::ToSql, postgres_types::FromSql,
+)]
 #[postgres(transparent)]
 pub struct ObjectKey(pub String);
 
 impl ObjectKey {
     pub fn fresh(visibility: Visibility, project: ProjectId) -> Self {
-        // The name is random, but is marked as a version 8 UUID so that `is_from_first_release` can tell it apart.
-        let name = uuid::Builder::from_custom_bytes(Uuid::new_v4().into_bytes()).into_uuid();
-        Self(format!("{visibility}/{project}/{}", name.simple()))
+        Self(format!("{visibility}/{project}/{}", Uuid::new_v4().simple()))
     }
 
-    /// The first release named objects with version 4 UUIDs, and stored private ones with a `max-age` of a year.
-    pub fn is_from_first_release(&self) -> bool {
-        let name = self.0.rsplit('/').next().and_then(|name| name.split('.').next()).unwrap_or_default();
-        Uuid::try_parse(name).is_ok_and(|name| name.get_version_num() == 4)
+    /// For an upload that is to be compressed. It may hold a GPS position, so it is private even if its file is public,
+    /// and its suffix puts it out of the reach of `render`.
+    pub fn fresh_source(project: ProjectId) -> Self {
+        Self::fresh(Visibility::Private, project).variant(SOURCE)
     }
 
     /// The key of a file's main object, from the three parts of its path. None if no main object could have that key.
@@ -46,39 +46,27 @@ impl ObjectKey {
         matches!(visibility, "public" | "private").then(|| Self(format!("{visibility}/{project}/{name}")))
     }
 
-    /// The keys of the files that a URL could belong to, if it is a file's, a variant's or a render's. The host is not
+    /// The key by which a file is found from its URL, or from that of a variant, a render or its source. The host is not
     /// looked at, since one picture is served under several names.
-    pub fn possible_files_at(url: &str) -> Vec<Self> {
+    pub fn of_file_at(url: &str) -> Option<Self> {
         let path = url.split(['?', '#']).next().unwrap_or_default();
-        let key = match path.rsplit('/').collect::<Vec<_>>()[..] {
-            [name, project, visibility, ..] => {
-                let (stem, variant) = name.split_once('.').unwrap_or((name, ""));
-                Self::of_main_object(visibility, project, stem).map(|key| (key, variant == SOURCE))
-            }
-            _ => None,
-        };
-        key.map_or_else(
-            Vec::new,
-            |(key, is_source)| if is_source { key.possible_files().into() } else { vec![key] },
-        )
+        let [name, project, visibility, ..] = path.rsplit('/').collect::<Vec<_>>()[..] else { return None };
+        let (stem, variant) = name.split_once('.').unwrap_or((name, ""));
+        let key = Self::of_main_object(visibility, project, stem)?;
+        Some(if variant == SOURCE { key.variant(SOURCE) } else { key })
     }
 
     pub fn incoming(project: ProjectId, upload: UploadId) -> Self {
         Self(format!("incoming/{project}/{upload}"))
     }
 
-    /// A kept source still has its metadata, such as a GPS position, so it is private even if its file is public.
     pub fn variant(&self, name: &str) -> Self {
-        match self.0.strip_prefix("public/") {
-            Some(rest) if name == SOURCE => Self(format!("private/{rest}.{name}")),
-            _ => Self(format!("{self}.{name}")),
-        }
+        Self(format!("{self}.{name}"))
     }
 
-    /// The keys of the files that this could be the main object or a variant of.
-    pub fn possible_files(&self) -> [Self; 2] {
-        let stem = self.0.split('.').next().unwrap_or_default();
-        [Self(stem.to_owned()), Self(stem.replacen("private/", "public/", 1))]
+    /// The key that this is a variant of, or else itself.
+    pub fn stem(&self) -> Self {
+        Self(self.0.split('.').next().unwrap_or_default().to_owned())
     }
 
     pub fn visibility(&self) -> Visibility {
@@ -92,38 +80,66 @@ impl std::fmt::Display for ObjectKey {
     }
 }
 
+/// The keys of a new file.
+#[derive(Debug, Clone)]
+pub struct FileKeys {
+    /// Its address. If it is to be compressed, nothing is there until its job is done.
+    pub main: ObjectKey,
+    /// None for a file that is stored as it is.
+    pub source: Option<ObjectKey>,
+}
+
+impl FileKeys {
+    pub fn fresh(visibility: Visibility, project: ProjectId, compress: bool) -> Self {
+        Self {
+            main: ObjectKey::fresh(visibility, project),
+            source: compress.then(|| ObjectKey::fresh_source(project)),
+        }
+    }
+
+    /// Where the uploaded bytes go.
+    pub fn upload(&self) -> &ObjectKey {
+        self.source.as_ref().unwrap_or(&self.main)
+    }
+}
+
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct ObjectHeaders {
     pub content_type: String,
     pub content_disposition: String,
-    pub cache_control: &'static str,
+    pub cache_control: String,
 }
 
 impl ObjectHeaders {
-    /// For bytes that will never change.
-    pub fn immutable(key: &ObjectKey, mime_type: &str, filename: &str) -> Self {
-        let cache_control = match key.visibility() {
+    pub fn new(visibility: Visibility, mime_type: &str, filename: &str) -> Self {
+        // A browser that ignores `attachment` must still find nothing to run.
+        let scriptable = mime_type == "text/html" || mime_type.ends_with("xml");
+        Self {
+            content_type: if scriptable { UNKNOWN_MIME_TYPE } else { mime_type }.to_owned(),
+            content_disposition: content_disposition(mime_type, filename),
+            cache_control: String::new(),
+        }
+        .with_visibility(visibility)
+    }
+
+    /// For a picture that a job made from the file of that name.
+    pub fn for_output(visibility: Visibility, format: Format, filename: &str) -> Self {
+        Self::new(visibility, format.mime_type(), &download_name(filename, format))
+    }
+
+    #[must_use]
+    pub fn with_visibility(mut self, visibility: Visibility) -> Self {
+        self.cache_control = match visibility {
             Visibility::Public => "public, max-age=31536000, immutable",
             // Each presigned URL allows caching for its own life.
             Visibility::Private => "private, no-cache",
-        };
-        // A browser that ignores `attachment` must still find nothing to run.
-        let scriptable = mime_type == "text/html" || mime_type.ends_with("xml");
-        let disposition = content_disposition(mime_type, filename);
-        Self {
-            content_type: if scriptable { UNKNOWN_MIME_TYPE } else { mime_type }.to_owned(),
-            content_disposition: match key.visibility() {
-                Visibility::Public => public_disposition(&disposition).to_owned(),
-                Visibility::Private => disposition,
-            },
-            cache_control,
         }
-    }
-
-    /// An upload that is about to be compressed must not be cached, or a cache would go on serving the original.
-    pub fn for_upload(key: &ObjectKey, mime_type: &str, filename: &str, compress: bool) -> Self {
-        let immutable = Self::immutable(key, mime_type, filename);
-        if compress { Self { cache_control: "no-store", ..immutable } } else { immutable }
+        .to_owned();
+        // Anyone can fetch a public image, and its name may be private. Other files keep the name to be saved under.
+        if visibility == Visibility::Public && self.content_disposition.starts_with("inline") {
+            self.content_disposition = "inline".to_owned();
+        }
+        self
     }
 }
 
@@ -140,12 +156,6 @@ pub fn content_disposition(mime_type: &str, filename: &str) -> String {
         header += &format!("; filename*=UTF-8''{}", utf8_percent_encode(filename, unreserved));
     }
     header
-}
-
-/// Leaves the file's name out for a public image, since anyone can fetch it and the name may be private. Other files are
-/// downloaded, and keep the name to be saved under.
-pub fn public_disposition(disposition: &str) -> &str {
-    if disposition.starts_with("inline") { "inline" } else { disposition }
 }
 
 /// `photo.heic` is saved as `photo.webp` once it is one.
@@ -167,13 +177,16 @@ mod tests {
     }
 
     #[test]
-    fn every_variant_key_leads_back_to_its_file() {
+    fn every_url_leads_back_to_a_key_of_its_file() {
         for visibility in Visibility::ALL {
-            let key = ObjectKey::fresh(*visibility, ProjectId::generate());
-            assert_eq!(key.variant(SOURCE).visibility(), Visibility::Private);
-            assert_eq!(key.variant("small").visibility(), *visibility);
-            for related in [key.clone(), key.variant(SOURCE), key.variant("small")] {
-                assert!(related.possible_files().contains(&key), "{related}");
+            let FileKeys { main, source } = FileKeys::fresh(*visibility, ProjectId::generate(), true);
+            let source = source.unwrap();
+            assert_eq!(source.visibility(), Visibility::Private);
+            for (served, found) in [(&main, &main), (&main.variant("small"), &main), (&source, &source)] {
+                assert_eq!(
+                    ObjectKey::of_file_at(&format!("https://a.test/{served}?b=/c")).as_ref(),
+                    Some(found)
+                );
             }
         }
     }

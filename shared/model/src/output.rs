@@ -137,7 +137,7 @@ pub struct OutputSpec {
     pub height: Option<u32>,
     /// `Cover` always comes with both bounds.
     pub fit: Fit,
-    // The rest are left out when they have their defaults, so that an earlier release can still read the job.
+    // A worker refuses a field that it does not know, so the rest are left out unless they ask for something.
     #[serde(default, skip_serializing_if = "is_default")]
     pub keep_copyright: bool,
     #[serde(default, skip_serializing_if = "is_default")]

@@ -15,7 +15,6 @@ pub fn report_outcome(outcome: Outcome) {
             (code.as_str(), &[(Metric::JobsFailed, 1), (Metric::DeadLetters, 1)])
         }
         Outcome::Failed { code, .. } => (code.as_str(), &[(Metric::JobsFailed, 1)]),
-        Outcome::Settling => ("settling", &[]),
         Outcome::Requeued => ("requeued", &[]),
         Outcome::Delayed(_) => ("delayed", &[]),
         Outcome::Superseded => ("let go", &[]),

@@ -1,21 +1,29 @@
 //! The bodies of webhook events.
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use chrono::{DateTime, Utc};
 use imgpress_aws::Urls;
-use imgpress_db::{jobs, webhooks::events};
-use imgpress_model::{id::UserId, labels::Metadata, object::Visibility, webhook::EventType};
+use imgpress_db::{jobs, webhooks::events::Event};
+use imgpress_model::{id::UserId, object::Visibility, webhook::EventType};
 use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
 use utoipa::ToSchema;
 
 use crate::resources::{self, Job};
+
+/// What the SQL function `record_event` stores. It may gain optional fields, and any other change needs a migration.
+#[derive(Deserialize)]
+struct Payload {
+    external_id: Option<String>,
+    file: Option<FileLabels>,
+    job: Option<jobs::Job>,
+}
 
 #[derive(Serialize, ToSchema)]
 pub struct JobEvent {
     /// `job.done` or `job.failed`.
     r#type: EventType,
-    #[schema(required, nullable = false)]
-    timestamp: Option<DateTime<Utc>>,
+    timestamp: DateTime<Utc>,
     #[schema(inline)]
     data: JobData,
 }
@@ -24,7 +32,6 @@ pub struct JobEvent {
 struct JobData {
     #[serde(flatten)]
     job: Job,
-    /// Null, as `file` is, in an event that an earlier release stored.
     #[schema(required)]
     external_id: Option<String>,
     /// As it was when the job ended. Null if the API key that set the webhook lacked `files:read`.
@@ -40,8 +47,9 @@ struct FileLabels {
     tags: Vec<String>,
     #[schema(required)]
     classifier: Option<String>,
+    // It is not parsed, since it may be nested as deeply as the parser allows even without the payload around it.
     #[schema(value_type = Object)]
-    metadata: Metadata,
+    metadata: Box<RawValue>,
     visibility: Visibility,
 }
 
@@ -60,27 +68,20 @@ struct ErasedUser {
     external_id: String,
 }
 
-impl JobEvent {
-    pub async fn new(
-        urls: &Urls,
-        r#type: EventType,
-        mut record: events::JobEvent,
-        may_read: bool,
-    ) -> Result<Self> {
-        let file = record.file.take().filter(|_| may_read).map(FileLabels::deserialize).transpose()?;
-        let (external_id, job) = (record.external_id.take(), jobs::Job::from(record));
-        let timestamp = job.finished_at;
-        let job = resources::job(urls, job).await?.for_reader(may_read);
-        Ok(Self { r#type, timestamp, data: JobData { job, external_id, file } })
-    }
-}
-
-impl From<events::ErasureEvent> for UserErasedEvent {
-    fn from(events::ErasureEvent { user_id, external_id, erased_at }: events::ErasureEvent) -> Self {
-        Self {
-            r#type: EventType::UserErased,
-            timestamp: erased_at,
-            data: ErasedUser { user_id, external_id },
+/// The JSON that is sent for an event. `may_read` says whether the webhook gets what needs `files:read`.
+pub async fn event_body(urls: &Urls, event: Event, may_read: bool) -> Result<String> {
+    let Event { event_type, payload, user_id, created_at: timestamp } = event;
+    let r#type = event_type.parse().ok().with_context(|| format!("the type {event_type} is not known"))?;
+    let Payload { external_id, file, job } = serde_json::from_str(&payload)?;
+    Ok(match r#type {
+        EventType::JobDone | EventType::JobFailed => {
+            let job = resources::job(urls, job.context("it has no job")?).await?.for_reader(may_read);
+            let data = JobData { job, external_id, file: file.filter(|_| may_read) };
+            serde_json::to_string(&JobEvent { r#type, timestamp, data })?
         }
-    }
+        EventType::UserErased => {
+            let data = ErasedUser { user_id, external_id: external_id.context("it has no external id")? };
+            serde_json::to_string(&UserErasedEvent { r#type, timestamp, data })?
+        }
+    })
 }

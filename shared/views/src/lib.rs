@@ -3,5 +3,5 @@
 mod events;
 mod resources;
 
-pub use events::{JobEvent, UserErasedEvent};
-pub use resources::{File, Job, Variant, file, file_for, file_link, is_withheld_from, job};
+pub use events::{JobEvent, UserErasedEvent, event_body};
+pub use resources::{File, Job, Variant, content_link, file, file_for, job};

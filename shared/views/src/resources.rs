@@ -154,8 +154,8 @@ pub struct File {
     /// As on the job.
     #[schema(required)]
     taken_at: Option<String>,
-    /// Null for a caller without `files:read`, who also gets no `placeholder`, `taken_at` or `variants`. For a limited token
-    /// it is also null until a public file's job is done.
+    /// Until its job is done, a public file has nothing at this URL, and a private one has its original. Null for a caller
+    /// without `files:read`, who also gets no `placeholder`, `taken_at` or `variants`.
     #[schema(required)]
     url: Option<String>,
     /// As on the job. Null for a file that was stored as it is, and until the job is done.
@@ -208,17 +208,9 @@ impl File {
     }
 }
 
-/// A limited token is not told where a public original is. Otherwise it could publish any bytes, by making their job fail.
-pub fn is_withheld_from(caller: &Caller, file: &files::File) -> bool {
-    caller.is_limited()
-        && file.object_key.visibility() == Visibility::Public
-        && file.status.is_some_and(|status| status != JobStatus::Done)
-}
-
 /// The file with no more in it than `caller` may see.
 pub async fn file_for(caller: &Caller, urls: &Urls, stored: files::File) -> Result<File> {
-    let may_read = caller.has(Scope::FilesRead) && !is_withheld_from(caller, &stored);
-    Ok(file(urls, stored).await?.for_reader(may_read))
+    Ok(file(urls, stored).await?.for_reader(caller.has(Scope::FilesRead)))
 }
 
 pub async fn job(urls: &Urls, job: jobs::Job) -> Result<Job> {
@@ -237,7 +229,7 @@ pub async fn job(urls: &Urls, job: jobs::Job) -> Result<Job> {
                 quality_score: main.quality_score,
                 render_url: Some(urls.render_url(&job.object_key, &link)),
                 url: Some(link.url),
-                variants: Some(variants(urls, &job.object_key, &result.0).await?),
+                variants: Some(variants(urls, &job.object_key, job.source_key.as_ref(), &result.0).await?),
                 placeholder: Some(result.0.placeholder),
                 taken_at: Some(result.0.taken_at),
                 ..Ending::default()
@@ -276,7 +268,10 @@ pub async fn job(urls: &Urls, job: jobs::Job) -> Result<Job> {
 }
 
 pub async fn file(urls: &Urls, file: files::File) -> Result<File> {
-    let link = file_link(urls, &file).await?;
+    let link = match file.object_key.visibility() {
+        Visibility::Public => urls.link(&file.object_key, None).await?,
+        Visibility::Private => content_link(urls, &file).await?,
+    };
     let result = file.result();
     Ok(File {
         width: result.map(|result| result.main.width),
@@ -284,7 +279,7 @@ pub async fn file(urls: &Urls, file: files::File) -> Result<File> {
         placeholder: result.map(|result| result.placeholder.clone()),
         taken_at: result.and_then(|result| result.taken_at.clone()),
         variants: match result {
-            Some(result) => variants(urls, &file.object_key, result).await?,
+            Some(result) => variants(urls, &file.object_key, file.source_key.as_ref(), result).await?,
             None => BTreeMap::new(),
         },
         render_url: result.and_then(|_| urls.render_url(&file.object_key, &link)),
@@ -308,21 +303,20 @@ pub async fn file(urls: &Urls, file: files::File) -> Result<File> {
     })
 }
 
-/// A private file downloads under its current name. While its job is unfinished the object may change format at any
-/// moment, so the name that was stored with the object is used.
-pub async fn file_link(urls: &Urls, file: &files::File) -> Result<Link> {
-    let name = match file.result() {
-        Some(result) => Some(download_name(&file.filename, result.main.format)),
-        None => file.status.is_none_or(JobStatus::has_ended).then(|| file.filename.clone()),
-    };
-    let disposition = name.map(|name| content_disposition(&file.mime_type, &name));
-    match file.status {
-        None | Some(JobStatus::Done) => urls.link(&file.object_key, disposition).await,
-        Some(_) => urls.link_to_original(&file.object_key, disposition).await,
-    }
+/// The link to the file's own bytes. A signed one downloads under the file's current name.
+pub async fn content_link(urls: &Urls, file: &files::File) -> Result<Link> {
+    let name = file
+        .result()
+        .map_or_else(|| file.filename.clone(), |result| download_name(&file.filename, result.main.format));
+    urls.link(file.content_key(), Some(content_disposition(&file.mime_type, &name))).await
 }
 
-async fn variants(urls: &Urls, key: &ObjectKey, result: &JobResult) -> Result<BTreeMap<String, Variant>> {
+async fn variants(
+    urls: &Urls,
+    key: &ObjectKey,
+    source_key: Option<&ObjectKey>,
+    result: &JobResult,
+) -> Result<BTreeMap<String, Variant>> {
     let mut variants = BTreeMap::new();
     for (name, output) in &result.variants {
         let OutputInfo { format, width, height, size, quality, quality_score, .. } = *output;
@@ -331,13 +325,13 @@ async fn variants(urls: &Urls, key: &ObjectKey, result: &JobResult) -> Result<BT
             Variant { format, width: Some(width), height: Some(height), size, url, quality, quality_score };
         variants.insert(name.clone(), variant);
     }
-    if let Some(source) = &result.source {
+    if let Some((source, source_key)) = result.source.as_ref().zip(source_key) {
         let variant = Variant {
             format: source.mime_type.trim_start_matches("image/").to_owned(),
             width: None,
             height: None,
             size: source.size,
-            url: urls.link(&key.variant(SOURCE), None).await?.url,
+            url: urls.link(source_key, None).await?.url,
             quality: None,
             quality_score: None,
         };

@@ -1,5 +1,6 @@
 //! How many 8 KiB buffers Postgres reads, which does not depend on the machine.
 
+use imgpress_db::schema::version::VERSION;
 use imgpress_tests::{World, rows};
 use serde_json::{Value, json};
 
@@ -49,8 +50,9 @@ pub async fn claims_beside_low_jobs() {
 }
 
 async fn one_claim(world: &World) -> u64 {
-    let claim =
-        "EXPLAIN (ANALYZE, BUFFERS, FORMAT JSON) SELECT * FROM claim_next_job(gen_random_uuid(), 2, '90 s')";
+    let claim = &format!(
+        "EXPLAIN (ANALYZE, BUFFERS, FORMAT JSON) SELECT * FROM claim_next_job(gen_random_uuid(), 2, '90 s', {VERSION})"
+    );
     let plan = world.value::<Value>(claim).await[0]["Plan"].take();
     let finish = "UPDATE jobs SET state = 'done', result = '{}', due_at = NULL WHERE state = 'processing'";
     assert_eq!(world.sql.execute(finish, &[]).await.unwrap(), 1);

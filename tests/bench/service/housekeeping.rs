@@ -3,7 +3,6 @@
 use std::{fs, time::Instant};
 
 use futures_util::{StreamExt, stream};
-use imgpress_aws::Write;
 use imgpress_model::object::{ObjectHeaders, ObjectKey};
 use imgpress_tests::{World, rows};
 
@@ -36,8 +35,8 @@ async fn store_objects(world: &World) {
         let Some(last) = keys.last() else { return };
         after = last.clone();
         let put = async |key: ObjectKey| {
-            let headers = ObjectHeaders::immutable(&key, "image/png", "a.png");
-            world.app.bucket.put(&key, vec![0; 1000].into(), headers, Write::Create).await.unwrap();
+            let headers = ObjectHeaders::new(key.visibility(), "image/png", "a.png");
+            world.app.bucket.put(&key, vec![0; 1000].into(), headers, None).await.unwrap();
         };
         stream::iter(keys).for_each_concurrent(8, put).await;
     }

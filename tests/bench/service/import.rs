@@ -33,7 +33,7 @@ fn source(index: usize) -> Vec<u8> {
 /// The median time of an imported job in ms, and the seconds for which each of the two slots ran such jobs.
 async fn job_times(world: &World) -> (f64, f64) {
     let times = "SELECT 1000 * percentile_cont(0.5) WITHIN GROUP (ORDER BY seconds), sum(seconds) / 2
-                 FROM jobs, date_part('epoch', finished_at - started_at) seconds WHERE job_priority(turn) = 'low'";
+                 FROM jobs, date_part('epoch', finished_at - started_at) seconds WHERE priority = 'low'";
     let row = world.sql.query_one(times, &[]).await.unwrap();
     (row.get(0), row.get(1))
 }

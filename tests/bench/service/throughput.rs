@@ -6,11 +6,15 @@ use futures_util::future::join_all;
 use imgpress_db::{
     Claim,
     jobs::{
+        outputs,
         queue::{self, Cursor},
-        settlement,
+        transitions,
     },
 };
-use imgpress_model::job::{JobResult, Outcome};
+use imgpress_model::{
+    job::{JobResult, Outcome},
+    object::{ObjectKey, Visibility},
+};
 use imgpress_tests::{World, pictures::photo, rows};
 use serde_json::json;
 use tokio_postgres::types::Type;
@@ -26,10 +30,10 @@ async fn claim_and_complete(world: &World, cursor: &mut Cursor) -> Claim {
     let result: JobResult = serde_json::from_value(json!({"main": main, "placeholder": ""})).unwrap();
     let claim =
         queue::claim(&world.app.db, cursor, &world.app.queue).await.unwrap().expect("the backlog lasts");
-    assert!(matches!(
-        settlement::complete(&world.app.db, &claim, &result).await.unwrap(),
-        Outcome::Done { .. }
-    ));
+    let key = ObjectKey::fresh(Visibility::Private, claim.project_id);
+    outputs::prepare_write(&world.app.db, &claim, &key, &result).await.unwrap();
+    let completed = transitions::complete(&world.app.db, &claim, &key, None, &result).await.unwrap();
+    assert!(matches!(completed.outcome, Outcome::Done { .. }));
     claim
 }
 

@@ -3,7 +3,6 @@
 use std::time::{Duration, Instant};
 
 use image::ImageFormat;
-use imgpress_aws::Write;
 use imgpress_model::{
     id::ProjectId,
     object::{ObjectHeaders, ObjectKey, Visibility},
@@ -38,8 +37,8 @@ pub async fn run() {
             ours.push(started.elapsed());
 
             let (key, started) = (ObjectKey::fresh(Visibility::Private, project), Instant::now());
-            let headers = ObjectHeaders::immutable(&key, "image/bmp", "a.bmp");
-            world.app.bucket.put(&key, image.clone(), headers, Write::Create).await.unwrap();
+            let headers = ObjectHeaders::new(key.visibility(), "image/bmp", "a.bmp");
+            world.app.bucket.put(&key, image.clone(), headers, None).await.unwrap();
             world.execute(&format!("INSERT INTO bare VALUES ('{key}')")).await;
             bare.push(started.elapsed());
         }

@@ -1,7 +1,7 @@
 """Stands in for the CloudFront distribution of public files and renders.
 
 Its behaviours, functions, cache keys and limits all come from the template. How long it keeps an answer follows the
-pages "Expiration" and "HTTPStatusCodes" of CloudFront's developer guide.
+pages "Expiration", "HTTPStatusCodes" and "custom-error-pages-expiration" of CloudFront's developer guide.
 """
 
 import re
@@ -18,6 +18,7 @@ from .processes import Answer, Request, with_lowercase_names
 from .template import Template, referent
 
 DEFAULT_ERROR_SECONDS = 10
+LEAST_S3_ERROR_SECONDS = 1
 
 
 @dataclass
@@ -45,10 +46,7 @@ class Cdn:
         forwarded = self.cache_key(behavior, request)
         if isinstance(forwarded, Answer):
             return forwarded
-        answer = self._from_cache_or_origin(behavior, forwarded)
-        event = {"response": {"headers": as_fields(list(answer.headers.items()))}}
-        changed = self._run(behavior, "viewer-response", event) or event["response"]
-        return answer._replace(headers={name: field["value"] for name, field in changed["headers"].items()})
+        return self._from_cache_or_origin(behavior, forwarded)
 
     def cache_key(self, behavior: Any, request: Request) -> Request | Answer:
         """The parts of the request that the cache policy names, which are also all that the origin is sent."""
@@ -100,7 +98,8 @@ class Cdn:
             rules = {
                 rule["ErrorCode"]: rule["ErrorCachingMinTTL"] for rule in self._config["CustomErrorResponses"]
             }
-            return float(rules.get(answer.status, DEFAULT_ERROR_SECONDS))
+            least = LEAST_S3_ERROR_SECONDS if behavior["TargetOriginId"] == "bucket" else 0
+            return max(float(rules.get(answer.status, DEFAULT_ERROR_SECONDS)), least)
         policy, control = self._policy(behavior), answer.headers.get("cache-control", "")
         seconds = float(policy["DefaultTTL"])
         if re.search("no-store|no-cache|private", control):
@@ -116,7 +115,7 @@ class Cdn:
 
     def _run(self, behavior: Any, event_type: str, event: Any) -> Any:
         """Returns None if the behaviour has no function for this event."""
-        for attached in behavior["FunctionAssociations"]:
+        for attached in behavior.get("FunctionAssociations", []):
             if attached["EventType"] == event_type:
                 code = self._template[referent(attached["FunctionARN"])]["FunctionCode"]
                 return dukpy.evaljs([code, "handler(dukpy.event)"], event=event)

@@ -131,7 +131,7 @@ impl Prepared {
         ];
         telltales.extend(others.map(|(kind, telltale)| (kind, telltale.to_owned())));
         let delivery =
-            format!("SELECT id::text FROM webhook_events WHERE job ->> 'id' = '{}'", text(&job["job_id"]));
+            format!("SELECT id::text FROM webhook_events WHERE job_id = '{}'", text(&job["job_id"]));
         let (delivery, completed_upload) =
             (world.value(&delivery).await, text(&upload["upload_id"]).to_owned());
         world.reap().await;

@@ -5,13 +5,14 @@
 
 use std::collections::HashMap;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use imgpress_db::{
     files::{File, orphans},
-    upkeep::audit,
+    upkeep::audit::{self, KeyColumn},
 };
 use imgpress_model::{
     id::FileId,
+    job::JobStatus,
     object::{ObjectKey, PREFIXES},
 };
 
@@ -33,7 +34,10 @@ impl Audit<'_> {
                     None => ObjectKey(format!("{prefix}~")),
                 };
                 let sizes: Sizes = listed.into_iter().map(|object| (object.key, object.size)).collect();
-                self.check_files(&mut checked_up_to, &up_to, &sizes).await?;
+                for column in [KeyColumn::Address, KeyColumn::Source] {
+                    self.check_files(column, checked_up_to.clone(), &up_to, &sizes).await?;
+                }
+                checked_up_to = up_to;
                 self.check_strays(sizes.into_keys().collect()).await?;
                 page = next;
                 if page.is_none() {
@@ -44,31 +48,46 @@ impl Audit<'_> {
         Ok(())
     }
 
-    async fn check_files(&mut self, after: &mut ObjectKey, up_to: &ObjectKey, listed: &Sizes) -> Result<()> {
+    async fn check_files(
+        &mut self,
+        column: KeyColumn,
+        mut after: ObjectKey,
+        up_to: &ObjectKey,
+        listed: &Sizes,
+    ) -> Result<()> {
         loop {
-            let files = audit::files_between(self.db, after, up_to, BATCH).await?;
+            let files = audit::files_between(self.db, column, &after, up_to, BATCH).await?;
             let Some(last) = files.last() else { return Ok(()) };
-            *after = last.object_key.clone();
-            self.report.files += files.len() as u64;
-            for file in files.iter().filter(|file| !faults(file, listed).is_empty()) {
-                self.confirm(file.id).await?;
+            match column {
+                KeyColumn::Address => {
+                    after = last.object_key.clone();
+                    self.report.files += files.len() as u64;
+                }
+                KeyColumn::Source => {
+                    after = last.source_key.clone().context("the files were chosen by this key")?
+                }
+            }
+            for file in files.iter().filter(|file| !faults(file, column, listed).is_empty()) {
+                self.confirm(file.id, column).await?;
             }
         }
     }
 
     /// Checks one file again. Its row is read before and after the bucket is asked, and if the row has changed meanwhile,
     /// the difference was only work in progress.
-    async fn confirm(&mut self, id: FileId) -> Result<()> {
+    async fn confirm(&mut self, id: FileId, column: KeyColumn) -> Result<()> {
         let Some(file) = audit::current_file(self.db, id).await? else {
             return Ok(());
         };
-        let sizes =
-            self.bucket.sizes(recorded_objects(&file).into_iter().map(|(key, _)| key).collect()).await?;
+        let sizes = self
+            .bucket
+            .sizes(recorded_objects(&file, column).into_iter().map(|(key, _)| key).collect())
+            .await?;
         let summary = |file: &File| (file.status, file.object_key.clone(), file.size, file.charged_bytes);
         if audit::current_file(self.db, id).await?.is_none_or(|again| summary(&again) != summary(&file)) {
             return Ok(());
         }
-        for (kind, detail) in faults(&file, &sizes) {
+        for (kind, detail) in faults(&file, column, &sizes) {
             self.found(kind, format!("file {id} {detail}"));
             if self.repair && kind == Kind::Charge {
                 audit::recharge(self.db, &file, recorded_bytes(&file)).await?;
@@ -91,10 +110,10 @@ impl Audit<'_> {
     }
 }
 
-fn recorded_objects(file: &File) -> Vec<(ObjectKey, u64)> {
-    match file.result() {
-        Some(result) => result.objects(&file.object_key),
-        None => vec![(file.object_key.clone(), file.size.cast_unsigned())],
+fn recorded_objects(file: &File, column: KeyColumn) -> Vec<(ObjectKey, u64)> {
+    match column {
+        KeyColumn::Address => file.objects_at_address(),
+        KeyColumn::Source => Vec::from_iter(file.source_object()),
     }
 }
 
@@ -102,14 +121,12 @@ fn recorded_bytes(file: &File) -> i64 {
     file.result().map_or(file.size, |result| result.stored_bytes())
 }
 
-/// Until its job has ended, a file's object may have been replaced and its charge raised.
-fn faults(file: &File, stored: &Sizes) -> Vec<(Kind, String)> {
-    let is_final = !file.job_is_active;
+fn faults(file: &File, column: KeyColumn, stored: &Sizes) -> Vec<(Kind, String)> {
     let mut faults = Vec::new();
-    for (key, recorded) in recorded_objects(file) {
+    for (key, recorded) in recorded_objects(file, column) {
         match stored.get(&key) {
             None => faults.push((Kind::MissingObject, format!("has no object at {key}"))),
-            Some(size) if is_final && *size != recorded => {
+            Some(size) if *size != recorded => {
                 faults.push((
                     Kind::ObjectSize,
                     format!("records {recorded} bytes at {key}, which holds {size}"),
@@ -119,7 +136,9 @@ fn faults(file: &File, stored: &Sizes) -> Vec<(Kind, String)> {
         }
     }
     let (charged, bytes) = (file.charged_bytes, recorded_bytes(file));
-    if charged < bytes || (is_final && charged > bytes) {
+    // Until its job has ended, a file's charge may have been raised for the outputs.
+    let is_final = file.status.is_none_or(JobStatus::has_ended);
+    if matches!(column, KeyColumn::Address) && (charged < bytes || (is_final && charged > bytes)) {
         faults.push((Kind::Charge, format!("is charged {charged} bytes and stores {bytes}")));
     }
     faults

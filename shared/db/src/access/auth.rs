@@ -8,7 +8,7 @@ use imgpress_model::{
     secret,
 };
 
-use crate::{Db, Result, sql::query::Query};
+use crate::{Db, Result, schema::version::VERSION, sql::query::Query};
 
 #[derive(Debug)]
 pub enum Authentication {
@@ -37,8 +37,13 @@ pub async fn by_key(db: &Db, key: &str) -> Result<Authentication> {
             retry_after: Option<i32>,
         }
     }
-    let found: Option<Found> =
-        db.optional(sql!("SELECT * FROM authenticate_key({hash})", hash = secret::sha256(key))).await?;
+    let found: Option<Found> = db
+        .optional(sql!(
+            "SELECT * FROM authenticate_key({hash}, {version})",
+            hash = secret::sha256(key),
+            version = VERSION
+        ))
+        .await?;
     let Some(found) = found else { return Ok(Authentication::Unknown) };
     let credential = Credential::ApiKey(found.key_id);
     Ok(Authentication::of(
@@ -60,7 +65,9 @@ pub async fn by_token(db: &Db, id: TokenId) -> Result<Authentication> {
             retry_after: Option<i32>,
         }
     }
-    let found: Option<Found> = db.optional(sql!("SELECT * FROM authenticate_any_token({id})", id)).await?;
+    let found: Option<Found> = db
+        .optional(sql!("SELECT * FROM authenticate_any_token({id}, {version})", id, version = VERSION))
+        .await?;
     let Some(found) = found else { return Ok(Authentication::Unknown) };
     if found.expired {
         return Ok(Authentication::Expired);

@@ -8,7 +8,7 @@ use imgpress_model::{
     secret,
 };
 
-use crate::{Db, Result, sql::query::Query};
+use crate::{Db, Result, schema::version, sql::query::Query};
 
 /// Bounds the hashing that one address can cause, with room for an office behind one router.
 pub const LOGINS_PER_ADDRESS_PER_MINUTE: i32 = 600;
@@ -37,7 +37,8 @@ record! {
 pub async fn find_integration(db: &Db, key: &str, address: &str) -> Result<Option<LoginIntegration>> {
     db.optional(sql!(
         "SELECT *, count_request(project_id, md5(id::text || {address})::uuid, {rate}) AS retry_after
-         FROM integrations WHERE hash = {hash} AND disabled_at IS NULL",
+         FROM integrations WHERE hash = {hash} AND disabled_at IS NULL AND {is_supported}",
+        is_supported = version::is_supported(),
         hash = secret::sha256(key),
         address,
         rate = LOGINS_PER_ADDRESS_PER_MINUTE,

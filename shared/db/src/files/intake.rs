@@ -5,7 +5,7 @@ use deadpool_postgres::Transaction;
 use imgpress_model::{
     caller::Subject,
     id::{FileId, JobId, UploadId},
-    object::ObjectKey,
+    object::FileKeys,
     plan::{QuotaExceeded, QuotaLimit},
     upload::UploadRequest,
 };
@@ -35,8 +35,8 @@ pub struct Idempotency {
     /// The user or space that the key belongs to.
     pub subject: Uuid,
     pub key: String,
-    /// A hash of the request, to tell a retry from another request under the same key.
-    pub fingerprint: Vec<u8>,
+    /// A JSON object that describes the request. A retry agrees with each field that was stored for the first one.
+    pub request: serde_json::Value,
     /// For a copy. The key is also recorded under the original's id, so that a retry finds it even if the original has been
     /// deleted, when its owner can no longer be looked up.
     pub copied_from: Option<FileId>,
@@ -82,7 +82,7 @@ pub async fn earlier_request(db: &Db, idempotency: Option<&Idempotency>) -> Resu
 async fn earlier_request_in(db: &impl Query, idempotency: Option<&Idempotency>) -> Result<Option<Admission>> {
     record! {
         struct Earlier {
-            fingerprint: Vec<u8>,
+            is_retry: bool,
             file_id: FileId,
             job_id: Option<JobId>,
             upload_id: Option<UploadId>,
@@ -91,13 +91,14 @@ async fn earlier_request_in(db: &impl Query, idempotency: Option<&Idempotency>) 
     let Some(idempotency) = idempotency else { return Ok(None) };
     let earlier = db
         .optional(sql!(
-            "SELECT * FROM idempotency_keys WHERE subject_id = {subject} AND key = {key}",
+            "SELECT *, request <@ {request} AS is_retry FROM idempotency_keys WHERE subject_id = {subject} AND key = {key}",
+            request = Json(&idempotency.request),
             subject = idempotency.subject,
             key = &idempotency.key,
         ))
         .await?;
-    Ok(earlier.map(|Earlier { fingerprint, file_id, job_id, upload_id }| {
-        if fingerprint == idempotency.fingerprint {
+    Ok(earlier.map(|Earlier { is_retry, file_id, job_id, upload_id }| {
+        if is_retry {
             Admission::Repeat(UploadIds { file_id, job_id, upload_id })
         } else {
             Admission::Refused(Refusal::KeyReused)
@@ -105,16 +106,16 @@ async fn earlier_request_in(db: &impl Query, idempotency: Option<&Idempotency>) 
     }))
 }
 
-/// Accepts a file whose bytes are at `key`, which the caller gave to [`orphans::record_intents`] before writing them.
+/// Accepts a file whose bytes have been written, to a key that the caller first gave to [`orphans::record_intents`].
 /// `turns` is the job's estimated cost.
-pub async fn accept(db: &Db, file: &NewFile<'_>, key: &ObjectKey, turns: i64) -> Result<Admission> {
+pub async fn accept(db: &Db, file: &NewFile<'_>, keys: &FileKeys, turns: i64) -> Result<Admission> {
     let mut connection = db.connection().await?;
     let tx = connection.transaction().await?;
-    let file_id = match insert_charged(&tx, file, Some(key)).await? {
+    let file_id = match insert_charged(&tx, file, Some(keys)).await? {
         Ok(file_id) => file_id,
         Err(admission) => return Ok(admission),
     };
-    if !orphans::cancel_intents(&tx, vec![key.clone()]).await? {
+    if !orphans::cancel_intents(&tx, vec![keys.upload().clone()]).await? {
         return Ok(Admission::Refused(Refusal::ObjectReaped));
     }
     let job_id = match &file.request.work {
@@ -132,7 +133,7 @@ pub async fn accept(db: &Db, file: &NewFile<'_>, key: &ObjectKey, turns: i64) ->
 pub(crate) async fn insert_charged(
     tx: &Transaction<'_>,
     file: &NewFile<'_>,
-    key: Option<&ObjectKey>,
+    keys: Option<&FileKeys>,
 ) -> Result<Result<FileId, Admission>> {
     if !quota::lock_subject(tx, file.owner).await? {
         return Ok(Err(Admission::Refused(Refusal::OwnerGone)));
@@ -143,15 +144,16 @@ pub(crate) async fn insert_charged(
     }
     let (id, labels) = (FileId::generate(), &file.request.labels);
     tx.run(sql!(
-        "INSERT INTO files (id, project_id, user_id, space_id, object_key, filename, mime_type, size, visibility,
-                            folder, tags, classifier, metadata)
-         VALUES ({id}, {project}, {user}, {space}, {key}, {filename}, {mime_type}, {size}, {visibility},
-                 {folder}, {tags}, {classifier}, {metadata})",
+        "INSERT INTO files (id, project_id, user_id, space_id, object_key, source_key, filename, mime_type, size,
+                            visibility, folder, tags, classifier, metadata)
+         VALUES ({id}, {project}, {user}, {space}, {key}, {source_key}, {filename}, {mime_type}, {size},
+                 {visibility}, {folder}, {tags}, {classifier}, {metadata})",
         id,
         project = file.owner.project,
         user = file.owner.user,
         space = file.owner.space,
-        key,
+        key = keys.map(|keys| &keys.main),
+        source_key = keys.and_then(|keys| keys.source.as_ref()),
         filename = file.filename,
         mime_type = file.mime_type,
         size = file.size,
@@ -190,18 +192,18 @@ pub(crate) async fn record_idempotency_key(
     idempotency: Option<&Idempotency>,
     ids: UploadIds,
 ) -> Result<()> {
-    let Some(Idempotency { subject, key, fingerprint, copied_from }) = idempotency else { return Ok(()) };
+    let Some(Idempotency { subject, key, request, copied_from }) = idempotency else { return Ok(()) };
     // A copy's two rows are not always deleted together, so the one under `copied_from` may be left from an earlier use of
     // this key.
     tx.run(sql!(
-        "INSERT INTO idempotency_keys (subject_id, key, fingerprint, file_id, job_id, upload_id)
-         SELECT subject, {key}, {fingerprint}, {file}, {job}, {upload}
+        "INSERT INTO idempotency_keys (subject_id, key, request, file_id, job_id, upload_id)
+         SELECT subject, {key}, {request}, {file}, {job}, {upload}
          FROM unnest(ARRAY[{subject}, {copied_from}]) subject WHERE subject IS NOT NULL
          ON CONFLICT DO NOTHING",
         subject,
         copied_from,
         key,
-        fingerprint,
+        request = Json(request),
         file = ids.file_id,
         job = ids.job_id,
         upload = ids.upload_id,

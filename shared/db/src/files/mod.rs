@@ -39,7 +39,10 @@ record! {
         project_id: ProjectId,
         pub user_id: UserId,
         pub space_id: Option<SpaceId>,
+        /// Its address. A file that has a job has an object there only once the job is done.
         pub object_key: ObjectKey,
+        /// The upload that its job compresses. None once the job is done, unless the upload is kept.
+        pub source_key: Option<ObjectKey>,
         pub filename: String,
         pub mime_type: String,
         pub size: i64,
@@ -51,8 +54,6 @@ record! {
         pub created_at: DateTime<Utc>,
         pub job_id: Option<JobId>,
         pub status: Option<JobStatus>,
-        /// Whether a worker or the reaper will still act on its job. They do for a while even after the job has failed.
-        pub job_is_active: bool,
         result: Option<Json<JobResult>>,
     }
 }
@@ -60,25 +61,41 @@ record! {
 impl File {
     /// What the file's job made, once it is done.
     pub fn result(&self) -> Option<&JobResult> {
-        self.result.as_ref().filter(|_| self.status == Some(JobStatus::Done)).map(|result| &result.0)
+        self.result.as_ref().map(|result| &result.0)
     }
 
     pub fn owner(&self) -> Subject {
         Subject { project: self.project_id, user: self.user_id, space: self.space_id }
     }
 
-    /// The keys of all its objects, if that of the main one were `key`.
-    pub fn keys_under(&self, key: &ObjectKey) -> Vec<ObjectKey> {
-        self.result().map_or_else(|| vec![key.clone()], |result| result.keys(key))
+    /// Where its own bytes are: the original until its job is done, and for good if that fails.
+    pub fn content_key(&self) -> &ObjectKey {
+        self.source_key.as_ref().filter(|_| self.result.is_none()).unwrap_or(&self.object_key)
+    }
+
+    /// The objects at its address, with their sizes.
+    pub fn objects_at_address(&self) -> Vec<(ObjectKey, u64)> {
+        match (self.result(), &self.source_key) {
+            (Some(result), _) => {
+                result.outputs(&self.object_key).into_iter().map(|(key, output)| (key, output.size)).collect()
+            }
+            (None, Some(_)) => Vec::new(),
+            (None, None) => vec![(self.object_key.clone(), self.size.cast_unsigned())],
+        }
+    }
+
+    /// Its source, with its size.
+    pub fn source_object(&self) -> Option<(ObjectKey, u64)> {
+        let size = self
+            .result()
+            .map_or(Some(self.size.cast_unsigned()), |result| Some(result.source.as_ref()?.size));
+        self.source_key.clone().zip(size)
     }
 }
 
 /// The columns of a [`File`]. They need [`join_jobs`].
 fn columns() -> Sql<'static> {
-    sql!(
-        "files.*, jobs.id AS job_id, job_status(jobs.state) AS status, jobs.result,
-         job_is_active(jobs.state, jobs.due_at) IS TRUE AS job_is_active"
-    )
+    sql!("files.*, jobs.id AS job_id, job_status(jobs.state) AS status, jobs.result")
 }
 
 fn join_jobs() -> Sql<'static> {
@@ -171,7 +188,7 @@ pub async fn list(db: &Db, owners: OwnerFilter, filter: &Filter, page: PageReque
     scan.page(db, page).await
 }
 
-/// Some files, named by their ids or by the keys of their main objects. If both are given, a file must match both.
+/// Some files, named by their ids or by the keys of their main objects or sources. If both are given, a file must match both.
 pub struct Lookup {
     pub ids: Option<Vec<FileId>>,
     pub keys: Option<Vec<ObjectKey>>,
@@ -188,7 +205,10 @@ pub async fn look_up(
     let rows = sql!(
         "(SELECT * FROM files WHERE {has_id} AND {has_key} OFFSET 0) files {join}",
         has_id = lookup.ids.as_deref().map_or(sql!("true"), |ids| sql!("id = ANY ({ids})", ids)),
-        has_key = lookup.keys.as_ref().map_or(sql!("true"), |keys| sql!("object_key = ANY ({keys})", keys)),
+        has_key = lookup.keys.as_ref().map_or(sql!("true"), |keys| sql!(
+            "(object_key = ANY ({keys}) OR source_key = ANY ({keys}))",
+            keys
+        )),
         join = join_jobs(),
     );
     let filter = sql!(
@@ -241,9 +261,6 @@ pub(crate) async fn relabel_locked(
     id: FileId,
     changes: FileChanges,
 ) -> Result<Option<QuotaLimit>> {
-    // A file that an earlier release stored has never been counted. It is counted as it stands first, so that only what
-    // this change adds can be refused.
-    tx.run(sql!("SELECT count_record(id) FROM files WHERE id = {id} AND record_bytes = 0", id)).await?;
     tx.run(sql!(
         "UPDATE files
          SET filename = {filename}, folder = {folder}, tags = {tags}, classifier = {classifier}, metadata = {metadata}
@@ -280,10 +297,12 @@ pub(crate) async fn delete_locked(
     ids: &[FileId],
 ) -> Result<Vec<ObjectKey>> {
     record! {
-        struct FileJob {
-            object_key: ObjectKey,
-            work: Json<Unparsed<Work>>,
-            write_until: Option<DateTime<Utc>>,
+        struct Stored {
+            object_key: Option<ObjectKey>,
+            source_key: Option<ObjectKey>,
+            work: Option<Json<Unparsed<Work>>>,
+            is_done: Option<bool>,
+            output_key: Option<ObjectKey>,
         }
     }
     record! {
@@ -292,8 +311,15 @@ pub(crate) async fn delete_locked(
             project_id: ProjectId,
         }
     }
-    let jobs: Vec<FileJob> =
-        tx.all(sql!("SELECT * FROM jobs WHERE file_id = ANY ({ids}) FOR UPDATE", ids)).await?;
+    // The jobs are locked too, so that none is claimed or requeued while it is being removed.
+    let stored: Vec<Stored> = tx
+        .all(sql!(
+            "SELECT object_key, source_key, work, state = 'done' AS is_done, output_key
+             FROM files LEFT JOIN (SELECT * FROM jobs WHERE file_id = ANY ({ids}) FOR UPDATE) jobs ON jobs.file_id = files.id
+             WHERE files.id = ANY ({ids})",
+            ids,
+        ))
+        .await?;
     transitions::remove(tx, ids).await?;
     let uploads: Vec<FileUpload> = tx
         .all(sql!(
@@ -303,15 +329,25 @@ pub(crate) async fn delete_locked(
         .await?;
     tx.run(sql!("SELECT set_charge(id, 0, p_enforce => true) FROM files WHERE id = ANY ({ids})", ids))
         .await?;
-    let own_keys: Vec<Option<ObjectKey>> =
-        tx.values(sql!("DELETE FROM files WHERE id = ANY ({ids}) RETURNING object_key", ids)).await?;
+    tx.run(sql!("DELETE FROM files WHERE id = ANY ({ids})", ids)).await?;
 
-    let mut keys: Vec<ObjectKey> = own_keys.into_iter().flatten().collect();
-    // A worker that was allowed to write may still be writing, so the keys are deleted again once its lease has ended.
-    let writers = || jobs.iter().filter(|job| job.write_until.is_some());
-    keys.extend(writers().flat_map(|job| job.work.0.variant_keys(&job.object_key)));
-    orphans::queue_in(tx, Some(user), keys.clone(), writers().filter_map(|job| job.write_until).max())
-        .await?;
+    let (mut keys, mut unfinished) = (Vec::new(), Vec::new());
+    for Stored { object_key, source_key, work, is_done, output_key } in stored {
+        keys.extend(source_key);
+        match (object_key, work, output_key) {
+            (address, None, _) => keys.extend(address),
+            (Some(address), Some(work), _) if is_done == Some(true) => {
+                keys.extend(work.0.output_keys(&address))
+            }
+            (address, Some(work), Some(output_key)) => {
+                unfinished
+                    .extend(orphans::queue_outputs(tx, user, &work.0, &output_key, address.as_ref()).await?);
+            }
+            (_, Some(_), None) => {}
+        }
+    }
+    orphans::queue_in(tx, Some(user), keys.clone()).await?;
+    keys.append(&mut unfinished);
     for upload in uploads {
         let key = ObjectKey::incoming(upload.project_id, upload.id);
         staging::queue_for_deletion(tx, upload.id, &key).await?;

@@ -1,12 +1,14 @@
-//! Hiding or publishing a file moves its objects to new keys, so that its old URLs end.
+//! Hiding or publishing a file gives it new keys, so that its old URLs end.
 //!
 //! The caller lists the new keys as orphans and copies the objects. One transaction then makes the new set the file's,
 //! and the old set the orphans. So after a crash at any point, one set is the file's and the other is queued for deletion.
+//!
+//! A file whose job is not done has nothing to copy. It only gets a new address, and loses whatever a worker was about to
+//! publish at the old one.
 
-use chrono::{DateTime, Utc};
 use imgpress_model::{
-    job::{JobStatus, Unparsed, Work},
-    object::ObjectKey,
+    job::{Unparsed, Work},
+    object::{FileKeys, ObjectKey},
     plan::QuotaLimit,
 };
 use imgpress_ops::crash_point;
@@ -28,45 +30,63 @@ pub enum Move {
     TooManyRecords(QuotaLimit),
 }
 
-/// Makes `to` the key of `file`, and changes its labels too. Its job, if it has one, must no longer be active.
-pub async fn commit(db: &Db, file: &File, to: &ObjectKey, changes: FileChanges) -> Result<Move> {
+/// The objects that the caller has copied.
+pub struct Copies {
+    pub from: Vec<ObjectKey>,
+    pub to: Vec<ObjectKey>,
+}
+
+/// Gives `file` the new `keys`, and changes its labels too.
+pub async fn commit(
+    db: &Db,
+    file: &File,
+    keys: &FileKeys,
+    copies: Copies,
+    changes: FileChanges,
+) -> Result<Move> {
     record! {
         struct Job {
-            status: JobStatus,
+            is_done: bool,
             work: Json<Unparsed<Work>>,
-            write_until: Option<DateTime<Utc>>,
+            output_key: Option<ObjectKey>,
         }
     }
+    let (id, user) = (file.id, file.user_id);
     let mut connection = db.connection().await?;
     let tx = connection.transaction().await?;
-    quota::lock_user(&tx, file.user_id).await?;
+    quota::lock_user(&tx, user).await?;
     let job: Option<Job> = tx
-        .optional(sql!("SELECT *, job_status(state) AS status FROM jobs WHERE file_id = {id}", id = file.id))
+        .optional(sql!(
+            "SELECT state = 'done' AS is_done, work, output_key FROM jobs WHERE file_id = {id}",
+            id
+        ))
         .await?;
     let swap = sql!(
-        "UPDATE files SET object_key = {to}, visibility = {visibility} WHERE id = {id} AND object_key = {from} RETURNING 1",
-        id = file.id,
+        "UPDATE files SET object_key = {to}, source_key = {source_key}, visibility = {visibility}
+         WHERE id = {id} AND object_key = {from} RETURNING 1",
+        id,
         from = &file.object_key,
-        to,
-        visibility = to.visibility().as_str(),
+        to = &keys.main,
+        source_key = &keys.source,
+        visibility = keys.main.visibility().as_str(),
     );
-    if job.as_ref().map(|job| job.status) != file.status
+    if job.as_ref().is_some_and(|job| job.is_done) != file.result().is_some()
         || !tx.returns_rows(swap).await?
-        || !orphans::cancel_intents(&tx, file.keys_under(to)).await?
+        || !orphans::cancel_intents(&tx, copies.to).await?
     {
         return Ok(Move::Superseded);
     }
-    transitions::follow_file(&tx, file.id, to).await?;
-    if let Some(limit) = files::relabel_locked(&tx, file.id, changes).await? {
+    if let Some(limit) = files::relabel_locked(&tx, id, changes).await? {
         return Ok(Move::TooManyRecords(limit));
     }
 
-    // A worker whose attempt another has overtaken can still write to the old keys until the lease ends.
-    let mut old_keys = vec![file.object_key.clone()];
-    let writer = job.filter(|job| job.write_until.is_some());
-    old_keys.extend(writer.iter().flat_map(|job| job.work.0.variant_keys(&file.object_key)));
-    orphans::queue_in(&tx, Some(file.user_id), old_keys.clone(), writer.and_then(|job| job.write_until))
-        .await?;
+    let mut old_keys = copies.from;
+    orphans::queue_in(&tx, Some(user), old_keys.clone()).await?;
+    if let Some(Job { work, output_key: Some(output_key), .. }) = job {
+        transitions::drop_outputs(&tx, id).await?;
+        old_keys
+            .extend(orphans::queue_outputs(&tx, user, &work.0, &output_key, Some(&file.object_key)).await?);
+    }
     crash_point!("move.before_commit");
     tx.commit().await?;
     Ok(Move::Done(old_keys))

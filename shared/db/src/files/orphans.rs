@@ -1,11 +1,19 @@
-//! The objects that are to be deleted from the bucket. At every instant, each object either belongs to a file or is listed
-//! here, so no crash can leave one behind for good.
+//! The objects that are to be deleted from the bucket. At every instant, each object belongs to a file or a job,
+//! or is listed here, so no crash can leave one behind for good.
 
 use chrono::{DateTime, Utc};
 use deadpool_postgres::Transaction;
-use imgpress_model::{id::UserId, object::ObjectKey};
+use imgpress_model::{
+    id::UserId,
+    job::{Unparsed, Work},
+    object::{ObjectKey, Visibility},
+};
 
-use crate::{Batch, Db, Result, sql::query::Query};
+use crate::{
+    Batch, Db, Result,
+    schema::version,
+    sql::{query::Query, statement::Sql},
+};
 
 /// After this many failed deletes a key is kept, and an alarm is raised.
 pub const MAX_TRIES: i32 = 10;
@@ -16,7 +24,7 @@ pub const MAX_TRIES: i32 = 10;
 /// Returns false if the user has been deleted. Nothing may be written then, since the user's erasure would not wait for it.
 pub async fn record_intents(db: &Db, user: UserId, keys: Vec<ObjectKey>) -> Result<bool> {
     db.returns_rows(sql!(
-        "INSERT INTO orphaned_objects (object_key, user_id, due_at)
+        "INSERT INTO orphans (object_key, user_id, due_at)
          SELECT unnest({keys}), id, now() + interval '15 minutes' FROM users WHERE id = {user} AND deleted_at IS NULL
          RETURNING 1",
         keys,
@@ -28,46 +36,68 @@ pub async fn record_intents(db: &Db, user: UserId, keys: Vec<ObjectKey>) -> Resu
 /// Takes the keys off the list again, as they become a file's. Returns false if the reaper has already tried to delete
 /// one. The object may then be gone, so the caller must roll back.
 pub(crate) async fn cancel_intents(tx: &Transaction<'_>, keys: Vec<ObjectKey>) -> Result<bool> {
-    let cancel = sql!(
-        "DELETE FROM orphaned_objects WHERE object_key = ANY ({keys}) AND tries = 0 RETURNING 1",
-        keys = &keys
-    );
+    let cancel =
+        sql!("DELETE FROM orphans WHERE object_key = ANY ({keys}) AND tries = 0 RETURNING 1", keys = &keys);
     Ok(tx.rows(cancel).await?.len() == keys.len())
 }
 
 /// Queues keys that nothing will ever refer to again. `user` is whose bytes they hold, if that is known.
 pub async fn queue(db: &Db, user: Option<UserId>, keys: Vec<ObjectKey>) -> Result<()> {
-    queue_in(db, user, keys, None).await
+    queue_in(db, user, keys).await
 }
 
-/// With `late_until`, the keys are deleted now and once more after that time.
-pub(crate) async fn queue_in(
-    db: &impl Query,
-    user: Option<UserId>,
-    keys: Vec<ObjectKey>,
-    late_until: Option<DateTime<Utc>>,
-) -> Result<()> {
+pub(crate) async fn queue_in(db: &impl Query, user: Option<UserId>, keys: Vec<ObjectKey>) -> Result<()> {
     if keys.is_empty() {
         return Ok(());
     }
+    db.run(insert(sql!("SELECT unnest({keys}), {user}, NULL::timestamptz, NULL::text", keys, user))).await
+}
+
+/// Queues the outputs that an attempt may have written under `output_key`, and may still be writing. With a public
+/// `address`, it also queues the copies that the attempt may have made there. Returns all the keys.
+///
+/// The outputs are deleted again after the longest lease. The address is deleted again after the outputs have gone, when
+/// no worker, however late, has anything left to copy.
+pub(crate) async fn queue_outputs(
+    db: &impl Query,
+    user: UserId,
+    work: &Unparsed<Work>,
+    output_key: &ObjectKey,
+    address: Option<&ObjectKey>,
+) -> Result<Vec<ObjectKey>> {
+    let outputs = work.output_keys(output_key);
+    let address = address.filter(|key| key.visibility() == Visibility::Public);
+    let copies = address.map(|key| work.output_keys(key)).unwrap_or_default();
+    db.run(insert(sql!(
+        "SELECT unnest({outputs}), {user}, now() + interval '15 minutes', NULL
+         UNION ALL
+         SELECT copy, {user}, NULL, output FROM unnest({copies}, {outputs}) pairs (copy, output) WHERE copy IS NOT NULL",
+        outputs = &outputs,
+        copies = &copies,
+        user,
+    )))
+    .await?;
+    Ok([outputs, copies].concat())
+}
+
+/// The statement that queues `rows`, each of which is a key, a user, `late_until` and `copied_from`.
+pub(crate) fn insert(rows: Sql<'_>) -> Sql<'_> {
     // A key may be listed already, and the reaper may have deleted it just before it was written again. Moving
     // `late_until` to the present stops `finish_sweep` from forgetting it, so it is deleted once more.
-    db.run(sql!(
-        "INSERT INTO orphaned_objects AS o (object_key, user_id, due_at, late_until)
-         SELECT key, {user}, now(), {late_until} FROM unnest({keys}) key ORDER BY key
+    sql!(
+        "INSERT INTO orphans AS o (object_key, user_id, late_until, copied_from, due_at)
+         SELECT *, now() FROM ({rows}) queued ORDER BY 1
          ON CONFLICT (object_key) DO UPDATE
-         SET due_at = now(), tries = least(o.tries, 1), user_id = coalesce(o.user_id, {user}),
-             late_until = greatest(o.late_until, {late_until}, clock_timestamp())",
-        keys,
-        user,
-        late_until,
-    ))
-    .await
+         SET due_at = now(), tries = least(o.tries, 1), user_id = coalesce(o.user_id, excluded.user_id),
+             late_until = greatest(o.late_until, excluded.late_until, clock_timestamp()),
+             copied_from = coalesce(o.copied_from, excluded.copied_from)",
+        rows,
+    )
 }
 
 pub async fn due(db: &Db, batch: &Batch) -> Result<Vec<ObjectKey>> {
     db.values(sql!(
-        "SELECT object_key FROM orphaned_objects
+        "SELECT object_key FROM orphans
          WHERE due_at <= now() AND tries < {max_tries} AND object_key <> ALL ({skipped})
          ORDER BY due_at LIMIT {limit}",
         max_tries = MAX_TRIES,
@@ -89,28 +119,35 @@ record! {
 pub async fn start_sweep(db: &Db, keys: Vec<ObjectKey>) -> Result<Sweep> {
     db.one(sql!(
         "WITH taken AS (
-             UPDATE orphaned_objects SET tries = tries + 1, due_at = now() + interval '1 minute' * 2 ^ tries
+             UPDATE orphans SET tries = tries + 1, due_at = now() + interval '1 minute' * 2 ^ tries
              WHERE object_key = ANY (ARRAY(
-                 SELECT object_key FROM orphaned_objects WHERE object_key = ANY ({keys}) AND due_at <= now()
+                 SELECT object_key FROM orphans WHERE object_key = ANY ({keys}) AND due_at <= now()
                  FOR UPDATE SKIP LOCKED))
              RETURNING object_key)
-         SELECT ARRAY(SELECT object_key FROM taken) AS keys, now() AS started_at",
+         SELECT ARRAY(SELECT object_key FROM taken) AS keys, now() AS started_at WHERE {is_supported}",
+        is_supported = version::is_supported(),
         keys,
     ))
     .await
 }
 
 /// Takes the deleted keys off the list. One that may still be written again stays, and gets a new `due_at`.
+///
+/// So does one that has a `copied_from`, since a copy may have followed its deletion. That field is cleared once its key
+/// has been deleted too, which makes the next sweep the last.
 pub async fn finish_sweep(db: &Db, deleted: Vec<ObjectKey>, started_at: DateTime<Utc>) -> Result<()> {
     db.run(sql!(
         "WITH swept AS (
-             SELECT object_key, late_until > {started_at} AS again FROM orphaned_objects
+             SELECT object_key, late_until > {started_at} OR copied_from IS NOT NULL AS again FROM orphans
              WHERE object_key = ANY ({deleted}) FOR UPDATE SKIP LOCKED),
          kept AS (
-             UPDATE orphaned_objects
-             SET tries = 1, due_at = CASE WHEN url_expires_at > {started_at} THEN url_expires_at ELSE late_until END
+             UPDATE orphans o
+             SET tries = 1,
+                 due_at = CASE WHEN copied_from IS NOT NULL THEN now() + interval '1 minute'
+                               WHEN url_expires_at > {started_at} THEN url_expires_at ELSE late_until END,
+                 copied_from = (SELECT object_key FROM orphans WHERE object_key = o.copied_from AND object_key <> ALL ({deleted}))
              WHERE object_key = ANY (ARRAY(SELECT object_key FROM swept WHERE again)))
-         DELETE FROM orphaned_objects WHERE object_key = ANY (ARRAY(SELECT object_key FROM swept WHERE again IS NOT TRUE))",
+         DELETE FROM orphans WHERE object_key = ANY (ARRAY(SELECT object_key FROM swept WHERE again IS NOT TRUE))",
         deleted,
         started_at,
     ))
@@ -118,14 +155,13 @@ pub async fn finish_sweep(db: &Db, deleted: Vec<ObjectKey>, started_at: DateTime
 }
 
 pub async fn count_given_up(db: &Db) -> Result<i64> {
-    db.value(sql!("SELECT count(*) FROM orphaned_objects WHERE tries >= {max_tries}", max_tries = MAX_TRIES))
-        .await
+    db.value(sql!("SELECT count(*) FROM orphans WHERE tries >= {max_tries}", max_tries = MAX_TRIES)).await
 }
 
 /// Gives every key that was given up a new round of tries.
 pub async fn retry_given_up(db: &Db) -> Result<()> {
     db.run(sql!(
-        "UPDATE orphaned_objects SET tries = 1, due_at = now() WHERE tries >= {max_tries}",
+        "UPDATE orphans SET tries = 1, due_at = now() WHERE tries >= {max_tries}",
         max_tries = MAX_TRIES,
     ))
     .await

@@ -68,8 +68,8 @@ pub(crate) async fn queue_for_deletion(
     key: &ObjectKey,
 ) -> Result<()> {
     tx.run(sql!(
-        "INSERT INTO orphaned_objects AS o (object_key, user_id, due_at, url_expires_at, late_until)
-         SELECT {key}, user_id, now(), url_expires_at, coalesce(url_expires_at, expires_at) + {longest_put}
+        "INSERT INTO orphans AS o (object_key, user_id, due_at, url_expires_at, late_until)
+         SELECT {key}, user_id, now(), url_expires_at, url_expires_at + {longest_put}
          FROM uploads WHERE id = {upload}
          ON CONFLICT (object_key) DO UPDATE
          SET due_at = now(), tries = least(o.tries, 1), user_id = excluded.user_id, url_expires_at = excluded.url_expires_at,

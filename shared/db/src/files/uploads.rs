@@ -5,7 +5,7 @@ use imgpress_model::{
     caller::{OwnerFilter, Subject},
     id::{FileId, JobId, ProjectId, SpaceId, UploadId, UserId},
     job::{Priority, Unparsed, Work},
-    object::{ObjectKey, Visibility},
+    object::{FileKeys, ObjectKey, Visibility},
     preset::PresetName,
 };
 use imgpress_ops::crash_point;
@@ -121,7 +121,7 @@ pub async fn reserve(db: &Db, file: &NewFile<'_>) -> Result<Admission> {
                  WHERE (SELECT count(*) FROM uploads WHERE user_id = {user} AND state = 'open' AND expires_at > now())
                        < {max_open}
                  RETURNING expires_at + {longest_put} AS last_put_at)
-             INSERT INTO orphaned_objects (object_key, user_id, due_at, late_until)
+             INSERT INTO orphans (object_key, user_id, due_at, late_until)
              SELECT {incoming_key}, {user}, last_put_at, last_put_at FROM upload
              RETURNING 1",
             id,
@@ -164,7 +164,7 @@ pub async fn renew_url(db: &Db, upload: &Upload) -> Result<DateTime<Utc>> {
     db.value(sql!(
         "UPDATE uploads SET url_expires_at = CASE WHEN state = 'open'
              THEN least(date_trunc('second', now()) + {url_life}, expires_at) ELSE url_expires_at END
-         WHERE id = {id} RETURNING coalesce(url_expires_at, date_trunc('second', created_at) + {url_life})",
+         WHERE id = {id} RETURNING url_expires_at",
         id = upload.id,
         url_life = url_life(),
     ))
@@ -173,17 +173,16 @@ pub async fn renew_url(db: &Db, upload: &Upload) -> Result<DateTime<Utc>> {
 
 /// What `complete` found, and who called it.
 pub struct Completion<'a> {
-    pub key: &'a ObjectKey,
+    pub keys: &'a FileKeys,
     pub mime_type: &'a str,
     /// The job's estimated cost.
     pub turns: i64,
     pub credential: Uuid,
 }
 
-/// Makes the file visible, now that its bytes have been copied to `key`. If calls race, one gets `New` and the others get
-/// `Repeat`.
+/// Makes the file visible, now that its bytes have been copied. If calls race, one gets `New` and the others get `Repeat`.
 pub async fn complete(db: &Db, upload: &Upload, completion: Completion<'_>) -> Result<Admission> {
-    let Completion { key, mime_type, turns, credential } = completion;
+    let Completion { keys, mime_type, turns, credential } = completion;
     let mut connection = db.connection().await?;
     let tx = connection.transaction().await?;
     if !quota::lock_subject(&tx, upload.owner()).await? {
@@ -198,13 +197,15 @@ pub async fn complete(db: &Db, upload: &Upload, completion: Completion<'_>) -> R
             return Ok(Admission::Refused(Refusal::UploadClosed));
         }
     }
-    if !orphans::cancel_intents(&tx, vec![key.clone()]).await? {
+    if !orphans::cancel_intents(&tx, vec![keys.upload().clone()]).await? {
         return Ok(Admission::Refused(Refusal::ObjectReaped));
     }
     tx.run(sql!(
-        "UPDATE files SET object_key = {key}, mime_type = {mime_type}, created_at = now() WHERE id = {file}",
+        "UPDATE files SET object_key = {key}, source_key = {source_key}, mime_type = {mime_type}, created_at = now()
+         WHERE id = {file}",
         file = upload.file_id,
-        key,
+        key = &keys.main,
+        source_key = &keys.source,
         mime_type,
     ))
     .await?;

@@ -1,6 +1,6 @@
 use imgpress_model::{
     id::{JobId, ProjectId, UserId},
-    job::{JobResult, Unparsed, Work},
+    job::{Unparsed, Work},
     object::ObjectKey,
 };
 use postgres_types::Json;
@@ -12,12 +12,13 @@ record! {
         pub id: JobId,
         pub project_id: ProjectId,
         pub user_id: UserId,
-        pub object_key: ObjectKey,
+        /// None if its file has been deleted.
+        pub source_key: Option<ObjectKey>,
         pub original_size: i64,
         pub attempts: i32,
         pub work: Json<Unparsed<Work>>,
-        /// What an earlier attempt recorded before it began to write.
-        pub result: Option<Json<Unparsed<JobResult>>>,
+        /// Where an earlier attempt wrote its outputs.
+        pub output_key: Option<ObjectKey>,
         /// What interrupted an earlier attempt.
         pub error_cause: Option<String>,
         /// How many times the job has been claimed, this time included. A transition compares it with the row's, so

@@ -10,16 +10,13 @@ use imgpress_ops::QueueSettings;
 
 use crate::{
     Claim, Db, Result,
-    jobs::{
-        settlement,
-        transitions::{self, DelayTerms},
-    },
+    jobs::transitions::{self, DelayTerms, Transition},
 };
 
 const DAY: Duration = Duration::from_secs(86_400);
 
 /// Requeues the job, delays it or gives it up.
-pub async fn record(db: &Db, claim: &Claim, cause: Cause, settings: &QueueSettings) -> Result<Outcome> {
+pub async fn record(db: &Db, claim: &Claim, cause: Cause, settings: &QueueSettings) -> Result<Transition> {
     let delay = |refunds_attempt, give_up_after| {
         transitions::delay(db, claim, cause, DelayTerms { refunds_attempt, give_up_after })
     };
@@ -38,11 +35,11 @@ pub async fn record(db: &Db, claim: &Claim, cause: Cause, settings: &QueueSettin
         Cause::EncoderUnavailable | Cause::DiskFull => Some(delay(true, None).await?),
     };
     // A job that did not move has no attempts left, has waited its day, or is no longer this worker's. In the last
-    // case `give_up` changes nothing either.
+    // case `fail` changes nothing either.
     match (retried.filter(|outcome| *outcome != Outcome::Superseded), failure(cause, claim.attempts)) {
-        (Some(outcome), _) => Ok(outcome),
-        (None, Some(failure)) => settlement::give_up(db, claim, &failure, Some(cause)).await,
-        (None, None) => Ok(Outcome::Superseded),
+        (Some(outcome), _) => Ok(outcome.into()),
+        (None, Some(failure)) => transitions::fail(db, claim, &failure, Some(cause)).await,
+        (None, None) => Ok(Outcome::Superseded.into()),
     }
 }
 

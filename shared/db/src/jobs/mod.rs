@@ -2,8 +2,8 @@
 
 pub(crate) mod claim;
 pub mod interruptions;
+pub mod outputs;
 pub mod queue;
-pub mod settlement;
 pub mod transitions;
 
 use chrono::{DateTime, Utc};
@@ -27,17 +27,19 @@ use crate::{
 };
 
 record! {
-    #[derive(Debug)]
+    /// An event's payload holds these fields too.
+    #[derive(Debug, serde::Deserialize)]
     pub struct Job {
         pub id: JobId,
         pub file_id: FileId,
         pub user_id: UserId,
         pub space_id: Option<SpaceId>,
+        /// These two are its file's.
         pub object_key: ObjectKey,
+        pub source_key: Option<ObjectKey>,
         pub original_size: i64,
         pub status: JobStatus,
         pub attempts: i32,
-        /// It is recorded before the objects are written, so it describes them only once the job is done.
         pub result: Option<Json<JobResult>>,
         pub error: Option<String>,
         /// These two stay text, so that a name which a later release wrote is passed on.
@@ -49,8 +51,13 @@ record! {
     }
 }
 
+/// The columns of a [`Job`]. They need [`join_files`].
 fn columns() -> Sql<'static> {
-    sql!("jobs.*, job_status(jobs.state) AS status")
+    sql!("jobs.*, job_status(jobs.state) AS status, files.object_key, files.source_key")
+}
+
+fn join_files() -> Sql<'static> {
+    sql!("LEFT JOIN files ON files.id = jobs.file_id")
 }
 
 /// True of the jobs that a caller may see. A job with no file is only waiting for its worker to stop.
@@ -60,8 +67,9 @@ fn is_visible_job(owners: OwnerFilter) -> Sql<'static> {
 
 pub async fn find(db: &Db, owners: OwnerFilter, id: JobId) -> Result<Option<Job>> {
     db.optional(sql!(
-        "SELECT {columns} FROM jobs WHERE id = {id} AND {is_visible}",
+        "SELECT {columns} FROM jobs {join} WHERE jobs.id = {id} AND {is_visible}",
         columns = columns(),
+        join = join_files(),
         id,
         is_visible = is_visible_job(owners),
     ))
@@ -74,16 +82,14 @@ pub async fn list(
     status: Option<JobStatus>,
     page: PageRequest,
 ) -> Result<Listing<Job>> {
-    // Unfinished jobs are few among many that are done, so they are found through partial indexes. The tests of `due_at`
-    // are always true in these states, and are there so that the planner can use the index `jobs_due`.
+    // Unfinished jobs are few among many that are done, so they are found through partial indexes. The test of `due_at`
+    // is always true in its state, and is there so that the planner can use the index `jobs_due`.
     let has_status = match status {
         None => sql!("true"),
         Some(JobStatus::Pending) => {
             sql!("jobs.state = 'pending' OR (jobs.state = 'delayed' AND jobs.due_at IS NOT NULL)")
         }
-        Some(JobStatus::Processing) => {
-            sql!("jobs.state IN ('processing', 'settling') AND jobs.due_at IS NOT NULL")
-        }
+        Some(JobStatus::Processing) => sql!("jobs.state = 'processing'"),
         Some(JobStatus::Done) => sql!("jobs.state = 'done'"),
         Some(JobStatus::Failed) => sql!("jobs.state = 'failed'"),
     };
@@ -92,7 +98,15 @@ pub async fn list(
     let index_condition = match (status, user, space) {
         // Those partial indexes are not in the listing's order, so the planner must be free to sort.
         (Some(JobStatus::Pending | JobStatus::Processing), ..) => {
-            return paging::page(db, columns(), "jobs", filter, page).await;
+            return paging::page_of(
+                db,
+                columns(),
+                sql!("jobs {join}", join = join_files()),
+                "jobs",
+                filter,
+                page,
+            )
+            .await;
         }
         (_, _, Some(space)) => sql!("jobs.space_id = {space}", space),
         (_, Some(user), None) => sql!("jobs.user_id = {user}", user),
@@ -108,7 +122,7 @@ pub async fn list(
         index_condition,
         filter,
         columns: columns(),
-        join: sql!(""),
+        join: join_files(),
     };
     scan.page(db, page).await
 }

@@ -53,11 +53,8 @@ pub async fn claim(db: &Db, cursor: &mut Cursor, settings: &QueueSettings) -> Re
 /// False once the job has been taken from this worker, or its file, user or space has been deleted.
 pub async fn is_still_wanted(db: &Db, claim: &Claim) -> Result<bool> {
     db.returns_rows(sql!(
-        "SELECT FROM jobs
-         WHERE id = {job} AND state = 'processing' AND claim = {claim} AND file_id IS NOT NULL
-           AND NOT {owner_is_deleted}",
-        job = claim.id,
-        claim = claim.claim,
+        "SELECT FROM jobs WHERE {is_held} AND NOT {owner_is_deleted}",
+        is_held = transitions::is_held(claim),
         owner_is_deleted = owner_is_deleted("jobs"),
     ))
     .await
@@ -68,8 +65,6 @@ pub async fn is_still_wanted(db: &Db, claim: &Claim) -> Result<bool> {
 pub enum TimedState {
     Processing,
     Delayed,
-    Settling,
-    Rechecking,
 }
 
 /// The jobs whose time in `state` is up, longest overdue first.
@@ -77,12 +72,10 @@ pub async fn due(db: &Db, state: TimedState, batch: &Batch) -> Result<Vec<Claim>
     let state = match state {
         TimedState::Processing => "processing",
         TimedState::Delayed => "delayed",
-        TimedState::Settling => "settling",
-        TimedState::Rechecking => "rechecking",
     };
     db.all(sql!(
-        "SELECT * FROM jobs WHERE job_state(state, due_at) = {state} AND due_at <= now() AND id::text <> ALL ({skipped})
-         ORDER BY due_at LIMIT {limit}",
+        "SELECT *, (SELECT source_key FROM files WHERE id = file_id) FROM jobs
+         WHERE state = {state} AND due_at <= now() AND id::text <> ALL ({skipped}) ORDER BY due_at LIMIT {limit}",
         state,
         skipped = &batch.skipped,
         limit = batch.limit,
@@ -102,13 +95,13 @@ record! {
 pub async fn ready_to_start(db: &Db, settings: &QueueSettings, limit: i64) -> Result<Vec<Waiting>> {
     db.all(sql!(
         "WITH RECURSIVE busy (project) AS (
-             (SELECT project_id FROM jobs WHERE state = 'pending' ORDER BY project_id, turn, id LIMIT 1)
+             (SELECT project_id FROM jobs WHERE state = 'pending' ORDER BY project_id, priority, turn, id LIMIT 1)
              UNION ALL
              SELECT (SELECT project_id FROM jobs WHERE state = 'pending' AND project_id > project
-                     ORDER BY project_id, turn, id LIMIT 1)
+                     ORDER BY project_id, priority, turn, id LIMIT 1)
              FROM busy WHERE project IS NOT NULL)
          SELECT next.* FROM busy, LATERAL (
-             SELECT id, project_id FROM jobs WHERE state = 'pending' AND project_id = project ORDER BY turn, id
+             SELECT id, project_id FROM jobs WHERE state = 'pending' AND project_id = project ORDER BY priority, turn, id
              LIMIT greatest(0, (SELECT coalesce(max_inflight, {default_cap}) FROM projects WHERE id = project)
                              - (SELECT count(*) FROM jobs WHERE state = 'processing' AND project_id = project))) next
          LIMIT {limit}",

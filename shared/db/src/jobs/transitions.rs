@@ -7,15 +7,10 @@
 //! | `pending` | It waits for a worker. | (It has no `due_at`.) |
 //! | `processing` | A worker holds it, until the worker's lease ends. | takes the worker for dead. |
 //! | `delayed` | It waits for an interruption to pass. | resumes it. |
-//! | `settling` | It cannot succeed, but a worker's write may still arrive. | checks the object. |
-//! | `rechecking` | It has failed, and the client has been told. | checks the object once more. |
-//! | `done`, `failed` | It has ended. | (It has no `due_at`.) |
-//!
-//! `rechecking` is stored as `failed` with a `due_at`. The SQL function `job_state` gives each state its name.
+//! | `done`, `failed` | It has ended, for good. | (It has no `due_at`.) |
 //!
 //! Each statement names the state that it starts from, and changes nothing if the job has left that state. So every
-//! one is safe to repeat, and of two that race only one takes effect. Those that a worker makes also check `claim`, in
-//! case another worker has claimed the job since, and `file_id`, which is null once the file has been deleted.
+//! one is safe to repeat, and of two that race only one takes effect.
 
 use std::{fmt::Debug, time::Duration};
 
@@ -24,7 +19,7 @@ use imgpress_model::{
     id::{FileId, JobId, ProjectId},
     job::{Cause, JobResult, Outcome, Priority},
     object::ObjectKey,
-    output::{Failure, FailureCode},
+    output::Failure,
 };
 use imgpress_ops::QueueSettings;
 use postgres_types::Json;
@@ -33,12 +28,38 @@ use uuid::Uuid;
 
 use crate::{
     Claim, Db, Result,
+    files::orphans,
+    schema::version::{self, VERSION},
     sql::{
         ownership::owner_is_deleted,
         query::{FromRow, Query},
         statement::Sql,
     },
+    tenants::quota,
 };
+
+/// What became of a job, and the objects that this has left to no file.
+pub struct Transition {
+    pub outcome: Outcome,
+    /// They are queued for the reaper, and the caller may delete them sooner.
+    pub orphans: Vec<ObjectKey>,
+}
+
+impl From<Outcome> for Transition {
+    fn from(outcome: Outcome) -> Self {
+        Self { outcome, orphans: Vec::new() }
+    }
+}
+
+/// The fence: true of the job's row until another worker claims it, it leaves `processing`, or its file is deleted.
+pub(crate) fn is_held(claim: &Claim) -> Sql<'static> {
+    sql!(
+        "jobs.id = {job} AND state = 'processing' AND claim = {claim} AND file_id IS NOT NULL AND {is_supported}",
+        job = claim.id,
+        claim = claim.claim,
+        is_supported = version::is_supported(),
+    )
+}
 
 /// Creates a `pending` job for a file. `turns` is its estimated cost, which puts it that much further back in its lane.
 pub(crate) async fn enqueue(
@@ -49,8 +70,8 @@ pub(crate) async fn enqueue(
     turns: i64,
 ) -> Result<JobId> {
     tx.value(sql!(
-        "INSERT INTO jobs (id, project_id, user_id, space_id, file_id, object_key, original_size, work, turn)
-         SELECT {job}, project_id, user_id, space_id, id, object_key, size, {work},
+        "INSERT INTO jobs (id, project_id, user_id, space_id, file_id, original_size, work, priority, turn)
+         SELECT {job}, project_id, user_id, space_id, id, size, {work}, {priority},
                 next_turn(project_id, user_id, {priority}) + {turns} - 1
          FROM files WHERE id = {file}
          RETURNING id",
@@ -74,13 +95,14 @@ pub(crate) enum Claimed {
 /// `pending` → `processing`, for the first job of the first project, from the id `from` on, that has a free slot. It
 /// counts an attempt, raises `claim`, and sets `due_at` to the end of the lease.
 ///
-/// The work is done by the SQL function `claim_next_job`, in migrations/0010_priority.sql. It must lock the project and
-/// then count its running jobs in a second statement, and only a function can do that within one round trip.
+/// The work is done by the SQL function `claim_next_job`. It must lock the project and then count its running jobs in a
+/// second statement, and only a function can do that within one round trip.
 pub(crate) async fn claim(db: &Db, from: Uuid, settings: &QueueSettings) -> Result<Claimed> {
     let rows = db
         .rows(sql!(
-            "SELECT project, (job).*
-             FROM claim_next_job(p_from => {from}, p_default_cap => {cap}, p_lease => make_interval(secs => {lease}))",
+            "SELECT project, (job).*, source_key
+             FROM claim_next_job({from}, {cap}, make_interval(secs => {lease}), {version})",
+            version = VERSION,
             from,
             cap = settings.max_inflight,
             lease = settings.lease.as_secs_f64(),
@@ -93,76 +115,84 @@ pub(crate) async fn claim(db: &Db, from: Uuid, settings: &QueueSettings) -> Resu
     })
 }
 
-/// Keeps the job `processing`, and stores what its worker is about to write. From now on the job cannot fail at once,
-/// since a write may arrive until the lease ends, which `write_until` remembers. Returns the job's file.
-pub(crate) async fn record_result(
+/// Keeps the job `processing`, and stores the key under which its worker is about to write. Returns the job's file.
+pub(crate) async fn record_outputs(
     tx: &Transaction<'_>,
     claim: &Claim,
-    result: &JobResult,
+    key: &ObjectKey,
 ) -> Result<Option<FileId>> {
     tx.optional_value(sql!(
-        "UPDATE jobs SET result = {result}, write_until = due_at
-         WHERE id = {job} AND state = 'processing' AND claim = {claim} AND file_id IS NOT NULL
-         RETURNING file_id",
-        job = claim.id,
-        claim = claim.claim,
-        result = Json(result),
+        "UPDATE jobs SET output_key = {key} WHERE {is_held} AND NOT {owner_is_deleted} RETURNING file_id",
+        key,
+        is_held = is_held(claim),
+        owner_is_deleted = owner_is_deleted("jobs"),
     ))
     .await
 }
 
-/// Which jobs [`complete`] applies to.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum CompleteFrom {
-    /// Every state but `done` and `failed`.
-    Active,
-    /// `failed` as well. Its variants have been deleted, so the result must not name them.
-    ActiveOrFailed,
+/// Takes its outputs from the job of a file that is being hidden. A worker that holds the job must then write them anew.
+pub(crate) async fn drop_outputs(tx: &Transaction<'_>, file: FileId) -> Result<()> {
+    tx.run(sql!("UPDATE jobs SET output_key = NULL WHERE file_id = {file}", file)).await
 }
 
-/// → `done`. It also sets the file's size, type and charge, and stores the webhook event.
+/// `processing` → `done`, with the outputs that were written under `output_key` and, for a public file, copied to
+/// `public_address`. It also sets the file's keys, size, type and charge, queues the objects that the file no longer needs,
+/// and stores the webhook event.
 ///
-/// It needs no claim, since whoever has seen the object replaced may call it. But that object must still be the file's:
-/// after a move, the file holds a copy of the original. The subquery locks the user before the job, as every change of
-/// a charge must.
-pub(crate) async fn complete(
+/// The subquery locks the user before the job, as every change of a charge must.
+pub async fn complete(
     db: &Db,
-    job: &Claim,
+    claim: &Claim,
+    output_key: &ObjectKey,
+    public_address: Option<&ObjectKey>,
     result: &JobResult,
-    from: CompleteFrom,
-) -> Result<Outcome> {
+) -> Result<Transition> {
     record! {
         struct Completed {
             has_event: bool,
         }
     }
+    let kept_source = claim.source_key.as_ref().filter(|_| result.source.is_some());
+    let mut orphans = Vec::from_iter(claim.source_key.clone().filter(|_| kept_source.is_none()));
+    if public_address.is_some() {
+        orphans.extend(result.output_keys(output_key));
+    }
     let completed = db
         .optional(sql!(
             "WITH completed AS (
                  UPDATE jobs
-                 SET state = 'done', result = {result}, due_at = NULL, finished_at = now(),
-                     error = NULL, error_code = NULL, error_cause = NULL, delayed_since = NULL
-                 WHERE id = {job} AND file_id IS NOT NULL AND object_key = {key}
-                   AND (job_is_active(state, due_at) OR (state = 'failed' AND {even_if_failed}))
+                 SET state = 'done', result = {result}, output_key = NULL, due_at = NULL, finished_at = now(),
+                     error_cause = NULL, delayed_since = NULL
+                 WHERE {is_held} AND output_key = {output_key} AND NOT {owner_is_deleted}
                    AND user_id = (SELECT id FROM users WHERE id = {user} FOR NO KEY UPDATE)
-                 RETURNING file_id, jobs AS job),
+                 RETURNING file_id, user_id, jobs AS job),
              file AS (
-                 UPDATE files SET size = {size}, mime_type = {mime_type}
+                 UPDATE files SET object_key = {address}, source_key = {kept_source}, size = {size}, mime_type = {mime_type}
                  WHERE id = (SELECT file_id FROM completed)
-                 RETURNING id)
+                 RETURNING id),
+             queued AS ({queue_orphans})
              SELECT set_charge(file.id, {stored_bytes}, p_enforce => false), announce_job(job) AS has_event
              FROM completed, file",
-            job = job.id,
-            user = job.user_id,
-            key = &job.object_key,
+            is_held = is_held(claim),
+            owner_is_deleted = owner_is_deleted("jobs"),
+            user = claim.user_id,
+            output_key,
+            address = public_address.unwrap_or(output_key),
+            kept_source,
             result = Json(result),
-            even_if_failed = from == CompleteFrom::ActiveOrFailed,
             size = result.main.size.cast_signed(),
             mime_type = result.main.format.mime_type(),
             stored_bytes = result.stored_bytes(),
+            queue_orphans = orphans::insert(sql!(
+                "SELECT unnest({orphans}), user_id, NULL::timestamptz, NULL::text FROM completed",
+                orphans = &orphans,
+            )),
         ))
         .await?;
-    Ok(completed.map_or(Outcome::Superseded, |Completed { has_event }| Outcome::Done { has_event }))
+    Ok(match completed {
+        Some(Completed { has_event }) => Transition { outcome: Outcome::Done { has_event }, orphans },
+        None => Outcome::Superseded.into(),
+    })
 }
 
 /// `processing` → `pending`, at once. The attempt stays counted.
@@ -172,10 +202,8 @@ pub(crate) async fn requeue(db: &Db, claim: &Claim, cause: Cause) -> Result<Outc
             "UPDATE jobs
              SET state = 'pending', due_at = NULL, error_cause = {cause}, delayed_since = NULL,
                  turn = least(turn, {front_turn})
-             WHERE id = {job} AND state = 'processing' AND claim = {claim} AND file_id IS NOT NULL
-             RETURNING id",
-            job = claim.id,
-            claim = claim.claim,
+             WHERE {is_held} RETURNING id",
+            is_held = is_held(claim),
             cause = cause.as_str(),
             front_turn = front_turn(),
         ))
@@ -201,11 +229,10 @@ pub(crate) async fn delay(db: &Db, claim: &Claim, cause: Cause, terms: DelayTerm
              SET state = 'delayed', error_cause = {cause}, delayed_since = since, attempts = attempts - {refund},
                  due_at = now() + least(greatest((now() - since) / 4, interval '5 s'), interval '5 min')
              FROM cause
-             WHERE id = {job} AND state = 'processing' AND claim = {claim} AND file_id IS NOT NULL
-               AND ({give_up_after} IS NULL OR since > now() - make_interval(secs => {give_up_after}))
+             WHERE {is_held} AND ({give_up_after} IS NULL OR since > now() - make_interval(secs => {give_up_after}))
              RETURNING id",
             job = claim.id,
-            claim = claim.claim,
+            is_held = is_held(claim),
             cause = cause.as_str(),
             refund = i32::from(terms.refunds_attempt),
             give_up_after = terms.give_up_after.map(|time| time.as_secs_f64()),
@@ -232,106 +259,59 @@ pub async fn resume(db: &Db, jobs: Vec<JobId>) -> Result<()> {
 fn front_turn() -> Sql<'static> {
     sql!(
         "(SELECT min(waiting.turn) FROM jobs waiting
-          WHERE waiting.state = 'pending' AND waiting.project_id = jobs.project_id
-            AND waiting.turn >= first_turn(job_priority(jobs.turn)))"
+          WHERE waiting.state = 'pending' AND waiting.project_id = jobs.project_id AND waiting.priority = jobs.priority)"
     )
 }
 
-/// `processing` → `failed`, if no worker has ever been allowed to write. It stores the webhook event.
-pub(crate) async fn fail(db: &Db, claim: &Claim, failure: &Failure, cause: Option<Cause>) -> Result<Outcome> {
-    let has_event = db
-        .optional_value(sql!(
-            "WITH failed AS (
-                 UPDATE jobs
-                 SET state = 'failed', due_at = NULL, finished_at = now(),
-                     error_code = {code}, error = {message}, error_cause = {cause}, delayed_since = NULL
-                 WHERE id = {job} AND state = 'processing' AND claim = {claim} AND file_id IS NOT NULL
-                   AND write_until IS NULL
-                 RETURNING jobs AS job)
-             SELECT announce_job(job) FROM failed",
-            job = claim.id,
-            claim = claim.claim,
-            code = failure.code.as_str(),
-            message = &failure.message,
-            cause = cause.map(Cause::as_str),
-        ))
-        .await?;
-    Ok(has_event.map_or(Outcome::Superseded, |has_event| Outcome::Failed { has_event, code: failure.code }))
-}
-
-/// `processing` → `settling`, if a worker has been allowed to write. The reaper checks the object once that worker's
-/// lease has ended.
-pub(crate) async fn settle(
-    db: &Db,
-    claim: &Claim,
-    failure: &Failure,
-    cause: Option<Cause>,
-) -> Result<Outcome> {
-    let moved = db
-        .returns_rows(sql!(
-            "UPDATE jobs
-             SET state = 'settling', due_at = write_until,
-                 error_code = {code}, error = {message}, error_cause = {cause}, delayed_since = NULL
-             WHERE id = {job} AND state = 'processing' AND claim = {claim} AND file_id IS NOT NULL
-               AND write_until IS NOT NULL
-             RETURNING id",
-            job = claim.id,
-            claim = claim.claim,
-            code = failure.code.as_str(),
-            message = &failure.message,
-            cause = cause.map(Cause::as_str),
-        ))
-        .await?;
-    Ok(if moved { Outcome::Settling } else { Outcome::Superseded })
-}
-
-/// `settling` → `rechecking`, once the reaper has found the original still in place. It lowers the charge to the
-/// original's size again, and stores the webhook event. The subquery locks the user first, as in [`complete`].
-pub async fn confirm_failure(db: &Db, job: &Claim, recheck_in: Duration) -> Result<Outcome> {
+/// `processing` → `failed`. It lowers the charge to the original's size again, queues whatever an attempt has written for
+/// deletion, and stores the webhook event.
+pub async fn fail(db: &Db, claim: &Claim, failure: &Failure, cause: Option<Cause>) -> Result<Transition> {
     record! {
         struct Failed {
             has_event: bool,
-            code: FailureCode,
+            output_key: Option<ObjectKey>,
+            address: ObjectKey,
         }
     }
-    let failed = db
+    let mut connection = db.connection().await?;
+    let tx = connection.transaction().await?;
+    quota::lock_user(&tx, claim.user_id).await?;
+    // The subquery on `jobs` sees the row as it was before the update.
+    let failed = tx
         .optional(sql!(
             "WITH failed AS (
                  UPDATE jobs
-                 SET state = 'failed', due_at = now() + make_interval(secs => {recheck_in}), finished_at = now()
-                 WHERE id = {job} AND state = 'settling'
-                   AND user_id = (SELECT id FROM users WHERE id = {user} FOR NO KEY UPDATE)
-                 RETURNING file_id, original_size, error_code, jobs AS job)
+                 SET state = 'failed', output_key = NULL, due_at = NULL, finished_at = now(),
+                     error_code = {code}, error = {message}, error_cause = {cause}, delayed_since = NULL
+                 WHERE {is_held} RETURNING file_id, original_size, jobs AS job)
              SELECT set_charge(file_id, original_size, p_enforce => false), announce_job(job) AS has_event,
-                    error_code AS code
+                    (SELECT output_key FROM jobs WHERE id = {job}),
+                    (SELECT object_key FROM files WHERE id = file_id) AS address
              FROM failed",
-            job = job.id,
-            user = job.user_id,
-            recheck_in = recheck_in.as_secs_f64(),
+            is_held = is_held(claim),
+            job = claim.id,
+            code = failure.code.as_str(),
+            message = &failure.message,
+            cause = cause.map(Cause::as_str),
         ))
         .await?;
-    Ok(failed.map_or(Outcome::Superseded, |Failed { has_event, code }| Outcome::Failed { has_event, code }))
-}
-
-/// `rechecking` → `failed`, once the reaper has found the original a second time. True if the job moved.
-pub(crate) async fn close(tx: &Transaction<'_>, job: &Claim) -> Result<bool> {
-    tx.returns_rows(sql!(
-        "UPDATE jobs SET due_at = NULL WHERE id = {job} AND job_state(state, due_at) = 'rechecking' RETURNING id",
-        job = job.id,
-    ))
-    .await
-}
-
-/// Gives a job that has ended the new key of its file, which is being hidden or published.
-pub(crate) async fn follow_file(tx: &Transaction<'_>, file: FileId, key: &ObjectKey) -> Result<()> {
-    tx.run(sql!("UPDATE jobs SET object_key = {key} WHERE file_id = {file}", file, key)).await
+    let Some(Failed { has_event, output_key, address }) = failed else {
+        return Ok(Outcome::Superseded.into());
+    };
+    let orphans = match output_key {
+        Some(key) => orphans::queue_outputs(&tx, claim.user_id, &claim.work.0, &key, Some(&address)).await?,
+        None => Vec::new(),
+    };
+    tx.commit().await?;
+    Ok(Transition { outcome: Outcome::Failed { has_event, code: failure.code }, orphans })
 }
 
 /// Deletes the jobs of files that are being deleted. A `processing` job only loses its file. Its worker is still busy,
 /// so the row must go on counting against the project's limit until [`release_slot`].
 pub(crate) async fn remove(tx: &Transaction<'_>, files: &[FileId]) -> Result<()> {
     tx.run(sql!(
-        "WITH running AS (UPDATE jobs SET file_id = NULL WHERE file_id = ANY ({files}) AND state = 'processing')
+        "WITH running AS (
+             UPDATE jobs SET file_id = NULL, output_key = NULL WHERE file_id = ANY ({files}) AND state = 'processing')
          DELETE FROM jobs WHERE file_id = ANY ({files}) AND state <> 'processing'",
         files,
     ))
@@ -346,8 +326,8 @@ pub async fn release_slot(db: &Db, claim: &Claim) -> Result<()> {
     db.run(sql!(
         "WITH without_file AS (DELETE FROM jobs WHERE id = {job} AND claim = {claim} AND file_id IS NULL)
          UPDATE jobs SET state = 'delayed', due_at = now() + interval '1 hour', attempts = attempts - 1
-         WHERE id = {job} AND state = 'processing' AND claim = {claim} AND file_id IS NOT NULL
-           AND {owner_is_deleted}",
+         WHERE {is_held} AND {owner_is_deleted}",
+        is_held = is_held(claim),
         job = claim.id,
         claim = claim.claim,
         owner_is_deleted = owner_is_deleted("jobs"),

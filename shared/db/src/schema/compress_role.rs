@@ -19,6 +19,7 @@ use crate::{
 pub const URL_SETTING: &str = "COMPRESS_DATABASE_URL";
 
 const GRANTS: [(&str, &str); 10] = [
+    ("schema_version", "SELECT"),
     ("jobs", "SELECT, UPDATE, DELETE"),
     ("projects", "SELECT (id, max_inflight, low_lane_passes), UPDATE (low_lane_passes)"),
     ("plans", "SELECT (project_id, name, storage_limit)"),
@@ -26,12 +27,12 @@ const GRANTS: [(&str, &str); 10] = [
     ("spaces", "SELECT (id, storage_limit, storage_used, deleted_at), UPDATE (storage_used)"),
     (
         "files",
-        "SELECT (id, user_id, space_id, filename, charged_bytes), UPDATE (size, mime_type, charged_bytes)",
+        "SELECT (id, user_id, space_id, object_key, source_key, filename, charged_bytes),
+         UPDATE (object_key, source_key, size, mime_type, charged_bytes)",
     ),
-    ("orphaned_objects", "SELECT, INSERT, UPDATE"),
+    ("orphans", "SELECT, INSERT, UPDATE"),
     ("usage", "SELECT, INSERT, UPDATE"),
-    ("webhooks", "SELECT (project_id)"),
-    ("webhook_events", "INSERT"),
+    ("FUNCTION record_event", "EXECUTE"),
 ];
 
 /// Whether the caller has rights from elsewhere, such as a provider's group for all of its roles.
@@ -111,9 +112,13 @@ async fn configure(owner: &Db, compress: &Db, role: &str) -> Result<()> {
         .map_err(crate::Error::from)?;
 
     let role = escape_identifier(role);
-    for (table, rights) in GRANTS {
-        let grant = format!("REVOKE ALL ON {table} FROM {role}; GRANT {rights} ON {table} TO {role}");
-        tx.batch_execute(&grant).await.map_err(crate::Error::from)?;
-    }
+    let tables: Vec<String> = tx
+        .values(sql!(
+            "SELECT quote_ident(tablename) FROM pg_tables WHERE schemaname = current_schema() AND tableowner = current_user"
+        ))
+        .await?;
+    let revoke = format!("REVOKE ALL ON {} FROM {role};", tables.join(", "));
+    let grants = GRANTS.map(|(object, rights)| format!("GRANT {rights} ON {object} TO {role};"));
+    tx.batch_execute(&(revoke + &grants.concat())).await.map_err(crate::Error::from)?;
     Ok(tx.commit().await.map_err(crate::Error::from)?)
 }

@@ -1,29 +1,21 @@
-//! The schema, built into the binary. Migrations only go forward, and each must suit the release before it too.
+//! Applies the migrations, and then the SQL functions. Migrations only go forward.
 
 use std::time::Duration;
 
 use deadpool_postgres::{Object, Transaction};
 
-use crate::{Db, Error, Result, schema::index_build::IndexBuild, sql::query::Query};
+use crate::{
+    Db, Error, Result,
+    schema::{
+        index_build::IndexBuild,
+        scripts::{FUNCTIONS, MIGRATIONS},
+        version,
+    },
+    sql::query::Query,
+};
 
-macro_rules! migrations {
-    ($($name:literal),+ $(,)?) => {
-        &[$(($name, include_str!(concat!("../../../../migrations/", $name, ".sql")))),+]
-    };
-}
-
-const MIGRATIONS: &[(&str, &str)] = migrations![
-    "0001_tenants",
-    "0002_files",
-    "0003_jobs",
-    "0004_error_causes",
-    "0005_isolation",
-    "0006_job_states",
-    "0007_presets_and_erasures",
-    "0008_files_by_project",
-    "0009_orphans_by_user",
-    "0010_priority",
-];
+/// A migration that has this statement stops the programs that do not know it.
+const RAISES_MINIMUM: &str = "UPDATE schema_version SET minimum";
 const TRIES: u32 = 10;
 /// The advisory lock that lets one migration run at a time. The number is "imgpress" in ASCII.
 pub(crate) const LOCK: i64 = 0x696D_6770_7265_7373;
@@ -36,14 +28,23 @@ pub(crate) const ROLE_SETTINGS: &str = "DO $$ BEGIN
     END IF;
 END $$";
 
-/// Applies the missing migrations in order, and returns their names. Those up to the next index build share one
+/// How many of the missing migrations to apply.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Extent {
+    /// Those before the first that would stop the release which is running.
+    Compatible,
+    /// All of them, and the functions.
+    All,
+}
+
+/// Applies missing migrations in order, and returns their names. Those up to the next index build share one
 /// transaction. Concurrent runs wait for each other, and a run that was interrupted can simply be repeated.
-pub async fn run(db: &Db) -> Result<Vec<&'static str>> {
+pub async fn run(db: &Db, extent: Extent) -> Result<Vec<&'static str>> {
     let mut applied = Vec::new();
-    // The previous release is still serving. Waiting too long for one of its locks, or a deadlock with it or with
-    // another run, rolls a step back. A database that is down gives the same error, so the ping tells the two apart.
+    // The service may be running. Waiting too long for one of its locks, or a deadlock with it or with another run,
+    // rolls a step back. A database that is down gives the same error, so the ping tells the two apart.
     for _ in 1..TRIES {
-        match apply_missing(db, &mut applied).await {
+        match apply_missing(db, extent, &mut applied).await {
             Err(Error::Unavailable(cause)) if db.ping().await.is_ok() => {
                 tracing::warn!(cause, "a migration was rolled back");
                 tokio::time::sleep(Duration::from_millis(fastrand::u64(..1000))).await;
@@ -51,7 +52,7 @@ pub async fn run(db: &Db) -> Result<Vec<&'static str>> {
             outcome => return outcome.map(|()| applied),
         }
     }
-    apply_missing(db, &mut applied).await.map(|()| applied)
+    apply_missing(db, extent, &mut applied).await.map(|()| applied)
 }
 
 /// Begins a transaction once no other that changes the schema or a role is running.
@@ -61,8 +62,8 @@ pub(crate) async fn begin_exclusive(connection: &mut Object) -> Result<Transacti
     Ok(tx)
 }
 
-async fn apply_missing(db: &Db, applied: &mut Vec<&'static str>) -> Result<()> {
-    while let Some((name, build)) = apply_up_to_index_build(db, applied).await? {
+async fn apply_missing(db: &Db, extent: Extent, applied: &mut Vec<&'static str>) -> Result<()> {
+    while let Some((name, build)) = apply_up_to_index_build(db, extent, applied).await? {
         build.finish(db).await?;
         applied.extend(record(db, name).await?.then_some(name));
     }
@@ -71,6 +72,7 @@ async fn apply_missing(db: &Db, applied: &mut Vec<&'static str>) -> Result<()> {
 
 async fn apply_up_to_index_build(
     db: &Db,
+    extent: Extent,
     applied: &mut Vec<&'static str>,
 ) -> Result<Option<(&'static str, IndexBuild)>> {
     let mut connection = db.connection().await?;
@@ -81,8 +83,16 @@ async fn apply_up_to_index_build(
     )
     .await?;
     let earlier: Vec<String> = tx.values(sql!("SELECT name FROM schema_migrations")).await?;
+    // The functions of a later release stay as they are. If it only added to the schema, they suit this one too.
+    let is_newer = earlier.len() > MIGRATIONS.len();
+    if is_newer {
+        version::check_minimum(&tx).await?;
+    }
+    let missing = (MIGRATIONS.iter())
+        .filter(|(name, _)| !earlier.iter().any(|it| it == name))
+        .take_while(|(_, sql)| extent == Extent::All || !sql.contains(RAISES_MINIMUM));
     let (mut now, mut next_build) = (Vec::new(), None);
-    for (name, sql) in MIGRATIONS.iter().filter(|(name, _)| !earlier.iter().any(|it| it == name)) {
+    for (name, sql) in missing {
         next_build = IndexBuild::of(sql).map(|build| (*name, build));
         if next_build.is_some() {
             break;
@@ -92,6 +102,11 @@ async fn apply_up_to_index_build(
         tx.batch_execute(sql).await?;
         record(&tx, name).await?;
         now.push(*name);
+    }
+    if extent == Extent::All && next_build.is_none() && !is_newer {
+        for (_, sql) in FUNCTIONS {
+            tx.batch_execute(sql).await?;
+        }
     }
     tx.batch_execute(ROLE_SETTINGS).await?;
     tx.commit().await?;
@@ -106,24 +121,4 @@ async fn record(db: &impl Query, name: &str) -> Result<bool> {
         name
     ))
     .await
-}
-
-/// Whether any release has ever migrated this database.
-pub async fn has_schema(db: &Db) -> Result<bool> {
-    db.value(sql!("SELECT to_regclass('schema_migrations') IS NOT NULL")).await
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn every_file_is_built_in_and_in_order() {
-        let folder = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../../migrations")).unwrap();
-        let mut files: Vec<_> =
-            folder.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
-        files.sort();
-        assert_eq!(
-            files,
-            super::MIGRATIONS.iter().map(|(name, _)| format!("{name}.sql")).collect::<Vec<_>>()
-        );
-    }
 }

@@ -3,3 +3,7 @@
 pub mod compress_role;
 mod index_build;
 pub mod migrations;
+pub mod old_headers;
+mod scripts;
+pub mod unmoved_originals;
+pub mod version;

@@ -99,7 +99,7 @@ typed! {
     FLOAT8: f64;
     BYTEA: Vec<u8>;
     TEXT: &str, String, ObjectKey;
-    TEXT_ARRAY: Vec<&str>, Vec<String>, Vec<ObjectKey>;
+    TEXT_ARRAY: Vec<&str>, Vec<String>, Vec<ObjectKey>, &[ObjectKey];
     TIMESTAMPTZ: DateTime<Utc>;
     UUID: Uuid, ProjectId, UserId, SpaceId, FileId, JobId, UploadId, KeyId, IntegrationId, TokenId, EventId;
     UUID_ARRAY: &[FileId], Vec<JobId>;

@@ -8,14 +8,18 @@ use imgpress_model::{
     plan::QuotaLimit,
 };
 
-use crate::{Result, sql::query::Query};
+use crate::{Result, schema::version, sql::query::Query};
 
 /// Returns false if the user has been deleted.
 ///
 /// `FOR UPDATE` would also wait for the share lock that each insert with a foreign key to this user takes, and could
 /// deadlock against it.
 pub(crate) async fn lock_user(tx: &Transaction<'_>, user: UserId) -> Result<bool> {
-    let exists = sql!("SELECT deleted_at IS NULL FROM users WHERE id = {user} FOR NO KEY UPDATE", user);
+    let exists = sql!(
+        "SELECT deleted_at IS NULL FROM users WHERE id = {user} AND {is_supported} FOR NO KEY UPDATE",
+        user,
+        is_supported = version::is_supported()
+    );
     Ok(tx.optional_value(exists).await?.unwrap_or(false))
 }
 

@@ -100,12 +100,28 @@ pub async fn recharge(db: &Db, file: &File, bytes: i64) -> Result<()> {
     Ok(tx.commit().await?)
 }
 
-/// Files in the order of the bucket's listing.
-pub async fn files_between(db: &Db, after: &ObjectKey, up_to: &ObjectKey, limit: i64) -> Result<Vec<File>> {
+/// A file's two keys, which lie apart in the bucket's listing.
+#[derive(Debug, Clone, Copy)]
+pub enum KeyColumn {
+    Address,
+    Source,
+}
+
+/// Files in the order that one of their keys has in the bucket's listing.
+pub async fn files_between(
+    db: &Db,
+    column: KeyColumn,
+    after: &ObjectKey,
+    up_to: &ObjectKey,
+    limit: i64,
+) -> Result<Vec<File>> {
     db.all(sql!(
-        "{select_files} WHERE files.object_key > {after} AND files.object_key <= {up_to}
-         ORDER BY files.object_key LIMIT {limit}",
+        "{select_files} WHERE {key} > {after} AND {key} <= {up_to} ORDER BY {key} LIMIT {limit}",
         select_files = files::select(),
+        key = match column {
+            KeyColumn::Address => sql!("files.object_key"),
+            KeyColumn::Source => sql!("files.source_key"),
+        },
         after,
         up_to,
         limit,
@@ -121,28 +137,29 @@ pub async fn current_file(db: &Db, id: FileId) -> Result<Option<File>> {
 pub async fn unaccounted(db: &Db, keys: Vec<ObjectKey>) -> Result<Vec<ObjectKey>> {
     record! {
         struct Known {
-            object_key: ObjectKey,
+            key: ObjectKey,
             result: Option<Json<JobResult>>,
             work: Option<Json<Unparsed<Work>>>,
         }
     }
-    let file_keys: Vec<ObjectKey> = keys.iter().flat_map(ObjectKey::possible_files).collect();
+    // A worker may be copying its outputs to the address of a job that has not ended. Nothing belongs at a failed job's.
     let known: Vec<Known> = db
         .all(sql!(
-            "SELECT files.object_key, CASE WHEN jobs.state = 'done' THEN jobs.result END AS result,
-                    CASE WHEN job_is_active(jobs.state, jobs.due_at) THEN jobs.work END AS work
-             FROM files LEFT JOIN jobs ON jobs.file_id = files.id WHERE files.object_key = ANY ({file_keys})
-             UNION ALL
-             SELECT object_key, NULL, NULL FROM orphaned_objects WHERE object_key = ANY ({keys})",
+            "SELECT object_key AS key, result, CASE WHEN state <> 'done' THEN work END AS work
+             FROM files LEFT JOIN jobs ON jobs.file_id = files.id
+             WHERE object_key = ANY ({stems}) AND state IS DISTINCT FROM 'failed'
+             UNION ALL SELECT output_key, NULL, work FROM jobs WHERE output_key = ANY ({stems})
+             UNION ALL SELECT source_key, NULL, NULL FROM files WHERE source_key = ANY ({keys})
+             UNION ALL SELECT object_key, NULL, NULL FROM orphans WHERE object_key = ANY ({keys})",
             keys = &keys,
-            file_keys,
+            stems = keys.iter().map(ObjectKey::stem).collect::<Vec<_>>(),
         ))
         .await?;
     let mut accounted = std::collections::HashSet::new();
-    for Known { object_key, result, work } in known {
-        accounted.extend(result.iter().flat_map(|result| result.0.keys(&object_key)));
-        accounted.extend(work.iter().flat_map(|work| work.0.variant_keys(&object_key)));
-        accounted.insert(object_key);
+    for Known { key, result, work } in known {
+        accounted.extend(result.iter().flat_map(|result| result.0.output_keys(&key)));
+        accounted.extend(work.iter().flat_map(|work| work.0.output_keys(&key)));
+        accounted.insert(key);
     }
     Ok(keys.into_iter().filter(|key| !accounted.contains(key)).collect())
 }
@@ -162,7 +179,7 @@ pub async fn stuck_jobs(db: &Db, limit: i64) -> Result<Vec<StuckJob>> {
          (SELECT id, 'is pending with no file' FROM jobs WHERE state = 'pending' AND file_id IS NULL LIMIT {limit})
          UNION ALL
          (SELECT id, 'has waited over an hour while no worker has started or ended any job' FROM jobs
-          WHERE state = 'pending' AND job_priority(turn) = 'normal' AND created_at < now() - interval '1 hour'
+          WHERE state = 'pending' AND priority = 'normal' AND created_at < now() - interval '1 hour'
             AND NOT EXISTS (SELECT FROM jobs WHERE greatest(started_at, finished_at) > now() - interval '1 hour')
           LIMIT {limit})",
         limit,

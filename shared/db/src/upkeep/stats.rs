@@ -34,12 +34,12 @@ pub async fn backlog(db: &Db, project: Option<ProjectId>) -> Result<Backlog> {
     db.one(sql!(
         "SELECT count(*) FILTER (WHERE lane = 'normal') AS pending,
                 count(*) FILTER (WHERE lane = 'low') AS pending_low,
-                count(*) FILTER (WHERE job_status(state) = 'processing') AS processing,
+                count(*) FILTER (WHERE state = 'processing') AS processing,
                 coalesce(max(age) FILTER (WHERE lane = 'normal'), 0) AS oldest_pending_seconds,
                 coalesce(max(age) FILTER (WHERE lane = 'low'), 0) AS oldest_pending_low_seconds
-         FROM jobs, LATERAL (SELECT CASE job_status(state) WHEN 'pending' THEN job_priority(turn) END AS lane,
+         FROM jobs, LATERAL (SELECT CASE job_status(state) WHEN 'pending' THEN priority END AS lane,
                                     floor(date_part('epoch', now() - created_at))::bigint AS age) waiting
-         WHERE job_is_active(state, due_at) AND ({project} IS NULL OR project_id = {project})",
+         WHERE (state = 'pending' OR due_at IS NOT NULL) AND ({project} IS NULL OR project_id = {project})",
         project,
     ))
     .await

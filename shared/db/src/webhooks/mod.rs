@@ -16,7 +16,8 @@ record! {
     pub struct Webhook {
         pub url: String,
         pub includes_urls: bool,
-        pub events: Vec<EventType>,
+        /// They stay text, so that a type which a later release has added is passed on.
+        pub events: Vec<String>,
         pub secret: Vec<u8>,
         /// For a while after a rotation, events are signed with this secret as well.
         pub previous_secret: Option<Vec<u8>>,
