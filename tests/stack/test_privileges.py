@@ -58,13 +58,14 @@ def provoke_storage_failures(stack, app, user, png, visibility):
     # An upload lists its key in orphans before it writes the object. `tries = 1` makes it look as if the
     # reaper began deleting that key meanwhile, so upload must give up and delete the object.
     stack.sql("ALTER TABLE orphans ALTER tries SET DEFAULT 1")
-    app("POST", f"{user}/images", 503, **form)
+    app("POST", f"{user}/files", 503, files={"file": png}, data=form["data"])
     stack.sql("ALTER TABLE orphans ALTER tries SET DEFAULT 0")
 
-    # compress finds a job's original missing, and the reaper has the orphans to delete.
+    # compress finds a job's original missing, and deletes what an earlier attempt may have published.
     job = app("POST", f"{user}/images", 202, **form)
     key = stack.sql(f"SELECT source_key FROM files WHERE id = '{job['file_id']}'")
     stack.account.s3.delete_object(Bucket=stack.bucket, Key=key)
+    stack.sql(f"UPDATE jobs SET output_key = 'private/earlier' WHERE id = '{job['job_id']}'")
     stack.pump("compress")
     assert app("GET", f"/project/jobs/{job['job_id']}")["status"] == "failed"
 

@@ -6,15 +6,11 @@ use futures_util::future::join_all;
 use imgpress_db::{
     Claim,
     jobs::{
-        outputs,
         queue::{self, Cursor},
         transitions,
     },
 };
-use imgpress_model::{
-    job::{JobResult, Outcome},
-    object::{ObjectKey, Visibility},
-};
+use imgpress_model::job::{JobResult, Outcome};
 use imgpress_tests::{World, pictures::photo, rows};
 use serde_json::json;
 use tokio_postgres::types::Type;
@@ -25,14 +21,23 @@ const WORKERS: usize = 4;
 const ROUNDS: usize = 9;
 const ROUND: Duration = Duration::from_secs(1);
 
+/// Gives each waiting job the key that its worker would record before writing.
+async fn skip_writing(world: &World) {
+    world
+        .execute(
+            "UPDATE jobs SET output_key = 'private/' || id WHERE output_key IS NULL AND state = 'pending'",
+        )
+        .await;
+    world.execute("VACUUM jobs").await;
+}
+
 async fn claim_and_complete(world: &World, cursor: &mut Cursor) -> Claim {
     let main = json!({"format": "webp", "width": 1, "height": 1, "frames": 1, "size": 100});
     let result: JobResult = serde_json::from_value(json!({"main": main, "placeholder": ""})).unwrap();
     let claim =
         queue::claim(&world.app.db, cursor, &world.app.queue).await.unwrap().expect("the backlog lasts");
-    let key = ObjectKey::fresh(Visibility::Private, claim.project_id);
-    outputs::prepare_write(&world.app.db, &claim, &key, &result).await.unwrap();
-    let completed = transitions::complete(&world.app.db, &claim, &key, None, &result).await.unwrap();
+    let key = claim.output_key.as_ref().expect("`skip_writing` gave it one");
+    let completed = transitions::complete(&world.app.db, &claim, key, None, &result).await.unwrap();
     assert!(matches!(completed.outcome, Outcome::Done { .. }));
     claim
 }
@@ -64,6 +69,7 @@ pub async fn rates() {
     rows::projects(&world, 100).await;
     rows::files(&world, 1000).await;
     rows::jobs(&world, rows::FOR_EACH_FILE).await;
+    skip_writing(&world).await;
     let bare = "CREATE TABLE bare (id integer PRIMARY KEY, state text);
                 INSERT INTO bare SELECT generate_series(1, 200000), 'pending';
                 CREATE INDEX ON bare (id) WHERE state = 'pending'; ANALYZE";
@@ -90,12 +96,14 @@ pub async fn fairness() {
         world.user("flood").await;
         rows::files(&world, 10_000).await;
         rows::jobs(&world, rows::FOR_EACH_FILE).await;
+        skip_writing(&world).await;
         let mut cursor = Cursor::anywhere();
         for _ in 0..100 {
             claim_and_complete(&world, &mut cursor).await;
         }
         let key = if flooder == "another user" { world.key.clone() } else { world.project("second").await };
         let accepted = key.new_user("newcomer").await.upload(&photo(), &[]).await.is(202);
+        skip_writing(&world).await;
         let mut before = 0;
         while json!(claim_and_complete(&world, &mut cursor).await.id) != accepted["job_id"] {
             before += 1;

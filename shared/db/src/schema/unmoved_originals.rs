@@ -102,7 +102,7 @@ pub async fn complete(
     tx.run(sql!(
         "WITH completed AS (
              UPDATE jobs
-             SET state = 'done', result = {result}, due_at = NULL, finished_at = now(),
+             SET state = 'done', result = {result}, attempts = greatest(attempts, 1), due_at = NULL, finished_at = now(),
                  error = NULL, error_code = NULL, error_cause = NULL, delayed_since = NULL
              WHERE id = {id} RETURNING jobs AS job)
          SELECT set_charge({file}, {stored_bytes}, p_enforce => false), announce_job(job) FROM completed",
