@@ -1,8 +1,20 @@
 -- An upload and its result no longer share a key, so `done` and `failed` are final.
 
--- The users come first, as in every transaction that changes a charge.
-LOCK schema_version, users, spaces, projects, files, jobs, uploads, orphaned_objects, idempotency_keys, webhooks,
-     webhook_events;
+-- The running release takes these tables in several orders. Each try gives up long before Postgres would call it a
+-- deadlock, and holds up requests for no longer than that.
+DO $$ BEGIN
+    SET LOCAL lock_timeout = '100ms';
+    FOR try IN 1..100 LOOP
+        BEGIN
+            LOCK users, spaces, files, jobs, orphaned_objects;
+            EXIT;
+        EXCEPTION WHEN lock_not_available THEN
+            PERFORM pg_sleep(0.1);
+        END;
+    END LOOP;
+    SET LOCAL lock_timeout = '3s';
+END $$;
+LOCK schema_version, users, spaces, files, jobs, orphaned_objects;
 UPDATE schema_version SET minimum = 12;
 
 -- Earlier releases do not look at `minimum`. Without these functions they cannot authenticate, claim or complete, and

@@ -146,6 +146,25 @@ async fn a_commit_whose_answer_is_lost_loses_nothing() {
     assert_eq!((world.objects().await.len(), world.encoded_inputs().len()), (2, 2));
 }
 
+#[tokio::test]
+async fn a_file_that_is_hidden_while_its_workers_commit_goes_unanswered_keeps_its_picture() {
+    let (world, postgres) = World::behind_proxy(POSTGRES, &[]).await;
+    let ann = world.user("ann").await;
+    let accepted = ann.upload(&photo(), &[("visibility", "public")]).await.is(202);
+    let ann = world.elsewhere(&ann, &[(POSTGRES, &world.direct_url())]);
+    postgres.lose_answer_to("COMMIT", Loss::Silence);
+    let worker = tokio::spawn(world.work());
+    while world.count("jobs WHERE output_key IS NOT NULL").await == 0 {}
+    ann.make(&accepted, "private").await.is(200);
+
+    // This closes the worker's connection, so it repeats the transaction.
+    postgres.set(Mode::Up).await;
+    worker.await.unwrap();
+
+    world.settle().await;
+    assert_eq!(ann.content(&accepted).await.header("content-type"), "image/webp");
+}
+
 #[cfg(debug_assertions)]
 #[tokio::test]
 async fn pools_recover_when_postgres_comes_back() {

@@ -2,10 +2,15 @@
 
 use std::collections::BTreeMap;
 
-use imgpress_admin::upgrade;
+use imgpress_admin::{Command, upgrade};
 use imgpress_model::object::ObjectKey;
 use imgpress_ops::crash::freeze_at;
-use imgpress_tests::{World, crash_points, release::Release, text};
+use imgpress_tests::{
+    World, crash_points,
+    proxy::{Loss, Proxy},
+    release::Release,
+    text,
+};
 use serde_json::{Value, json};
 
 use crate::crashes::die_at;
@@ -136,6 +141,26 @@ async fn headers_are_rewritten_before_the_running_release_is_stopped_and_what_it
     world.execute(&format!("UPDATE jobs SET finished_at = now() WHERE object_key = '{key}'")).await;
     world.admin("migrate").await;
     assert_upgraded(&release, &addresses).await;
+}
+
+#[tokio::test]
+async fn a_call_to_s3_that_is_never_answered_does_not_stop_an_upgrade() {
+    for name in ["ee68e49", "4b2f397"] {
+        let release = Release::restore(name).await;
+        let (world, addresses) = (&release.world, addresses(&release.world).await);
+        let endpoint = url::Url::parse(world.settings.required("AWS_ENDPOINT_URL_S3").unwrap()).unwrap();
+        let s3 = Proxy::to(endpoint.port().unwrap()).await;
+        let impatient = [
+            ("AWS_ENDPOINT_URL_S3", format!("http://127.0.0.1:{}", s3.port)),
+            ("S3_TIMEOUT_SEC", "3".into()),
+        ];
+        s3.lose_answer_to("x-amz-copy-source", Loss::Silence);
+
+        imgpress_admin::run(&world.settings.clone().with(impatient), Command::Migrate).await.unwrap();
+
+        assert!(s3.has_lost_it());
+        assert_upgraded(&release, &addresses).await;
+    }
 }
 
 #[tokio::test]

@@ -101,8 +101,7 @@ impl Attempt<'_> {
     /// Makes the outputs the file's, or else deletes what it has written.
     async fn store(&self, result: &JobResult, encoded: &mut Outputs) -> Result<Transition, AttemptError> {
         let Self { db, bucket, claim, .. } = *self;
-        let key = ObjectKey::fresh(Visibility::Private, claim.project_id);
-        let destination = match self.with_retries(|| outputs::prepare_write(db, claim, &key, result)).await? {
+        let destination = match self.with_retries(|| outputs::prepare_write(db, claim, result)).await? {
             WritePermission::Granted(destination) => destination,
             WritePermission::OverQuota(limit) => return Err(AttemptError::over_quota(limit)),
             WritePermission::Superseded => return Err(AttemptError::Superseded),

@@ -3,6 +3,7 @@
 
 mod headers;
 mod originals;
+mod retry;
 
 use anyhow::{Context, Result, ensure};
 use imgpress_aws::Bucket;
@@ -15,9 +16,6 @@ use imgpress_db::{
 };
 use imgpress_model::object::PREFIXES;
 use imgpress_ops::{Settings, crash_point};
-
-/// How many objects are worked on at once.
-const CONCURRENCY: usize = 64;
 
 /// Does the part of an upgrade during which the release that is running can go on serving. Returns the migrations that
 /// it applied.

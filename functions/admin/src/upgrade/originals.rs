@@ -15,7 +15,7 @@ use imgpress_model::{
 };
 use imgpress_ops::{Settings, crash_point};
 
-use super::CONCURRENCY;
+use super::retry::{CONCURRENCY, patiently};
 
 const POLL: Duration = Duration::from_millis(250);
 
@@ -34,7 +34,7 @@ pub async fn move_all(db: &Db, settings: &Settings) -> Result<()> {
             }
             tokio::time::sleep(POLL).await;
         }
-        let outcomes = join_all(jobs.iter().map(|job| settle(db, bucket, job))).await;
+        let outcomes = join_all(jobs.iter().map(|job| patiently(move || settle(db, bucket, job)))).await;
         for (job, outcome) in jobs.iter().zip(outcomes) {
             outcome.with_context(|| format!("the object {} could not be moved", job.object_key))?;
         }

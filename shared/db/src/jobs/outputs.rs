@@ -36,15 +36,11 @@ pub enum WritePermission {
     Superseded,
 }
 
-/// Records that a worker is about to write under `output_key`, and raises the charge to cover `result`.
+/// Gives a worker a key to write under, and raises the charge to cover `result`. Each call gives a new key, because the
+/// one from a call whose answer was lost may have been queued for deletion since.
 ///
 /// The worker must have deleted the outputs of the attempt before it, which could otherwise still publish them.
-pub async fn prepare_write(
-    db: &Db,
-    claim: &Claim,
-    output_key: &ObjectKey,
-    result: &JobResult,
-) -> Result<WritePermission> {
+pub async fn prepare_write(db: &Db, claim: &Claim, result: &JobResult) -> Result<WritePermission> {
     record! {
         struct File {
             object_key: ObjectKey,
@@ -52,10 +48,11 @@ pub async fn prepare_write(
             charged_bytes: i64,
         }
     }
+    let output_key = ObjectKey::fresh(Visibility::Private, claim.project_id);
     let mut connection = db.connection().await?;
     let tx = connection.transaction().await?;
     quota::lock_user(&tx, claim.user_id).await?;
-    let Some(file) = transitions::record_outputs(&tx, claim, output_key).await? else {
+    let Some(file) = transitions::record_outputs(&tx, claim, &output_key).await? else {
         return Ok(WritePermission::Superseded);
     };
     if let Some(earlier) = &claim.output_key {
@@ -71,7 +68,7 @@ pub async fn prepare_write(
     crash_point!("compress.before_record_commit");
     tx.commit().await?;
     let public_address = (object_key.visibility() == Visibility::Public).then_some(object_key);
-    Ok(WritePermission::Granted(Destination { output_key: output_key.clone(), public_address, filename }))
+    Ok(WritePermission::Granted(Destination { output_key, public_address, filename }))
 }
 
 /// Whether the worker may copy its outputs to the public address. It asks once it has written them all. So if the file is

@@ -37,8 +37,8 @@ pub enum Extent {
     All,
 }
 
-/// Applies missing migrations in order, and returns their names. Those up to the next index build share one
-/// transaction. Concurrent runs wait for each other, and a run that was interrupted can simply be repeated.
+/// Applies missing migrations in order, and returns their names. Concurrent runs wait for each other, and a run that
+/// was interrupted goes on from the last migration that it finished.
 pub async fn run(db: &Db, extent: Extent) -> Result<Vec<&'static str>> {
     let mut applied = Vec::new();
     // The service may be running. Waiting too long for one of its locks, or a deadlock with it or with another run,
@@ -62,19 +62,29 @@ pub(crate) async fn begin_exclusive(connection: &mut Object) -> Result<Transacti
     Ok(tx)
 }
 
-async fn apply_missing(db: &Db, extent: Extent, applied: &mut Vec<&'static str>) -> Result<()> {
-    while let Some((name, build)) = apply_up_to_index_build(db, extent, applied).await? {
-        build.finish(db).await?;
-        applied.extend(record(db, name).await?.then_some(name));
-    }
-    Ok(())
+/// What is left after a transaction of migrations.
+enum Next {
+    Migrations,
+    IndexBuild(&'static str, IndexBuild),
+    Nothing,
 }
 
-async fn apply_up_to_index_build(
-    db: &Db,
-    extent: Extent,
-    applied: &mut Vec<&'static str>,
-) -> Result<Option<(&'static str, IndexBuild)>> {
+async fn apply_missing(db: &Db, extent: Extent, applied: &mut Vec<&'static str>) -> Result<()> {
+    loop {
+        match apply_next(db, extent, applied).await? {
+            Next::Migrations => {}
+            Next::IndexBuild(name, build) => {
+                build.finish(db).await?;
+                applied.extend(record(db, name).await?.then_some(name));
+            }
+            Next::Nothing => return Ok(()),
+        }
+    }
+}
+
+/// Applies one migration, so that its locks are held no longer than it needs them. A new database gets all those up to
+/// the first index build, so that a clash with a table that is already there leaves nothing behind.
+async fn apply_next(db: &Db, extent: Extent, applied: &mut Vec<&'static str>) -> Result<Next> {
     let mut connection = db.connection().await?;
     let tx = begin_exclusive(&mut connection).await?;
     tx.batch_execute(
@@ -91,10 +101,14 @@ async fn apply_up_to_index_build(
     let missing = (MIGRATIONS.iter())
         .filter(|(name, _)| !earlier.iter().any(|it| it == name))
         .take_while(|(_, sql)| extent == Extent::All || !sql.contains(RAISES_MINIMUM));
-    let (mut now, mut next_build) = (Vec::new(), None);
+    let (mut now, mut next) = (Vec::new(), Next::Nothing);
     for (name, sql) in missing {
-        next_build = IndexBuild::of(sql).map(|build| (*name, build));
-        if next_build.is_some() {
+        if let Some(build) = IndexBuild::of(sql) {
+            next = Next::IndexBuild(name, build);
+            break;
+        }
+        if !earlier.is_empty() && !now.is_empty() {
+            next = Next::Migrations;
             break;
         }
         // Every request for a table queues behind a statement that is waiting to alter it.
@@ -103,7 +117,7 @@ async fn apply_up_to_index_build(
         record(&tx, name).await?;
         now.push(*name);
     }
-    if extent == Extent::All && next_build.is_none() && !is_newer {
+    if extent == Extent::All && matches!(next, Next::Nothing) && !is_newer {
         for (_, sql) in FUNCTIONS {
             tx.batch_execute(sql).await?;
         }
@@ -111,7 +125,7 @@ async fn apply_up_to_index_build(
     tx.batch_execute(ROLE_SETTINGS).await?;
     tx.commit().await?;
     applied.append(&mut now);
-    Ok(next_build)
+    Ok(next)
 }
 
 /// False if another run has recorded it first.

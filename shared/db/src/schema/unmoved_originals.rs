@@ -39,8 +39,7 @@ pub async fn count(db: &Db) -> Result<i64> {
     db.value(sql!("SELECT count(*) FROM unmoved_originals")).await
 }
 
-/// Takes jobs on which no lease of the old release can still run, and no other upgrade is at work. The two minutes are
-/// more than the calls to S3 for one job can take.
+/// Takes jobs on which no lease of the old release can still run, and no other upgrade is at work.
 pub async fn lease(db: &Db, limit: i64) -> Result<Vec<Unmoved>> {
     db.all(sql!(
         "WITH leased AS (
