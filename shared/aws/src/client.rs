@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use anyhow::Result;
 use aws_sdk_s3::config::{
-    Credentials, Region, RequestChecksumCalculation, ResponseChecksumValidation, retry::RetryConfig,
+    Credentials, Region, RequestChecksumCalculation, ResponseChecksumValidation,
+    retry::{RetryConfig, RetryPartition},
     timeout::TimeoutConfig,
 };
 use imgpress_ops::Settings;
@@ -43,7 +44,9 @@ pub(crate) fn s3_endpoint(settings: &Settings) -> Option<&str> {
 pub(crate) fn s3(settings: &Settings) -> Result<aws_sdk_s3::Client> {
     let endpoint = s3_endpoint(settings);
     let mut config = config!(aws_sdk_s3, settings, endpoint);
-    if endpoint.is_some() {
+    if let Some(endpoint) = endpoint {
+        // The SDK otherwise keeps one budget of retries for the whole process, which one failing server would use up.
+        config = config.retry_partition(RetryPartition::new(endpoint.to_owned()));
         // Other S3 servers have no host name for each bucket, and some refuse the SDK's default checksums.
         config = config
             .force_path_style(true)
