@@ -4,7 +4,7 @@ use axum::{
     http::{StatusCode, header::LOCATION},
     response::IntoResponse,
 };
-use imgpress_db::files::{self, FileChanges};
+use imgpress_db::files::{self, FileChanges, deletion};
 use imgpress_http::{
     App, Code, Problem, Result,
     extract::{Body, Id, Query, UrlLife, some_even_if_null},
@@ -202,7 +202,8 @@ pub async fn delete_file(
     access: Access<FilesDelete, KeyOrToken>,
     Id(id): Id<FileId>,
 ) -> Result<StatusCode> {
-    let keys = files::delete(&app.db, access.owners, id).await?.ok_or_else(|| Problem::not_found("file"))?;
+    let keys =
+        deletion::delete(&app.db, access.owners, id).await?.ok_or_else(|| Problem::not_found("file"))?;
     crash_point!("delete.after_commit");
     app.bucket.try_delete(keys).await;
     Ok(StatusCode::NO_CONTENT)

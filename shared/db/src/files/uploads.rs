@@ -15,7 +15,7 @@ use uuid::Uuid;
 use crate::{
     Batch, Db, Result,
     files::{
-        self,
+        deletion,
         intake::{self, Admission, NewFile, Refusal, UploadIds},
         orphans,
         staging::{self, longest_put, url_life},
@@ -238,7 +238,7 @@ pub async fn close(db: &Db, upload: &Upload, refusal: Option<&str>) -> Result<bo
         refusal
     );
     if tx.returns_rows(still_open).await? {
-        files::delete_locked(&tx, upload.user_id, &[upload.file_id]).await?;
+        deletion::delete_locked(&tx, upload.user_id, &[upload.file_id]).await?;
         // The upload came to nothing, so the client may use its idempotency key for a fresh try.
         tx.run(sql!("DELETE FROM idempotency_keys WHERE upload_id = {id}", id)).await?;
     }

@@ -7,7 +7,7 @@ use imgpress_model::{
 };
 use imgpress_ops::crash_point;
 
-use crate::{Batch, Db, Result, files, sql::query::Query, tenants::quota};
+use crate::{Batch, Db, Result, files::deletion, sql::query::Query, tenants::quota};
 
 /// The deleted users and spaces whose rows still exist. A user is listed only once its spaces have gone, since they refer
 /// to its row.
@@ -54,7 +54,7 @@ pub async fn delete_files(db: &Db, subject: Subject, ids: Vec<FileId>) -> Result
     let mut connection = db.connection().await?;
     let tx = connection.transaction().await?;
     quota::lock_user(&tx, subject.user).await?;
-    files::delete_locked(&tx, subject.user, &ids).await?;
+    deletion::delete_locked(&tx, subject.user, &ids).await?;
     crash_point!("drain.before_commit");
     Ok(tx.commit().await?)
 }
