@@ -604,7 +604,7 @@ Resources:
       ServiceTimeout: 1200
       LatestMigration: 0015_older_rows
       # `make schema` sets this, so that a change to an SQL function is deployed too.
-      SchemaDigest: sha256-f0f99d15345ead21
+      SchemaDigest: sha256-217ace52eacbce8d
       Database: !If [HasRds, !GetAtt Database.Endpoint.Address, !Ref DatabaseUrlSecret]
       Snapshot: !If [HasRds, !Ref DatabaseSnapshot, ""]
       # The migrations also set up the Postgres role of compress, so they must run again when its password changes.

@@ -210,6 +210,36 @@ BEGIN
     RETURN NULL;
 END $$;
 
+CREATE FUNCTION public.finish_job(p_job uuid, p_claim integer, p_user uuid, p_output_key text, p_address text, p_kept_source text, p_result jsonb, p_mime_type text, p_stored_bytes bigint, p_orphans text[], p_version integer) RETURNS boolean
+    LANGUAGE plpgsql
+    SET plan_cache_mode TO 'force_generic_plan'
+    AS $$
+DECLARE
+    j jobs;
+BEGIN
+    PERFORM require_schema(p_version);
+    PERFORM FROM users WHERE id = p_user AND deleted_at IS NULL FOR NO KEY UPDATE;
+    IF NOT FOUND THEN
+        RETURN NULL;
+    END IF;
+    UPDATE jobs
+    SET state = 'done', result = p_result, output_key = NULL, due_at = NULL, finished_at = now(),
+        error_cause = NULL, delayed_since = NULL
+    WHERE id = p_job AND state = 'processing' AND claim = p_claim AND file_id IS NOT NULL AND output_key = p_output_key
+      AND NOT EXISTS (SELECT FROM spaces WHERE id = jobs.space_id AND deleted_at IS NOT NULL)
+    RETURNING * INTO j;
+    IF NOT FOUND THEN
+        RETURN NULL;
+    END IF;
+    UPDATE files
+    SET object_key = p_address, source_key = p_kept_source, size = (p_result #>> '{main,size}')::bigint,
+        mime_type = p_mime_type
+    WHERE id = j.file_id;
+    PERFORM set_charge(j.file_id, p_stored_bytes, p_enforce => false);
+    PERFORM queue_orphans(p_orphans, p_user);
+    RETURN announce_job(j);
+END $$;
+
 CREATE FUNCTION public.follow_indexes() RETURNS void
     LANGUAGE plpgsql
     AS $$
@@ -252,6 +282,20 @@ BEGIN
         least(front, (SELECT max(turn) FROM jobs
                       WHERE state = 'processing' AND project_id = p_project AND priority = p_priority)),
         0);
+END $$;
+
+CREATE FUNCTION public.queue_orphans(p_keys text[], p_user uuid, p_late_until timestamp with time zone DEFAULT NULL::timestamp with time zone, p_copied_from text[] DEFAULT NULL::text[]) RETURNS void
+    LANGUAGE plpgsql
+    SET plan_cache_mode TO 'force_generic_plan'
+    AS $$
+BEGIN
+    INSERT INTO orphans AS o (object_key, user_id, due_at, late_until, copied_from)
+    SELECT key, p_user, now(), p_late_until, origin FROM unnest(p_keys, p_copied_from) queued (key, origin)
+    WHERE key IS NOT NULL ORDER BY key
+    ON CONFLICT (object_key) DO UPDATE
+    SET due_at = now(), tries = least(o.tries, 1), user_id = coalesce(o.user_id, p_user),
+        late_until = greatest(o.late_until, p_late_until, clock_timestamp()),
+        copied_from = coalesce(o.copied_from, excluded.copied_from);
 END $$;
 
 CREATE FUNCTION public.record_allowance(storage_limit bigint) RETURNS numeric

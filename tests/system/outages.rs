@@ -135,7 +135,7 @@ async fn a_commit_whose_answer_is_lost_loses_nothing() {
     postgres.lose_answer_to("COMMIT", Loss::Disconnect);
     ann.complete(&upload).await.refused(503, "unavailable");
     let direct = ann.complete(&upload).await.is(202);
-    postgres.lose_answer_to("WITH completed AS", Loss::Disconnect);
+    postgres.lose_answer_to("SELECT finish_job", Loss::Disconnect);
     world.work().await;
     assert!(postgres.has_lost_it());
 

@@ -9,11 +9,7 @@ use imgpress_model::{
     object::{ObjectKey, Visibility},
 };
 
-use crate::{
-    Batch, Db, Result,
-    schema::version,
-    sql::{query::Query, statement::Sql},
-};
+use crate::{Batch, Db, Result, schema::version, sql::query::Query};
 
 /// After this many failed deletes a key is kept, and an alarm is raised.
 pub const MAX_TRIES: i32 = 10;
@@ -50,7 +46,7 @@ pub(crate) async fn queue_in(db: &impl Query, user: Option<UserId>, keys: Vec<Ob
     if keys.is_empty() {
         return Ok(());
     }
-    db.run(insert(sql!("SELECT unnest({keys}), {user}, NULL::timestamptz, NULL::text", keys, user))).await
+    db.run(sql!("SELECT queue_orphans({keys}, {user})", keys, user)).await
 }
 
 /// Queues the outputs that an attempt may have written under `output_key`, and may still be writing. With a public
@@ -68,31 +64,15 @@ pub(crate) async fn queue_outputs(
     let outputs = work.output_keys(output_key);
     let address = address.filter(|key| key.visibility() == Visibility::Public);
     let copies = address.map(|key| work.output_keys(key)).unwrap_or_default();
-    db.run(insert(sql!(
-        "SELECT unnest({outputs}), {user}, now() + interval '15 minutes', NULL
-         UNION ALL
-         SELECT copy, {user}, NULL, output FROM unnest({copies}, {outputs}) pairs (copy, output) WHERE copy IS NOT NULL",
+    db.run(sql!(
+        "SELECT queue_orphans({outputs}, {user}, p_late_until => now() + interval '15 minutes'),
+                queue_orphans({copies}, {user}, p_copied_from => {outputs})",
         outputs = &outputs,
         copies = &copies,
         user,
-    )))
+    ))
     .await?;
     Ok([outputs, copies].concat())
-}
-
-/// The statement that queues `rows`, each of which is a key, a user, `late_until` and `copied_from`.
-pub(crate) fn insert(rows: Sql<'_>) -> Sql<'_> {
-    // A key may be listed already, and the reaper may have deleted it just before it was written again. Moving
-    // `late_until` to the present stops `finish_sweep` from forgetting it, so it is deleted once more.
-    sql!(
-        "INSERT INTO orphans AS o (object_key, user_id, late_until, copied_from, due_at)
-         SELECT *, now() FROM ({rows}) queued ORDER BY 1
-         ON CONFLICT (object_key) DO UPDATE
-         SET due_at = now(), tries = least(o.tries, 1), user_id = coalesce(o.user_id, excluded.user_id),
-             late_until = greatest(o.late_until, excluded.late_until, clock_timestamp()),
-             copied_from = coalesce(o.copied_from, excluded.copied_from)",
-        rows,
-    )
 }
 
 pub async fn due(db: &Db, batch: &Batch) -> Result<Vec<ObjectKey>> {

@@ -136,10 +136,10 @@ pub(crate) async fn drop_outputs(tx: &Transaction<'_>, file: FileId) -> Result<(
 }
 
 /// `processing` → `done`, with the outputs that were written under `output_key` and, for a public file, copied to
-/// `public_address`. It also sets the file's keys, size, type and charge, queues the objects that the file no longer needs,
-/// and stores the webhook event.
+/// `public_address`.
 ///
-/// The subquery locks the user before the job, as every change of a charge must.
+/// The work is done by the SQL function `finish_job`. Every job comes here, and planning it as one statement each time would
+/// cost more than running it.
 pub async fn complete(
     db: &Db,
     claim: &Claim,
@@ -147,50 +147,30 @@ pub async fn complete(
     public_address: Option<&ObjectKey>,
     result: &JobResult,
 ) -> Result<Transition> {
-    record! {
-        struct Completed {
-            has_event: bool,
-        }
-    }
     let kept_source = claim.source_key.as_ref().filter(|_| result.source.is_some());
     let mut orphans = Vec::from_iter(claim.source_key.clone().filter(|_| kept_source.is_none()));
     if public_address.is_some() {
         orphans.extend(result.output_keys(output_key));
     }
-    let completed = db
-        .optional(sql!(
-            "WITH completed AS (
-                 UPDATE jobs
-                 SET state = 'done', result = {result}, output_key = NULL, due_at = NULL, finished_at = now(),
-                     error_cause = NULL, delayed_since = NULL
-                 WHERE {is_held} AND output_key = {output_key} AND NOT {owner_is_deleted}
-                   AND user_id = (SELECT id FROM users WHERE id = {user} FOR NO KEY UPDATE)
-                 RETURNING file_id, user_id, jobs AS job),
-             file AS (
-                 UPDATE files SET object_key = {address}, source_key = {kept_source}, size = {size}, mime_type = {mime_type}
-                 WHERE id = (SELECT file_id FROM completed)
-                 RETURNING id),
-             queued AS ({queue_orphans})
-             SELECT set_charge(file.id, {stored_bytes}, p_enforce => false), announce_job(job) AS has_event
-             FROM completed, file",
-            is_held = is_held(claim),
-            owner_is_deleted = owner_is_deleted("jobs"),
+    let has_event: Option<bool> = db
+        .value(sql!(
+            "SELECT finish_job({job}, {claim}, {user}, {output_key}, {address}, {kept_source}, {result}, {mime_type},
+                               {stored_bytes}, {orphans}, {version})",
+            job = claim.id,
+            claim = claim.claim,
             user = claim.user_id,
             output_key,
             address = public_address.unwrap_or(output_key),
             kept_source,
             result = Json(result),
-            size = result.main.size.cast_signed(),
             mime_type = result.main.format.mime_type(),
             stored_bytes = result.stored_bytes(),
-            queue_orphans = orphans::insert(sql!(
-                "SELECT unnest({orphans}), user_id, NULL::timestamptz, NULL::text FROM completed",
-                orphans = &orphans,
-            )),
+            orphans = &orphans,
+            version = VERSION,
         ))
         .await?;
-    Ok(match completed {
-        Some(Completed { has_event }) => Transition { outcome: Outcome::Done { has_event }, orphans },
+    Ok(match has_event {
+        Some(has_event) => Transition { outcome: Outcome::Done { has_event }, orphans },
         None => Outcome::Superseded.into(),
     })
 }
