@@ -73,7 +73,8 @@ async fn assert_upgraded(Release { world, client, objects }: &Release, addresses
 async fn an_upgrade_that_is_killed_anywhere_is_finished_by_the_next() {
     for point in crash_points().into_iter().filter(|point| point.starts_with("upgrade.")) {
         println!("dying at {point}");
-        let release = Release::restore(if point.contains("headers") { "ee68e49" } else { "4b2f397" }).await;
+        let needs_first_release = point.contains("headers") || point.contains("index");
+        let release = Release::restore(if needs_first_release { "ee68e49" } else { "4b2f397" }).await;
         let (world, addresses) = (&release.world, addresses(&release.world).await);
 
         die_at(&point, migrate(world)).await;

@@ -3,6 +3,8 @@
 
 use std::time::Duration;
 
+use imgpress_ops::crash_point;
+
 use crate::{Db, Result, sql::query::Query};
 
 const START: &str = "\nCREATE INDEX CONCURRENTLY IF NOT EXISTS ";
@@ -43,7 +45,10 @@ impl IndexBuild {
                 Some(Index { is_being_built: true, .. }) => tokio::time::sleep(POLL).await,
                 // A build that failed leaves an index that is kept up to date but never used.
                 Some(_) => execute(db, &format!("DROP INDEX CONCURRENTLY IF EXISTS {}", self.index)).await?,
-                None => execute(db, self.sql).await?,
+                None => {
+                    crash_point!("upgrade.before_index_build");
+                    execute(db, self.sql).await?;
+                }
             }
         }
     }

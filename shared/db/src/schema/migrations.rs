@@ -73,10 +73,12 @@ async fn apply_missing(db: &Db, extent: Extent, applied: &mut Vec<&'static str>)
     loop {
         match apply_next(db, extent, applied).await? {
             Next::Migrations => {}
-            Next::IndexBuild(name, build) => {
-                build.finish(db).await?;
-                applied.extend(record(db, name).await?.then_some(name));
-            }
+            Next::IndexBuild(name, build) => match build.finish(db).await {
+                Ok(()) => applied.extend(record(db, name).await?.then_some(name)),
+                // A build cannot hold the lock, so another run may have finished it and gone on to rename its table.
+                Err(_) if is_recorded(db, name).await? => {}
+                Err(error) => return Err(error),
+            },
             Next::Nothing => return Ok(()),
         }
     }
@@ -126,6 +128,10 @@ async fn apply_next(db: &Db, extent: Extent, applied: &mut Vec<&'static str>) ->
     tx.commit().await?;
     applied.append(&mut now);
     Ok(next)
+}
+
+async fn is_recorded(db: &Db, name: &str) -> Result<bool> {
+    db.returns_rows(sql!("SELECT FROM schema_migrations WHERE name = {name}", name)).await
 }
 
 /// False if another run has recorded it first.
