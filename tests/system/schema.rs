@@ -2,7 +2,6 @@
 
 use std::{fs, process::Command, time::Duration};
 
-use imgpress_admin::upgrade;
 use imgpress_db::schema::version::VERSION;
 use imgpress_deliver::Deliverer;
 use imgpress_model::secret::sha256;
@@ -10,6 +9,8 @@ use imgpress_ops::crash::freeze_at;
 use imgpress_tests::{Client, World, pictures::photo, release::Release, repository, text};
 use serde_json::{Value, json};
 use tokio::time::Instant;
+
+use crate::upgrades::migrate;
 
 /// The schema as `pg_dump` prints it, without the lines that are about the dump.
 fn dump(world: &World) -> String {
@@ -68,16 +69,16 @@ async fn an_upgraded_database_has_the_schema_of_a_new_one() {
 #[tokio::test]
 async fn an_upgrade_that_another_overtakes_at_an_index_build_succeeds() {
     let (new, point) = (dump(&World::new().await), "upgrade.before_index_build");
+    // The first release lacks two such indexes, and the slow upgrade is paused before each in turn.
     for builds_done in 0..2 {
         let Release { world, .. } = Release::restore("ee68e49").await;
-        let (db, settings) = (world.app.db.clone(), world.settings.clone());
-        let mut slow = freeze_at(point, async move { upgrade::run(&db, &settings).await }).await.unwrap();
+        let mut slow = freeze_at(point, migrate(&world)).await.unwrap();
         for _ in 0..builds_done {
             slow = slow.run_on_to(point).await.unwrap();
         }
         world.admin("migrate").await;
 
-        slow.resume().await.unwrap();
+        slow.resume().await;
 
         assert!(dump(&world) == new, "after {builds_done} builds");
     }

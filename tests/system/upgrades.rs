@@ -15,7 +15,7 @@ use serde_json::{Value, json};
 
 use crate::crashes::die_at;
 
-fn migrate(world: &World) -> impl Future<Output = ()> + use<> {
+pub fn migrate(world: &World) -> impl Future<Output = ()> + use<> {
     let (db, settings) = (world.app.db.clone(), world.settings.clone());
     async move { drop(upgrade::run(&db, &settings).await.unwrap()) }
 }

@@ -75,7 +75,8 @@ async fn apply_missing(db: &Db, extent: Extent, applied: &mut Vec<&'static str>)
             Next::Migrations => {}
             Next::IndexBuild(name, build) => match build.finish(db).await {
                 Ok(()) => applied.extend(record(db, name).await?.then_some(name)),
-                // A build cannot hold the lock, so another run may have finished it and gone on to rename its table.
+                // An index is built outside a transaction, and so without `LOCK`. Meanwhile another run may have built
+                // it, and then applied a later migration that renames the table.
                 Err(_) if is_recorded(db, name).await? => {}
                 Err(error) => return Err(error),
             },
