@@ -132,6 +132,7 @@ fn print_result(args: &Args, original_size: u64, info: &OutputInfo, compressed: 
             "width": width,
             "height": height,
             "frames": frames,
+            "pages": compressed.pages,
             "placeholder": compressed.placeholder,
             "taken_at": compressed.taken_at,
         });
@@ -143,11 +144,13 @@ fn print_result(args: &Args, original_size: u64, info: &OutputInfo, compressed: 
     } else {
         let (path, percent) = (args.output.display(), ratio * 100.0);
         let frames = if frames > 1 { format!(", {frames} frames") } else { String::new() };
+        let pages =
+            if compressed.pages > 1 { format!(", one of {} pages", compressed.pages) } else { String::new() };
         let auto_quality = auto_quality
             .map(|(quality, score)| format!(", quality {quality} scoring {score}"))
             .unwrap_or_default();
         println!(
-            "{path}: {format} {width} × {height}{frames}{auto_quality}, {size} bytes ({percent:.1}% of {original_size})"
+            "{path}: {format} {width} × {height}{frames}{pages}{auto_quality}, {size} bytes ({percent:.1}% of {original_size})"
         );
     }
 }

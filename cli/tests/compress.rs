@@ -101,9 +101,15 @@ fn a_request_that_cannot_finish_in_time_fails_before_it_is_decoded() {
     let path = temporary_path("empty-screen.gif");
     fs::write(&path, b"GIF89a\x58\x1B\x58\x1B\x80\0\0\0\0\0\xFF\xFF\xFF,\0\0\0\0\x01\0\x01\0\0\x02").unwrap();
     let specs = [OutputSpec { format: Format::Avif, ..OutputSpec::default() }; 9];
-    let error = Encoder { timeout: Duration::from_secs(30), ..encoder() }
-        .run(File::open(path).unwrap(), &specs)
-        .unwrap_err();
+    let error_within = |seconds| {
+        let encoder = Encoder { timeout: Duration::from_secs(seconds), ..encoder() };
+        encoder.run(File::open(&path).unwrap(), &specs).unwrap_err()
+    };
+    // The estimate is 51 s, but a blank picture takes about 20. So with 30, the file is decoded.
+    assert!(
+        matches!(error_within(30), EncodeError::Failed(failure) if failure.code == FailureCode::Undecodable)
+    );
+    let error = error_within(10);
     assert!(
         matches!(&error, EncodeError::Failed(failure) if failure.code == FailureCode::Timeout && failure.message.contains("would take about")),
         "{error}"

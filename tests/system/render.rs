@@ -85,7 +85,7 @@ async fn auto_follows_accept_and_keeps_alpha_animation_and_sharp_edges() {
         ("a large photo", picture(1400, 1000, 0, ImageFormat::Png), ["webp", "webp", "avif", "jpeg", "jpeg"]),
         ("a cut-out", png(&cut_out), ["avif", "webp", "avif", "png", "png"]),
         ("a graphic", png(&lines), ["webp", "webp", "png", "png", "png"]),
-        ("an animation", animation, ["webp"; 5]),
+        ("an animation", animation, ["webp", "webp", "png", "png", "png"]),
     ] {
         let job = world.finished(&ann, &upload, &PUBLIC).await;
         for (accept, format) in accepts.iter().zip(formats) {
@@ -99,7 +99,7 @@ async fn auto_follows_accept_and_keeps_alpha_animation_and_sharp_edges() {
                 ("a cut-out", "avif") => assert_eq!(count(b"auxiliary:alpha"), 1),
                 ("a cut-out", _) => assert_eq!([pixels()[(0, 0)][3], pixels()[(63, 0)][3]], [0, 255]),
                 ("a graphic", _) => assert!(pixels() == lines),
-                ("an animation", _) => assert_eq!(count(b"ANMF"), 4),
+                ("an animation", "webp") => assert_eq!(count(b"ANMF"), 4),
                 _ => {}
             }
         }

@@ -277,15 +277,37 @@ async fn an_idempotency_key_is_its_subjects_for_one_request_and_seven_days() {
     }
 }
 
+const TWO_PAGES: &[u8] = include_bytes!("../../shared/imaging/tests/fixtures/colour/two-pages.tif");
+
+#[tokio::test]
+async fn an_upload_with_several_pages_is_kept_as_a_private_source() {
+    let world = World::new().await;
+    let ann = world.user("ann").await;
+    let accepted = ann.upload(TWO_PAGES, &[("visibility", "public")]).await.is(202);
+    let single = ann.upload(&photo(), &[]).await.is(202);
+    assert_eq!(ann.file(&accepted).await["pages"], json!(null));
+    world.work().await;
+
+    for shown in [ann.job(&accepted).await, ann.file(&accepted).await] {
+        let source = &shown["variants"]["source"];
+        assert!(shown["pages"] == 2 && text(&source["url"]).contains("X-Amz-Signature"), "{shown}");
+        assert_eq!(ann.fetch(source).await.bytes, TWO_PAGES);
+    }
+    let single = ann.job(&single).await;
+    assert_eq!(json!([single["pages"], single["variants"]]), json!([1, {}]));
+    world.settle().await;
+}
+
 #[tokio::test]
 async fn a_job_that_cannot_succeed_fails_at_once_and_keeps_the_original() {
-    let world = World::with(&[("MAX_INPUT_PIXELS", "4000")]).await;
+    let world = World::with(&[("MAX_INPUT_PIXELS", "7000")]).await;
     let ann = world.user("ann").await;
     let too_large = picture(100, 100, 1, ImageFormat::Png);
     for (original, fields, code) in [
         (damaged(), &[][..], "undecodable"),
         (too_large, &[], "too_many_pixels"),
         (photo(), &[("keep_source", "true")], "quota_exceeded"),
+        (TWO_PAGES.to_vec(), &[("width", "8")], "quota_exceeded"),
     ] {
         let used = ann.storage_used().await + original.len() as u64;
         world.plan(json!({"storage_limit": used})).await;

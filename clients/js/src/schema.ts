@@ -110,6 +110,12 @@ export interface components {
             job_id: components["schemas"]["JobId"];
             /** Format: int64 */
             original_size: number;
+            /**
+             * Format: int32
+             * @description How many pages or separate pictures the upload held. If there are several, it is kept as the variant `source`.
+             *     Null if the job was done before pages were counted.
+             */
+            pages: number | null;
             /** @description A ThumbHash, in base64. */
             placeholder: string;
             /**
@@ -199,6 +205,12 @@ export interface components {
             job_id: components["schemas"]["JobId"];
             /** Format: int64 */
             original_size?: number;
+            /**
+             * Format: int32
+             * @description How many pages or separate pictures the upload held. If there are several, it is kept as the variant `source`.
+             *     Null if the job was done before pages were counted.
+             */
+            pages?: number | null;
             /** @description A ThumbHash, in base64. */
             placeholder?: string;
             /**
@@ -256,6 +268,11 @@ export interface components {
             };
             /** @description Told from the bytes. It changes when the job is done, as `size` does. */
             mime_type: string;
+            /**
+             * Format: int32
+             * @description As on the job.
+             */
+            pages: number | null;
             placeholder: string | null;
             /** @description As on the job. Null for a file that was stored as it is, and until the job is done. */
             render_url: string | null;
@@ -452,6 +469,12 @@ export interface components {
             job_id: components["schemas"]["JobId"];
             /** Format: int64 */
             original_size?: number;
+            /**
+             * Format: int32
+             * @description How many pages or separate pictures the upload held. If there are several, it is kept as the variant `source`.
+             *     Null if the job was done before pages were counted.
+             */
+            pages?: number | null;
             /** @description A ThumbHash, in base64. */
             placeholder?: string;
             /**
@@ -777,6 +800,12 @@ export interface components {
             job_id: components["schemas"]["JobId"];
             /** Format: int64 */
             original_size?: number;
+            /**
+             * Format: int32
+             * @description How many pages or separate pictures the upload held. If there are several, it is kept as the variant `source`.
+             *     Null if the job was done before pages were counted.
+             */
+            pages?: number | null;
             /** @description A ThumbHash, in base64. */
             placeholder?: string;
             /**

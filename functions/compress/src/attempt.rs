@@ -76,14 +76,16 @@ impl Attempt<'_> {
             size: download.stored.size,
         };
         let mut outputs = self.encode(download, &work).await?;
-        let Summary { placeholder, taken_at } = outputs.summary.clone();
+        let Summary { placeholder, taken_at, pages } = outputs.summary.clone();
         let infos: Vec<_> = outputs.infos().collect();
         let result = JobResult {
             main: infos[0],
             placeholder,
             taken_at,
+            pages: Some(pages),
             variants: work.variants.keys().cloned().zip(infos[1..].iter().copied()).collect(),
-            source: work.keep_source.then_some(source),
+            // The outputs show only one page, so the others would be lost with the source.
+            source: (work.keep_source || pages > 1).then_some(source),
         };
         crash_point!("compress.after_encode");
 

@@ -6,7 +6,7 @@ use image::{DynamicImage, GenericImageView};
 const LINES: u32 = 128;
 const LINE_LENGTH: u32 = 96;
 /// Neighbours that differ by this much in some channel form an edge.
-pub const EDGE_STEP: u8 = 48;
+const EDGE_STEP: u8 = 48;
 /// A word is at most this many blocks of 2 × 2 pixels long. A longer stretch without background is a photo on the page.
 const MAX_WORD_BLOCKS: u32 = 32;
 
@@ -77,9 +77,9 @@ pub fn largest_step(a: [u8; 4], b: [u8; 4]) -> u8 {
     a.into_iter().zip(b).fold(0, |largest, (a, b)| largest.max(a.abs_diff(b)))
 }
 
-/// Whether an 8-bit picture has coloured text or lines on a flat background. Storing one colour for each 2 × 2 block of
-/// pixels, as lossy WebP does, would visibly dull them.
-pub fn has_thin_colour(picture: &DynamicImage) -> bool {
+/// The share of an 8-bit picture's detail that is coloured text or lines on a flat background, or zero if there is next to
+/// none. Storing one colour for each 2 × 2 block of pixels, as lossy WebP does, would visibly dull them.
+pub fn thin_colour(picture: &DynamicImage) -> f64 {
     let channels = usize::from(picture.color().channel_count());
     let row_bytes = picture.width() as usize * channels;
     let (mut blocks, mut flat, mut mixed) = (0_u64, 0_u64, 0_u64);
@@ -105,5 +105,5 @@ pub fn has_thin_colour(picture: &DynamicImage) -> bool {
             }
         }
     }
-    flat * 4 >= blocks && mixed * 10_000 > blocks
+    if flat * 4 >= blocks && mixed * 10_000 > blocks { mixed as f64 / (blocks - flat) as f64 } else { 0.0 }
 }

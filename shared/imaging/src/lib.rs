@@ -2,10 +2,11 @@
 //!
 //! Start reading at `pipeline.rs`, which lists the steps. [`child`] runs them in a process of their own.
 //!
-//! Imports point one way: `pipeline` → `steps` → `auto_quality` → `decode`, `encode` and `metadata` → `ffi`,
-//! `colour`, `container` and `pixels`.
+//! Imports point one way: `pipeline` → `steps` → `checks` → `task` → `plan` and `auto_quality` → `decode`,
+//! `encode` and `metadata` → `ffi`, `colour`, `container`, `pixels` and `limits`.
 
 mod auto_quality;
+mod checks;
 pub mod child;
 mod colour;
 mod container;
@@ -28,9 +29,11 @@ mod plan;
 mod render;
 mod size;
 mod steps;
+mod task;
+mod window;
 
 pub use output::{Compressed, Output, Summary};
-pub use pipeline::compress;
+pub use pipeline::{compress, render};
 
 /// For the fuzzers, which call the codec wrappers with arguments that the pipeline would never pass.
 #[cfg(feature = "fuzzing")]

@@ -17,6 +17,8 @@ pub struct Compressed {
     pub placeholder: String,
     /// The capture time, in the form of ISO 8601.
     pub taken_at: Option<String>,
+    /// How many pages or separate pictures the input holds. The outputs show only one.
+    pub pages: u32,
 }
 
 /// The fields of [`Compressed`] besides its outputs.
@@ -24,4 +26,5 @@ pub struct Compressed {
 pub struct Summary {
     pub placeholder: String,
     pub taken_at: Option<String>,
+    pub pages: u32,
 }

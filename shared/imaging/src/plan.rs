@@ -1,28 +1,36 @@
-//! Decides what each output will be, from its options and the input's header, before any pixel is decoded.
+//! Decides what each output will show, from its options and the input's header, before any pixel is decoded.
 
-use imgpress_model::output::OutputSpec;
+use image::math::Rect;
+use imgpress_model::{
+    output::OutputSpec,
+    rates::{self, Load},
+};
 
 use crate::{
-    content::Content,
-    decode::{ImageFile, Reduction},
-    effort::{self, Decoding, Effort, Load},
+    decode::ImageFile,
     failure::Result,
     geometry::Geometry,
     header::{Animation, Header},
     orientation::Orientation,
+    pixels::resample::FILTER_RADIUS,
+    size::{Size, enclosing},
+    window::{Need, Window},
 };
 
+/// A decoder enlarges chroma less well in this many pixels along the edge of what it decodes.
+const DECODER_MARGIN: f64 = 16.0;
+
 /// The decisions for a whole request.
-pub struct RequestPlan<'a> {
-    /// The input is decoded once, at a size that has enough detail for every output.
-    pub reduction: Reduction,
-    pub outputs: Vec<Plan<'a>>,
-    pub estimated_seconds: f64,
+pub struct RequestPlan {
+    /// The input is decoded once, with enough detail for every output.
+    pub window: Window,
+    pub decoding_seconds: f64,
+    pub outputs: Vec<Plan>,
 }
 
 /// The decisions for one output.
-pub struct Plan<'a> {
-    pub spec: &'a OutputSpec,
+pub struct Plan {
+    pub spec: OutputSpec,
     /// The output's place among the specs. The first is the main output.
     pub index: usize,
     /// How the decoded pixels must be rotated and mirrored.
@@ -33,59 +41,80 @@ pub struct Plan<'a> {
     pub animation: Option<Animation>,
     /// The pixels to encode in all of its frames. For an animation that is the most that can have changed.
     pub total_pixels: u64,
-    pub effort: Effort,
 }
 
-pub fn for_request<'a>(
-    file: &ImageFile,
-    specs: &'a [OutputSpec],
-    max_pixels: u64,
-) -> Result<RequestPlan<'a>> {
+/// What an output shows along one axis of the picture as it is stored, in fractions of a pixel.
+#[derive(Clone, Copy)]
+pub struct Span {
+    pub start: f64,
+    pub length: f64,
+    pub output_length: u32,
+}
+
+pub fn for_request(file: &ImageFile, specs: Vec<OutputSpec>, max_pixels: u64) -> Result<RequestPlan> {
     let header = &file.header;
-    let outputs: Vec<_> = specs
-        .iter()
-        .enumerate()
-        .map(|(index, spec)| for_output(header, index, spec))
-        .collect::<Result<_>>()?;
+    let outputs = specs.into_iter().enumerate().map(|(index, spec)| for_output(header, index, spec));
+    let outputs: Vec<_> = outputs.collect::<Result<_>>()?;
     // With no output, the whole picture is decoded, which checks the file.
-    let largest_scale = outputs.iter().map(|plan| plan.geometry.scale()).reduce(f64::max).unwrap_or(1.0);
-    let reduction = file.reduction_for(largest_scale * header.pixel_aspect.stretch(), max_pixels);
-
-    let mut plan = RequestPlan { reduction, outputs, estimated_seconds: 0.0 };
-    plan.choose_efforts(file, Content::Photo);
-    Ok(plan)
-}
-
-impl<'a> RequestPlan<'a> {
-    /// A picture is taken to be a photo until it has been decoded. A graphic costs more, so call this again then.
-    pub fn choose_efforts(&mut self, file: &ImageFile, content: Content) {
-        let load = |plan: &Plan<'a>| Load {
-            spec: plan.spec,
-            content,
-            frame_pixels: plan.geometry.output.pixels(),
-            total_pixels: plan.total_pixels,
-        };
-        let loads: Vec<_> = self.outputs.iter().map(load).collect();
-        let decoding = Decoding {
-            image_type: file.image_type,
-            coded_pixels: file.header.coded_size.pixels(),
-            decoded_pixels: self.reduction.largest_picture.pixels(),
-        };
-        let (efforts, seconds) = effort::choose(&decoding, &loads);
-        self.outputs.iter_mut().zip(efforts).for_each(|(plan, effort)| plan.effort = effort);
-        self.estimated_seconds = seconds;
-    }
+    let area = outputs.iter().map(|plan| plan.needed_area(header.size)).reduce(enclosing);
+    let scale = outputs.iter().map(|plan| plan.geometry.scale()).reduce(f64::max).unwrap_or(1.0);
+    let need =
+        Need { area: area.unwrap_or(header.size.at(0, 0)), scale: scale * header.pixel_aspect.stretch() };
+    let window = file.window_for(need, max_pixels);
+    let decoding_seconds = rates::decoding_seconds(Some(file.image_type), Size::from(window.area).pixels());
+    Ok(RequestPlan { window, decoding_seconds, outputs })
 }
 
 pub fn geometry(header: &Header, spec: &OutputSpec) -> Result<Geometry> {
     Geometry::new(header.orientation.turn(header.pixel_aspect.in_square_pixels(header.size)), spec)
 }
 
-fn for_output<'a>(header: &Header, index: usize, spec: &'a OutputSpec) -> Result<Plan<'a>> {
-    let (orientation, geometry) = (header.orientation.then(spec.rotate.into()), geometry(header, spec)?);
+fn for_output(header: &Header, index: usize, spec: OutputSpec) -> Result<Plan> {
+    let (orientation, geometry) = (header.orientation.then(spec.rotate.into()), geometry(header, &spec)?);
     let animation = header.animation_kept_in(spec.format);
     let frames =
         animation.map_or(1.0, |animation| animation.stored_pixels as f64 / header.size.pixels() as f64);
     let total_pixels = (geometry.output.pixels() as f64 * frames.max(1.0)) as u64;
-    Ok(Plan { spec, index, orientation, geometry, animation, total_pixels, effort: Effort::Full })
+    Ok(Plan { spec, index, orientation, geometry, animation, total_pixels })
+}
+
+impl RequestPlan {
+    /// What each output takes, as its spec stands.
+    pub fn loads(&self) -> impl Iterator<Item = Load> {
+        self.outputs.iter().map(|plan| Load {
+            format: plan.spec.format,
+            quality: plan.spec.quality,
+            input_pixels: self.window.largest_picture.pixels(),
+            frame_pixels: plan.geometry.output.pixels(),
+            total_pixels: plan.total_pixels,
+        })
+    }
+}
+
+impl Plan {
+    /// Across, and then down. `stored` is the size in the header.
+    pub fn spans(&self, stored: Size) -> [Span; 2] {
+        let Geometry { source, area, output, .. } = self.geometry.before_orienting(self.orientation);
+        let span = |stored: u32, source: u32, start: u32, length: u32, output_length| {
+            let to_stored = |length: u32| f64::from(length) * f64::from(stored) / f64::from(source);
+            Span { start: to_stored(start), length: to_stored(length), output_length }
+        };
+        [
+            span(stored.width, source.width, area.x, area.width, output.width),
+            span(stored.height, source.height, area.y, area.height, output.height),
+        ]
+    }
+
+    /// The stored pixels that the output depends on.
+    fn needed_area(&self, stored: Size) -> Rect {
+        let with_margin = |Span { start, length, output_length }, available: u32| {
+            let margin = FILTER_RADIUS * (length / f64::from(output_length)).max(1.0) + DECODER_MARGIN;
+            let (first, end) =
+                ((start - margin) as u32, ((start + length + margin).ceil() as u32).min(available));
+            (first, end - first)
+        };
+        let [across, down] = self.spans(stored);
+        let ((x, width), (y, height)) = (with_margin(across, stored.width), with_margin(down, stored.height));
+        Rect { x, y, width, height }
+    }
 }

@@ -4,10 +4,11 @@
 use image::{DynamicImage, GenericImageView};
 use imgpress_model::{
     output::{Format, OutputSpec, Quality},
+    rates::Effort,
     render::{FormatChoice, RenderOptions},
 };
 
-use crate::{content::Content, effort::Effort, header::Header, size::Size};
+use crate::{content::Content, plan::Plan};
 
 /// The largest AVIF that is worth its wait at full effort. It is a little more than 1280 × 960.
 const MAX_QUICK_AVIF_PIXELS: u64 = 1_250_000;
@@ -27,54 +28,18 @@ const EQUAL_QUALITIES: [[u8; 3]; 11] = [
     [100, 96, 95],
 ];
 
-/// The spec to plan the decoding by, before the pixels are known. Its format keeps all that any other could.
-pub fn provisional_spec(options: &RenderOptions, header: &Header) -> OutputSpec {
+/// The spec to plan by. If the format is automatic, this has the one that holds the shortest sides among those that may be
+/// chosen. That is WebP if the client takes it, so only then is an animation kept.
+pub fn spec(options: &RenderOptions) -> OutputSpec {
     let format = match options.format {
         FormatChoice::Exactly(format) => format,
-        FormatChoice::Auto { .. } if header.animation.is_some() => Format::Webp,
-        FormatChoice::Auto { .. } => Format::Png,
+        FormatChoice::Auto { webp: true, .. } => Format::Webp,
+        FormatChoice::Auto { avif: true, .. } => Format::Avif,
+        FormatChoice::Auto { .. } => Format::Jpeg,
     };
-    spec_in(format, options)
-}
-
-pub fn spec(
-    options: &RenderOptions,
-    header: &Header,
-    pixels: &DynamicImage,
-    content: Content,
-    output: Size,
-) -> OutputSpec {
-    let (avif, webp) = match options.format {
-        FormatChoice::Exactly(format) => return spec_in(format, options),
-        FormatChoice::Auto { avif, webp } => (avif, webp),
-    };
-    let format = match content {
-        // No other output format keeps an animation, so it is WebP even for a client that did not name that.
-        _ if header.animation.is_some() => Format::Webp,
-        // Only these two can be lossless.
-        Content::Graphic if webp => Format::Webp,
-        Content::Graphic => Format::Png,
-        Content::Photo if avif && (output.pixels() <= MAX_QUICK_AVIF_PIXELS || !webp) => Format::Avif,
-        Content::Photo if webp => Format::Webp,
-        Content::Photo if has_transparency(pixels) => Format::Png,
-        Content::Photo => Format::Jpeg,
-    };
-    spec_in(format, options)
-}
-
-/// For a photo, WebP's reduced effort takes under half the time and only a few percent more bytes.
-pub fn highest_effort(format: Format, content: Content, output: Size) -> Effort {
-    match (format, content) {
-        (Format::Webp, Content::Photo) => Effort::Reduced,
-        (Format::Avif, _) if output.pixels() > MAX_QUICK_AVIF_PIXELS => Effort::Reduced,
-        _ => Effort::Full,
-    }
-}
-
-fn spec_in(format: Format, options: &RenderOptions) -> OutputSpec {
     OutputSpec {
         format,
-        quality: Quality::Fixed(equal_quality(options.quality, format)),
+        quality: quality(options, format),
         width: options.bounds.width,
         height: options.bounds.height,
         fit: options.fit,
@@ -85,17 +50,48 @@ fn spec_in(format: Format, options: &RenderOptions) -> OutputSpec {
     }
 }
 
-fn equal_quality(webp_quality: u8, format: Format) -> u8 {
+pub fn format(options: &RenderOptions, plan: &Plan, pixels: &DynamicImage, content: Content) -> Format {
+    let (avif, webp) = match options.format {
+        FormatChoice::Exactly(format) => return format,
+        FormatChoice::Auto { avif, webp } => (avif, webp),
+    };
+    match content {
+        _ if plan.animation.is_some() => Format::Webp,
+        // Only these two can be lossless.
+        Content::Graphic if webp => Format::Webp,
+        Content::Graphic => Format::Png,
+        Content::Photo if avif && (is_quick_as_avif(plan) || !webp) => Format::Avif,
+        Content::Photo if webp => Format::Webp,
+        Content::Photo if has_transparency(pixels) => Format::Png,
+        Content::Photo => Format::Jpeg,
+    }
+}
+
+/// For a photo, WebP's reduced effort takes under half the time and only a few percent more bytes.
+pub fn highest_effort(format: Format, content: Content, plan: &Plan) -> Effort {
+    match (format, content) {
+        (Format::Webp, Content::Photo) => Effort::Reduced,
+        (Format::Avif, _) if !is_quick_as_avif(plan) => Effort::Reduced,
+        _ => Effort::Full,
+    }
+}
+
+/// The quality in `format` that looks like the one asked for, which is on WebP's scale.
+pub fn quality(options: &RenderOptions, format: Format) -> Quality {
     let column = match format {
-        Format::Webp | Format::Png => return webp_quality,
+        Format::Webp | Format::Png => return Quality::Fixed(options.quality),
         Format::Jpeg => 1,
         Format::Avif => 2,
     };
     let above =
-        EQUAL_QUALITIES.partition_point(|row| row[0] < webp_quality).clamp(1, EQUAL_QUALITIES.len() - 1);
+        EQUAL_QUALITIES.partition_point(|row| row[0] < options.quality).clamp(1, EQUAL_QUALITIES.len() - 1);
     let [low, high] = [above - 1, above].map(|row| EQUAL_QUALITIES[row].map(f64::from));
-    let along = (f64::from(webp_quality) - low[0]) / (high[0] - low[0]);
-    (low[column] + along * (high[column] - low[column])).round() as u8
+    let along = (f64::from(options.quality) - low[0]) / (high[0] - low[0]);
+    Quality::Fixed((low[column] + along * (high[column] - low[column])).round() as u8)
+}
+
+fn is_quick_as_avif(plan: &Plan) -> bool {
+    plan.geometry.output.pixels() <= MAX_QUICK_AVIF_PIXELS
 }
 
 fn has_transparency(pixels: &DynamicImage) -> bool {

@@ -5,7 +5,8 @@
 use crate::{
     job::Work,
     media::ImageType,
-    output::{Fit, Format, OutputSpec, Quality},
+    output::{Fit, Format, OutputSpec},
+    rates::{self, Load},
 };
 
 /// How much of an upload is looked at. A JPEG's size comes after its metadata, which is nearly always shorter.
@@ -37,12 +38,21 @@ pub fn turns(work: &Work, head: &[u8], file_bytes: i64) -> i64 {
     let frames_of = |spec: &OutputSpec| if spec.format == Format::Webp { frames } else { 1.0 };
     let specs = work.specs();
 
-    let decoding = width * height * decode_seconds(kind) * specs.iter().map(frames_of).fold(1.0, f64::max);
-    let encoding: f64 = specs
-        .iter()
-        .map(|spec| output_pixels(spec, width, height) * encode_seconds(spec) * frames_of(spec))
-        .sum();
-    ((decoding + encoding) / 1e6 / SECONDS_PER_TURN).clamp(1.0, MAX_TURNS).round() as i64
+    let pixels_in = |frames: f64| (width * height * frames) as u64;
+    let decoding = rates::decoding_seconds(kind, pixels_in(specs.iter().map(frames_of).fold(1.0, f64::max)));
+    let encoding = |spec: &OutputSpec| {
+        let frame_pixels = output_pixels(spec, width, height);
+        let load = Load {
+            format: spec.format,
+            quality: spec.quality,
+            input_pixels: pixels_in(frames_of(spec)),
+            frame_pixels: frame_pixels as u64,
+            total_pixels: (frame_pixels * frames_of(spec)) as u64,
+        };
+        load.seconds(load.highest_effort())
+    };
+    let seconds = decoding + specs.iter().map(encoding).sum::<f64>();
+    (seconds / SECONDS_PER_TURN).clamp(1.0, MAX_TURNS).round() as i64
 }
 
 /// Counts the markers that start a frame in `head`, and assumes that the rest of the file has as many for its length.
@@ -78,25 +88,6 @@ fn output_pixels(spec: &OutputSpec, width: f64, height: f64) -> f64 {
     width * height * if spec.fit == Fit::Cover { across * down } else { across.min(down).powi(2) }
 }
 
-// The next two functions give seconds of one core for each megapixel. Their proportions matter more than their values.
-
-fn decode_seconds(kind: Option<ImageType>) -> f64 {
-    match kind {
-        Some(ImageType::Jpeg) => 0.005,
-        Some(ImageType::Heic | ImageType::Avif) => 0.05,
-        _ => 0.02,
-    }
-}
-
-fn encode_seconds(spec: &OutputSpec) -> f64 {
-    let once = match spec.format {
-        Format::Jpeg | Format::Png => 0.06,
-        Format::Webp => 0.1,
-        Format::Avif => 0.3,
-    };
-    if spec.quality == Quality::Auto { 3.0 * once } else { once }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -117,23 +108,24 @@ mod tests {
     fn pixels_frames_and_options_count_and_bytes_only_when_there_is_no_header() {
         let of = |file: &[u8], fields| turns_of(file, file.len() as i64, fields);
         assert_eq!(of(&gif(100, 1), &[]), 1);
-        assert_eq!(of(&gif(5000, 1), &[]), 30);
-        assert_eq!(of(&gif(5000, 1), &[("preset", "thumbnail")]), 5);
+        assert_eq!(of(&gif(5000, 1), &[]), 26);
+        assert_eq!(of(&gif(5000, 1), &[("preset", "thumbnail")]), 3);
         let strip = [("crop", "0,0,5000,500"), ("width", "500")];
-        assert_eq!(turns_of(&gif(5000, 1), 100, &strip), 5);
-        assert_eq!(turns_of(&gif(5000, 1), 100, &[strip[0], ("width", "1000"), ("rotate", "90")]), 8);
-        assert_eq!(of(&gif(500, 100), &[]), 30);
+        assert_eq!(turns_of(&gif(5000, 1), 100, &strip), 3);
+        assert_eq!(turns_of(&gif(5000, 1), 100, &[strip[0], ("width", "450"), ("rotate", "90")]), 5);
+        assert_eq!(of(&gif(500, 100), &[]), 26);
         assert_eq!(of(&gif(500, 100), &[("format", "png")]), 1);
-        assert_eq!(of(&gif(7000, 1), &[("format", "avif"), ("quality", "auto")]), 300);
+        assert_eq!(of(&gif(7000, 1), &[("format", "avif"), ("quality", "auto")]), 80);
+        assert_eq!(of(&gif(5000, 100), &[]), 300);
         assert_eq!(of(&gif(0, 1), &[("width", "10")]), 1);
-        assert_eq!(turns_of(b"\xFF\xD8\xFF", 10_000_000, &[]), 42);
+        assert_eq!(turns_of(b"\xFF\xD8\xFF", 10_000_000, &[]), 21);
     }
 
     #[test]
     fn what_lies_past_the_head_is_not_taken_to_be_small() {
-        assert_eq!(turns_of(b"\xFF\xD8\xFF", 300_000, &[]), 13);
+        assert_eq!(turns_of(b"\xFF\xD8\xFF", 300_000, &[]), 12);
         let first_frame = [gif(500, 1), b"NETSCAPE2.0".to_vec()].concat();
-        assert_eq!(turns_of(&first_frame, 100 * first_frame.len() as i64, &[]), 30);
+        assert_eq!(turns_of(&first_frame, 100 * first_frame.len() as i64, &[]), 26);
         assert_eq!(turns_of(&gif(500, 1), 1_000_000, &[]), 1);
         assert_eq!(avif_frames(b"\0\0\0\x0Cftypavis\0\0\0\x14stsz\0\0\0\0\0\0\0\0\0\0\0\x2A"), Some(42));
     }

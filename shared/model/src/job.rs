@@ -119,6 +119,9 @@ pub struct JobResult {
     pub placeholder: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub taken_at: Option<String>,
+    /// `None` in the result of a release that did not count them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pages: Option<u32>,
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub variants: BTreeMap<String, OutputInfo>,
     #[serde(default, skip_serializing_if = "Option::is_none")]

@@ -15,6 +15,7 @@ pub mod output;
 pub mod page;
 pub mod plan;
 pub mod preset;
+pub mod rates;
 pub mod render;
 pub mod scope;
 pub mod secret;

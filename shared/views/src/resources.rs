@@ -67,6 +67,11 @@ struct Ending {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(nullable = false)]
     frames: Option<u32>,
+    /// How many pages or separate pictures the upload held. If there are several, it is kept as the variant `source`.
+    /// Null if the job was done before pages were counted.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<u32>, nullable)]
+    pages: Option<Option<u32>>,
     /// The quality that `quality=auto` chose.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(nullable = false)]
@@ -149,6 +154,9 @@ pub struct File {
     width: Option<u32>,
     #[schema(required)]
     height: Option<u32>,
+    /// As on the job.
+    #[schema(required)]
+    pages: Option<u32>,
     #[schema(required)]
     placeholder: Option<String>,
     /// As on the job.
@@ -225,6 +233,7 @@ pub async fn job(urls: &Urls, job: jobs::Job) -> Result<Job> {
                 width: Some(main.width),
                 height: Some(main.height),
                 frames: Some(main.frames),
+                pages: Some(result.0.pages),
                 quality: main.quality,
                 quality_score: main.quality_score,
                 render_url: Some(urls.render_url(&job.object_key, &link)),
@@ -276,6 +285,7 @@ pub async fn file(urls: &Urls, file: files::File) -> Result<File> {
     Ok(File {
         width: result.map(|result| result.main.width),
         height: result.map(|result| result.main.height),
+        pages: result.and_then(|result| result.pages),
         placeholder: result.map(|result| result.placeholder.clone()),
         taken_at: result.and_then(|result| result.taken_at.clone()),
         variants: match result {

@@ -6,11 +6,10 @@ mod sample;
 mod search;
 
 use image::DynamicImage;
-use imgpress_model::output::Format;
+use imgpress_model::{output::Format, rates::Effort};
 
 use self::{sample::Sample, search::Search};
 use crate::{
-    effort::Effort,
     encode::{self, Encoded, Method},
     failure::Result,
     size::Size,

@@ -11,6 +11,7 @@ use crate::{
     failure::{self, Result},
     pixels::alpha,
     size::Size,
+    window::Window,
 };
 
 /// Scoring needs about 100 bytes of memory for each pixel, and takes longer than encoding.
@@ -79,7 +80,7 @@ impl<'a> Sample<'a> {
 
 fn decode(encoded: &[u8]) -> Result<DynamicImage> {
     let file = decode::open(encoded, u64::MAX)?;
-    let (_, frame, _) = file.decode(1.0)?;
+    let (_, frame, _) = file.decode(Window::whole(&file.header))?;
     Ok(frame.pixels)
 }
 

@@ -5,9 +5,9 @@
 //! quality, the loss has nearly the same shape for every picture, only shifted up or down. So the first probe
 //! shows how far this picture's curve is from a typical one, and each later probe corrects the slope.
 
-use imgpress_model::output::Format;
+use imgpress_model::{output::Format, rates::Effort};
 
-use crate::{effort::Effort, failure::Result};
+use crate::failure::Result;
 
 pub const TARGET_SCORE: f64 = 75.0;
 

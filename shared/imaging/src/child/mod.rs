@@ -35,7 +35,7 @@ use self::{
     reply::Reply,
 };
 pub use self::{reply::Outputs, serve::serve_if_child};
-use crate::{failure, output::Compressed, pipeline::Task};
+use crate::{failure, output::Compressed, task::Task};
 
 pub const DEFAULT_MEMORY_BYTES: u64 = 1_500_000_000;
 
@@ -106,7 +106,7 @@ impl Encoder {
     }
 
     fn perform(&self, input: File, task: Task, cancelled: &AtomicBool) -> Result<Outputs, EncodeError> {
-        let output_count = task.output_count();
+        let output_count = task.specs().len();
         let mut child = self.spawn(input, task).map_err(unavailable)?;
         let output = self.read_output(&mut child, output_count, cancelled);
         let status = child.wait().map_err(unavailable)?;

@@ -8,7 +8,7 @@ use std::time::Duration;
 use imgpress_model::output::{Failure, OutputInfo};
 use serde::{Deserialize, Serialize};
 
-use crate::{output::Summary, pipeline::Task};
+use crate::{output::Summary, task::Task};
 
 pub const CHILD_FLAG: &str = "--imgpress-encoder-child";
 

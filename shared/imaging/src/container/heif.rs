@@ -4,7 +4,10 @@
 //! pictures, tiles and EXIF data. Each item has an id, some data, some properties, and references to other
 //! items. The primary item is the picture to show.
 
-use std::{borrow::Cow, collections::BTreeMap};
+use std::{
+    borrow::Cow,
+    collections::{BTreeMap, BTreeSet},
+};
 
 use super::reader::Reader;
 
@@ -17,7 +20,8 @@ const MAX_ENTRIES: usize = 200_000;
 /// Real files derive one picture from another only once.
 const MAX_DERIVATIONS: usize = 4;
 pub(super) const XMP_CONTENT_TYPE: &[u8] = b"application/rdf+xml\0";
-const ALPHA_TYPES: [&[u8]; 2] =
+const PICTURE_KINDS: [&FourCc; 8] = [b"hvc1", b"av01", b"avc1", b"vvc1", b"jpeg", b"grid", b"iden", b"iovl"];
+pub(super) const ALPHA_TYPES: [&[u8]; 2] =
     [b"urn:mpeg:hevc:2015:auxid:1\0", b"urn:mpeg:mpegB:cicp:systems:auxiliary:alpha\0"];
 
 #[derive(Default)]
@@ -37,6 +41,7 @@ pub struct Heif<'a> {
 struct Item {
     kind: FourCc,
     is_xmp: bool,
+    is_hidden: bool,
     is_inline: bool,
     /// The offset and length of each piece of the item's data.
     extents: Vec<(u64, u64)>,
@@ -101,6 +106,23 @@ impl<'a> Heif<'a> {
             self.references.iter().filter(|(kind, _, to)| kind == b"cdsc" && *to == self.primary);
         let mut ids = describing.map(|(_, from, _)| from).chain(self.items.keys());
         self.data(*ids.find(|id| self.items.get(id).is_some_and(&is_wanted))?)
+    }
+
+    /// How many pictures stand on their own. Thumbnails, auxiliary pictures and the parts of a derived one do not.
+    pub fn separate_pictures(&self) -> usize {
+        // A `tmap` item is not counted. It is derived from a picture, which is, and then from that picture's gain map.
+        let mut tone_maps = BTreeSet::new();
+        let dependent = |&(kind, from, to): &(FourCc, u32, u32)| match &kind {
+            b"thmb" | b"auxl" => Some(from),
+            b"dimg" if &self.kind(from) == b"tmap" && tone_maps.insert(from) => None,
+            b"dimg" => Some(to),
+            _ => None,
+        };
+        let dependents: BTreeSet<_> = self.references.iter().filter_map(dependent).collect();
+        let stands_alone = |(id, item): &(&u32, &Item)| {
+            PICTURE_KINDS.contains(&&item.kind) && !item.is_hidden && !dependents.contains(id)
+        };
+        self.items.iter().filter(stands_alone).count()
     }
 
     pub fn kind(&self, id: u32) -> FourCc {
@@ -186,6 +208,7 @@ impl<'a> Heif<'a> {
             let (version, mut fields) = read_full_box(entry)?;
             let (id, _protection) = (read_u16_or_u32(&mut fields, version > 2)?, fields.u16()?);
             let item = self.items.entry(id).or_default();
+            item.is_hidden = entry[3] & 1 == 1;
             item.kind = fields.array().unwrap_or_default();
             item.is_xmp = &item.kind == b"mime" && memchr::memmem::find(fields.0, XMP_CONTENT_TYPE).is_some();
         }

@@ -1,9 +1,12 @@
 //! Reads a JPEG's marker segments (ITU-T T.81, annex B), up to the end of the file's first picture.
 
-use super::reader::Reader;
+use super::{
+    reader::Reader,
+    tiff::{Directory, tag},
+};
 
-const HUFFMAN_TABLES: u8 = 0xC4;
 const START_OF_SCAN: u8 = 0xDA;
+const QUANTISATION_TABLES: u8 = 0xDB;
 const END_OF_IMAGE: u8 = 0xD9;
 const APP0: u8 = 0xE0;
 const APP1: u8 = 0xE1;
@@ -12,6 +15,13 @@ const APP13: u8 = 0xED;
 const APP14: u8 = 0xEE;
 const COMMENT: u8 = 0xFE;
 const XMP_PREFIX: &[u8] = b"http://ns.adobe.com/xap/1.0/\0";
+
+/// For each place in the zigzag order, the index of its coefficient, counted row by row.
+pub const ZIGZAG: [u8; 64] = [
+    0, 1, 8, 16, 9, 2, 3, 10, 17, 24, 32, 25, 18, 11, 4, 5, 12, 19, 26, 33, 40, 48, 41, 34, 27, 20, 13, 6, 7,
+    14, 21, 28, 35, 42, 49, 56, 57, 50, 43, 36, 29, 22, 15, 23, 30, 37, 44, 51, 58, 59, 52, 45, 38, 31, 39,
+    46, 53, 60, 61, 54, 47, 55, 62, 63,
+];
 
 pub struct Jpeg<'a> {
     pub file: &'a [u8],
@@ -90,9 +100,15 @@ impl<'a> Jpeg<'a> {
         Some((fields.u8()?, fields.u16()?, fields.u16()?))
     }
 
-    /// A frame from a webcam or a Motion JPEG video leaves them out, and means those of the standard.
-    pub fn has_huffman_tables(&self) -> bool {
-        Segments { rest: self.file, stop_at_scan: true }.any(|segment| segment.marker == HUFFMAN_TABLES)
+    /// How many views of a stereo pair, a panorama or a series the file holds, by its index of pictures (CIPA DC-007).
+    /// Previews and gain maps are listed there too, under other types.
+    pub fn views(&self) -> usize {
+        const ENTRY_BYTES: usize = 16;
+        const MULTI_FRAME_CLASS: u64 = 2;
+        let index = application_data(self.file, APP2, b"MPF\0").next().and_then(Directory::of_exif);
+        let Some(index) = index else { return 1 };
+        let entries = index.bytes(tag::MULTI_PICTURE_ENTRIES).unwrap_or_default().chunks_exact(ENTRY_BYTES);
+        1 + entries.skip(1).filter(|entry| index.uint(&entry[..4]) >> 16 & 0xFF == MULTI_FRAME_CLASS).count()
     }
 
     /// A large profile is split over several numbered segments, which this joins in order.
@@ -125,8 +141,8 @@ impl<'a> Jpeg<'a> {
         self.frame.components.iter().all(|[id, ..]| finished[usize::from(*id)] == u64::MAX)
     }
 
-    /// A copy without metadata or anything after the picture. It has an end marker even if the original lacks
-    /// one.
+    /// A copy without metadata or anything after the end marker, which it has even if the original lacks one. Its
+    /// tables and scans may still hold other data, so it is only for libjpeg-turbo to read.
     pub fn stripped(&self) -> Vec<u8> {
         let mut jpeg = vec![0xFF, 0xD8];
         for Segment { marker, payload, scan } in segments(self.file) {
@@ -154,6 +170,26 @@ impl<'a> Jpeg<'a> {
         jpeg.extend([0xFF, END_OF_IMAGE]);
         jpeg
     }
+}
+
+/// Resets each quantisation step that multiplies only zeros, and so could hold anything, to the one before it. `used` says for
+/// each component which coefficients are not always zero. `file` must be as libjpeg writes one, with a segment for each table.
+pub fn reset_unused_steps(file: &mut [u8], used: &[[bool; 64]]) -> Option<()> {
+    let components = Jpeg::parse(file)?.frame.components.to_vec();
+    let tables = segments(file).filter(|segment| segment.marker == QUANTISATION_TABLES);
+    let starts: Vec<_> = tables.map(|table| table.payload.as_ptr().addr() - file.as_ptr().addr()).collect();
+    for start in starts {
+        let (&mut kind, steps) = file[start..].split_first_mut()?;
+        let (step_bytes, number) = (1 + usize::from(kind >> 4), kind & 15);
+        let steps = steps.get_mut(..64 * step_bytes)?;
+        for (place, &index) in ZIGZAG.iter().enumerate().skip(1) {
+            let mut users = components.iter().zip(used).filter(|([.., table], _)| *table == number);
+            if !users.any(|(_, used)| used[usize::from(index)]) {
+                steps.copy_within((place - 1) * step_bytes..place * step_bytes, place * step_bytes);
+            }
+        }
+    }
+    Some(())
 }
 
 pub fn exif(file: &[u8]) -> Option<&[u8]> {

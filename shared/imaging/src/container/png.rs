@@ -81,25 +81,12 @@ impl<'a> Png<'a> {
         self.chunks().take_while(|(name, _)| name != b"IDAT").any(|(name, _)| &name == b"fcTL")
     }
 
-    /// A copy with only the default image, and no metadata or animation.
-    pub fn stripped(&self) -> Vec<u8> {
-        self.rebuild(|name| STILL_CHUNKS.contains(&name))
-    }
-
     /// A copy with the chunks that the decoder reads, fresh checksums and an end chunk. It makes a file
     /// readable that was cut short after its picture data.
     pub fn with_repaired_ending(&self) -> Vec<u8> {
-        self.rebuild(|name| {
-            STILL_CHUNKS.contains(&name) || ANIMATION_CHUNKS.contains(&name) || name == b"iCCP"
-        })
-    }
-
-    fn rebuild(&self, keep: impl Fn(&[u8; 4]) -> bool) -> Vec<u8> {
-        let mut png = SIGNATURE.to_vec();
-        for (name, data) in self.chunks().filter(|(name, _)| keep(name)).chain([(*b"IEND", &[][..])]) {
-            write_chunk(&mut png, &name, data);
-        }
-        png
+        let is_read =
+            |name| STILL_CHUNKS.contains(&&name) || ANIMATION_CHUNKS.contains(&&name) || &name == b"iCCP";
+        png_file(self.chunks().filter(|(name, _)| is_read(*name)))
     }
 
     /// If the file ends in the middle of a chunk, the last item holds as much of that chunk as there is.
@@ -114,6 +101,14 @@ impl<'a> Png<'a> {
             Some((name, data))
         })
     }
+}
+
+/// A file of these chunks, and an end chunk.
+pub fn png_file<'a>(chunks: impl IntoIterator<Item = ([u8; 4], &'a [u8])>) -> Vec<u8> {
+    let mut png = SIGNATURE.to_vec();
+    chunks.into_iter().for_each(|(name, data)| write_chunk(&mut png, &name, data));
+    write_chunk(&mut png, b"IEND", &[]);
+    png
 }
 
 fn write_chunk(png: &mut Vec<u8>, name: &[u8; 4], data: &[u8]) {

@@ -1,12 +1,13 @@
 //! Reads the directories of TIFF and BigTIFF files. A directory is a list of tags, each with a value. EXIF
 //! data has the same structure.
 
-use std::iter;
+use std::{collections::HashSet, iter};
 
 use super::reader::Reader;
 
 pub mod tag {
     pub const SUBFILE_TYPE: u16 = 254;
+    pub const OLD_SUBFILE_TYPE: u16 = 255;
     pub const WIDTH: u16 = 256;
     pub const HEIGHT: u16 = 257;
     pub const BITS_PER_SAMPLE: u16 = 258;
@@ -46,6 +47,8 @@ pub mod tag {
     pub const INTEROPERABILITY_DIRECTORY: u16 = 40965;
     /// In the interoperability directory.
     pub const INTEROPERABILITY_INDEX: u16 = 1;
+    /// In the directory of a JPEG that has several pictures.
+    pub const MULTI_PICTURE_ENTRIES: u16 = 45058;
     pub const DNG_VERSION: u16 = 50706;
 }
 
@@ -69,9 +72,8 @@ pub mod sample_format {
     pub const FLOAT: u32 = 3;
 }
 
-/// The most directories to follow, since a damaged file may link them in a loop. Real files have only one or
-/// two thumbnails before their first page.
-const MAX_DIRECTORIES: usize = 16;
+/// The most directories to follow. Each can take a long search, so this bounds the time that a small file can cost.
+const MAX_DIRECTORIES: usize = 10_000;
 
 #[derive(Clone, Copy)]
 pub struct Directory<'a> {
@@ -86,7 +88,12 @@ pub struct Directory<'a> {
 impl<'a> Directory<'a> {
     /// The file's directories in order, up to [`MAX_DIRECTORIES`]. Each describes a page or a thumbnail.
     pub fn chain(file: &'a [u8]) -> impl Iterator<Item = Self> {
-        iter::successors(Self::header(file), Self::next_directory).skip(1).take(MAX_DIRECTORIES)
+        // A damaged file may link them in a loop.
+        let mut visited = HashSet::new();
+        let next = move |directory: &Self| {
+            visited.insert(directory.next_offset).then(|| directory.next_directory())?
+        };
+        iter::successors(Self::header(file), next).skip(1).take(MAX_DIRECTORIES)
     }
 
     /// The first directory of a block of EXIF data.

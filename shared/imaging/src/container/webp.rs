@@ -1,8 +1,10 @@
 //! Reads and writes the RIFF chunks of a WebP file (RFC 9649).
 
-use super::reader::Reader;
+use std::borrow::Cow;
 
-const STILL_CHUNKS: [&[u8; 4]; 3] = [b"VP8 ", b"VP8L", b"ALPH"];
+use super::reader::Reader;
+use crate::size::Size;
+
 const ALPHA_FLAG: u8 = 0x10;
 const EXIF_FLAG: u8 = 0x08;
 const XMP_FLAG: u8 = 0x04;
@@ -20,13 +22,6 @@ impl<'a> Webp<'a> {
         self.chunks().find(|chunk| &chunk.name == name && chunk.is_complete).map(|chunk| chunk.data)
     }
 
-    /// The width and height in a lossy picture's own frame header (RFC 6386, 9.1).
-    pub fn lossy_frame_size(&self) -> Option<(u32, u32)> {
-        let [width, height] = *self.chunk(b"VP8 ")?.get(6..10)?.as_chunks().0 else { return None };
-        let side = |field| u32::from(u16::from_le_bytes(field) & 0x3FFF);
-        Some((side(width), side(height)))
-    }
-
     /// Whether a still picture has alpha. A lossless one says so in a bit of its own header.
     pub fn has_alpha(&self) -> bool {
         self.chunk(b"ALPH").is_some()
@@ -35,15 +30,15 @@ impl<'a> Webp<'a> {
 
     /// Whether the picture, or the first frame, is coded with loss.
     pub fn is_lossy(&self) -> bool {
-        chunks(self.frames().next().map_or(self.body(), |frame| frame.chunks))
-            .any(|chunk| &chunk.name == b"VP8 ")
+        let picture =
+            self.frames().next().map_or_else(|| self.picture(), |frame| Picture::among(frame.chunks));
+        matches!(picture, Some(Picture::Lossy { .. }))
     }
 
     /// A copy of a file that has no metadata, with these blocks. They need the extended header, which may have to be added.
     pub fn with_metadata(&self, width: u32, height: u32, exif: Option<&[u8]>, xmp: Option<&[u8]>) -> Vec<u8> {
         let flag_if = |flag: u8, is_set: bool| if is_set { flag } else { 0 };
-        let flags = self.chunk(b"VP8X").and_then(|header| header.first().copied());
-        let flags = flags.unwrap_or(flag_if(ALPHA_FLAG, self.has_alpha()));
+        let flags = self.extended_header().map_or(flag_if(ALPHA_FLAG, self.has_alpha()), |(flags, _)| flags);
         let mut body = extended_header(
             flags | flag_if(EXIF_FLAG, exif.is_some()) | flag_if(XMP_FLAG, xmp.is_some()),
             width,
@@ -57,10 +52,30 @@ impl<'a> Webp<'a> {
         riff_file(&[&body])
     }
 
+    /// There are none unless the header says that the file is animated.
     pub fn frames(&self) -> impl Iterator<Item = AnimationFrame<'a>> + use<'a> {
+        let is_animated = self.has_flag(ANIMATION_FLAG);
         self.chunks()
-            .filter(|chunk| &chunk.name == b"ANMF")
+            .filter(move |chunk| is_animated && &chunk.name == b"ANMF")
             .filter_map(|chunk| AnimationFrame::read(chunk.data))
+    }
+
+    /// Zero means that the animation loops for ever.
+    pub fn play_count(&self) -> u16 {
+        match self.chunk(b"ANIM") {
+            Some(&[_, _, _, _, low, high, ..]) => u16::from_le_bytes([low, high]),
+            _ => 0,
+        }
+    }
+
+    /// The picture of a still file. Browsers ignore an alpha plane that the header does not announce.
+    pub fn picture(&self) -> Option<Picture<'a>> {
+        Some(match Picture::among(self.body())? {
+            Picture::Lossy { colour, .. } if !self.has_flag(ALPHA_FLAG) => {
+                Picture::Lossy { colour, alpha: None }
+            }
+            picture => picture,
+        })
     }
 
     /// Everything after the file's header.
@@ -68,29 +83,78 @@ impl<'a> Webp<'a> {
         self.0.get(12..).unwrap_or_default()
     }
 
-    /// A copy without metadata, whose header no longer announces any. `None` if the picture data is cut
-    /// short.
-    pub fn stripped(&self) -> Option<Vec<u8>> {
-        let mut body = Vec::new();
-        for Chunk { name, data, is_complete } in self.chunks() {
-            match (&name, data) {
-                (b"VP8X", [flags, _, _, _, canvas @ ..]) if body.is_empty() => {
-                    let flags = flags & (ALPHA_FLAG | ANIMATION_FLAG);
-                    write_chunk(&mut body, &name, &[&[flags, 0, 0, 0], canvas.get(..6)?].concat());
-                }
-                (b"VP8 " | b"VP8L" | b"ALPH" | b"ANIM" | b"ANMF", _) if !is_complete => return None,
-                (b"VP8 " | b"VP8L" | b"ALPH" | b"ANIM", _) => write_chunk(&mut body, &name, data),
-                (b"ANMF", _) => AnimationFrame::read(data)?.write(&mut body),
-                _ => {}
-            }
+    /// A copy with only the chunks that show the picture, in which `change` has replaced the picture or each frame's. That is
+    /// also given the frame. `None` if the picture data is cut short.
+    pub fn rebuilt(
+        &self,
+        change: impl Fn(Picture<'a>, Option<&AnimationFrame>) -> Option<Picture<'a>>,
+    ) -> Option<Vec<u8>> {
+        let Some((flags, Size { width, height })) = self.extended_header() else {
+            return Some(riff_file(&[&change(self.picture()?, None)?.chunks()]));
+        };
+        if flags & ANIMATION_FLAG == 0 {
+            let header = extended_header(flags & ALPHA_FLAG, width, height);
+            return Some(riff_file(&[&header, &change(self.picture()?, None)?.chunks()]));
         }
-        Some(riff_file(&[&body]))
+        let mut frames = Vec::new();
+        for chunk in self.chunks().filter(|chunk| &chunk.name == b"ANMF") {
+            let frame = AnimationFrame::read(chunk.data).filter(|_| chunk.is_complete)?;
+            frame.write(&change(Picture::among(frame.chunks)?, Some(&frame))?, &mut frames);
+        }
+        Some(animation_file(width, height, flags & ALPHA_FLAG != 0, self.play_count(), &frames))
+    }
+
+    /// Its flags, and the size of the canvas.
+    fn extended_header(&self) -> Option<(u8, Size)> {
+        let first = self.chunks().next().filter(|chunk| &chunk.name == b"VP8X")?;
+        let &[flags, _, _, _, a, b, c, d, e, f] = first.data.first_chunk()?;
+        Some((flags, Size::new(from_u24([a, b, c]) + 1, from_u24([d, e, f]) + 1)))
+    }
+
+    fn has_flag(&self, flag: u8) -> bool {
+        self.extended_header().is_some_and(|(flags, _)| flags & flag != 0)
     }
 
     /// Reads to the real end of the file and ignores the length in its header, which streaming writers leave
     /// wrong.
     fn chunks(&self) -> impl Iterator<Item = Chunk<'a>> + use<'a> {
         chunks(self.body())
+    }
+}
+
+/// The coded data of a still picture or of one frame.
+#[derive(Clone)]
+pub enum Picture<'a> {
+    Lossy { colour: Cow<'a, [u8]>, alpha: Option<Cow<'a, [u8]>> },
+    Lossless(Cow<'a, [u8]>),
+}
+
+impl<'a> Picture<'a> {
+    /// The first among these chunks, which is the one that decoders show. `None` if it is cut short.
+    pub fn among(bytes: &'a [u8]) -> Option<Self> {
+        let first = chunks(bytes).find(|chunk| matches!(&chunk.name, b"VP8 " | b"VP8L"))?;
+        let alpha = chunks(bytes).find(|chunk| &chunk.name == b"ALPH").map(|chunk| chunk.data.into());
+        let is_lossy = &first.name == b"VP8 ";
+        let data = first.is_complete.then_some(first.data.into())?;
+        Some(if is_lossy { Self::Lossy { colour: data, alpha } } else { Self::Lossless(data) })
+    }
+
+    /// The picture as a file of its own.
+    pub fn as_file(&self, size: Size) -> Vec<u8> {
+        let flags = if matches!(self, Self::Lossy { alpha: None, .. }) { 0 } else { ALPHA_FLAG };
+        riff_file(&[&extended_header(flags, size.width, size.height), &self.chunks()])
+    }
+
+    fn chunks(&self) -> Vec<u8> {
+        let mut chunks = Vec::new();
+        match self {
+            Self::Lossy { colour, alpha } => {
+                alpha.iter().for_each(|alpha| write_chunk(&mut chunks, b"ALPH", alpha));
+                write_chunk(&mut chunks, b"VP8 ", colour);
+            }
+            Self::Lossless(data) => write_chunk(&mut chunks, b"VP8L", data),
+        }
+        chunks
     }
 }
 
@@ -102,30 +166,30 @@ pub struct AnimationFrame<'a> {
     pub height: u32,
     pub duration_ms: u32,
     pub flags: u8,
-    /// The frame's own chunks. Any that are not picture data are left out when it is written.
+    /// The frame's own chunks, among which is its picture.
     pub chunks: &'a [u8],
 }
 
 impl<'a> AnimationFrame<'a> {
     fn read(data: &'a [u8]) -> Option<Self> {
         let (fields @ [.., flags], chunks) = data.split_first_chunk::<16>()?;
-        let [left, top, width, height, duration_ms] = fields
-            .as_chunks()
-            .0
-            .first_chunk()?
-            .map(|[low, middle, high]| u32::from_le_bytes([low, middle, high, 0]));
+        let [left, top, width, height, duration_ms] = fields.as_chunks().0.first_chunk()?.map(from_u24);
         Some(Self {
             left: left * 2,
             top: top * 2,
             width: width + 1,
             height: height + 1,
             duration_ms,
-            flags: *flags,
+            flags: flags & (DISPOSE_TO_BACKGROUND | DO_NOT_BLEND),
             chunks,
         })
     }
 
-    pub fn write(&self, to: &mut Vec<u8>) {
+    pub fn size(&self) -> Size {
+        Size::new(self.width, self.height)
+    }
+
+    pub fn write(&self, picture: &Picture, to: &mut Vec<u8>) {
         let fields = [
             self.left / 2,
             self.top / 2,
@@ -136,25 +200,8 @@ impl<'a> AnimationFrame<'a> {
         write_chunk(
             to,
             b"ANMF",
-            &[fields.map(u24).as_flattened(), &[self.flags], &self.picture_chunks()].concat(),
+            &[fields.map(u24).as_flattened(), &[self.flags], &picture.chunks()].concat(),
         );
-    }
-
-    /// The frame as a file of its own.
-    pub fn as_still(&self) -> Vec<u8> {
-        let is_opaque = chunks(self.chunks).all(|chunk| !matches!(&chunk.name, b"ALPH" | b"VP8L"));
-        riff_file(&[
-            &extended_header(if is_opaque { 0 } else { ALPHA_FLAG }, self.width, self.height),
-            &self.picture_chunks(),
-        ])
-    }
-
-    fn picture_chunks(&self) -> Vec<u8> {
-        let mut picture_chunks = Vec::new();
-        for chunk in chunks(self.chunks).filter(|chunk| STILL_CHUNKS.contains(&&chunk.name)) {
-            write_chunk(&mut picture_chunks, &chunk.name, chunk.data);
-        }
-        picture_chunks
     }
 }
 
@@ -175,6 +222,10 @@ fn extended_header(flags: u8, width: u32, height: u32) -> Vec<u8> {
 fn u24(value: u32) -> [u8; 3] {
     let [low, middle, high, _] = value.to_le_bytes();
     [low, middle, high]
+}
+
+fn from_u24([low, middle, high]: [u8; 3]) -> u32 {
+    u32::from_le_bytes([low, middle, high, 0])
 }
 
 struct Chunk<'a> {

@@ -17,6 +17,7 @@ use crate::{
     orientation::Orientation,
     pixels::{alpha, sample::Sample, ycbcr::Planes},
     size::Size,
+    window::Window,
 };
 
 const FORMAT_NAME: &str = "AVIF";
@@ -39,9 +40,11 @@ pub fn open(file: &[u8], max_pixels: u64) -> Result<AvifSource<'_>> {
     let repaired = match Decoder::parse(file) {
         Ok(_) => Cow::Borrowed(file),
         Err(cause) if cause == TRUNCATED_MESSAGE => return Err(to_failure(cause)),
-        Err(cause) => {
-            Cow::Owned(heif.as_ref().and_then(Heif::stripped_avif).ok_or_else(|| to_failure(cause))?)
-        }
+        Err(cause) => Cow::Owned(
+            heif.as_ref()
+                .and_then(|heif| heif.avif_with_metadata(None, None))
+                .ok_or_else(|| to_failure(cause))?,
+        ),
     };
     let decoder = Decoder::parse(&repaired).map_err(to_failure)?;
     let display_transform =
@@ -67,12 +70,13 @@ impl Source for AvifSource<'_> {
         self.header
     }
 
-    fn decode(&self, _scale: f64) -> Result<Decoded<'_>> {
+    fn pages(&self) -> usize {
+        self.heif.as_ref().map_or(1, Heif::separate_pictures)
+    }
+
+    fn decode(&self, _window: Window) -> Result<Decoded<'_>> {
         let mut decoder = Decoder::parse(&self.repaired).map_err(to_failure)?;
-        let image = decoder.image();
-        let code_points = (image.colorPrimaries as u8, image.transferCharacteristics as u8);
-        let icc = decoder.icc_profile().or_else(|| self.heif.as_ref()?.icc_profile());
-        let colour = ColourSpace::from_icc_or_cicp(icc, Some(code_points));
+        let colour = self.colour_space(&decoder);
         let mut next_frame = move || {
             let duration_ms = decoder.decode_next_frame(self.max_pixels).map_err(|error| match error {
                 DecodeError::TooManyPixels => failure::larger_than_declared(FORMAT_NAME, self.max_pixels),
@@ -83,7 +87,7 @@ impl Source for AvifSource<'_> {
             } else {
                 frame_pixels::<u8>(&decoder)?
             };
-            Ok(Frame { pixels: self.display_transform.crop(pixels, 1), duration_ms })
+            Ok(Frame { pixels: self.display_transform.crop(pixels), duration_ms })
         };
         match self.header.animation {
             Some(animation) => Ok(Decoded::whole_frames(
@@ -100,10 +104,28 @@ impl Source for AvifSource<'_> {
         false
     }
 
-    fn stripped(&self) -> Option<Vec<u8>> {
-        let is_upright_still =
-            self.header.orientation == Orientation::UPRIGHT && self.header.animation.is_none();
-        self.heif.as_ref().filter(|_| is_upright_still)?.stripped_avif()
+    fn own_data(&self, max_bytes: usize) -> Option<Vec<u8>> {
+        let (heif, decoder) = (self.heif.as_ref()?, Decoder::parse(&self.repaired).ok()?);
+        let is_usable = self.header.orientation == Orientation::UPRIGHT
+            && self.header.animation.is_none()
+            && matches!(self.colour_space(&decoder), ColourSpace::Srgb)
+            && !self.display_transform.has_crop();
+        let bare = is_usable.then(|| heif.bare_avif())?.filter(|bare| bare.len() <= max_bytes)?;
+        // libavif may read the container otherwise than we do. It must use every item that was copied, to the same effect.
+        let pixels_of =
+            |source: &AvifSource| Some(source.decode(Window::whole(&self.header)).ok()?.first_frame.pixels);
+        let pixels = pixels_of(&open(&bare, self.max_pixels).ok()?)?;
+        let uses_every_item = pixels.has_alpha() == heif.alpha_item(heif.primary).is_some();
+        (uses_every_item && pixels == pixels_of(self)?).then_some(bare)
+    }
+}
+
+impl AvifSource<'_> {
+    fn colour_space(&self, decoder: &Decoder) -> ColourSpace {
+        let image = decoder.image();
+        let code_points = (image.colorPrimaries as u8, image.transferCharacteristics as u8);
+        let icc = decoder.icc_profile().or_else(|| self.heif.as_ref()?.icc_profile());
+        ColourSpace::from_icc_or_cicp(icc, Some(code_points))
     }
 }
 

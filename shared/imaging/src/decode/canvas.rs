@@ -11,6 +11,7 @@ use crate::{
     colour::ColourSpace,
     failure::{self, Result},
     header::Header,
+    size::enclosing,
 };
 
 pub struct Patch {
@@ -96,16 +97,6 @@ fn draw(canvas: &mut RgbaImage, patch: &Patch) -> Option<Rect> {
         changed.map(|(first, last)| Rect { x: first, y, width: last + 1 - first, height: 1 })
     });
     changed_in_rows.reduce(enclosing)
-}
-
-fn enclosing(a: Rect, b: Rect) -> Rect {
-    let (x, y) = (a.x.min(b.x), a.y.min(b.y));
-    Rect {
-        x,
-        y,
-        width: (a.x + a.width).max(b.x + b.width) - x,
-        height: (a.y + a.height).max(b.y + b.height) - y,
-    }
 }
 
 fn blend_over(above: [u8; 4], under: [u8; 4]) -> [u8; 4] {

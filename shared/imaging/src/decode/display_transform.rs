@@ -12,7 +12,7 @@ use crate::{
 pub struct DisplayTransform {
     stored: Size,
     /// The crop is measured on the stored pixels, before `orientation` is applied.
-    crop: Rect,
+    pub crop: Rect,
     orientation: Orientation,
     pixel_aspect: PixelAspect,
 }
@@ -54,11 +54,12 @@ impl DisplayTransform {
         }
     }
 
-    /// `pixels` is the stored picture with its sides divided by `divisor`.
-    pub fn crop(&self, pixels: DynamicImage, divisor: u32) -> DynamicImage {
+    pub fn has_crop(&self) -> bool {
+        Size::from(self.crop) != self.stored
+    }
+
+    pub fn crop(&self, pixels: DynamicImage) -> DynamicImage {
         let Rect { x, y, width, height } = self.crop;
-        let (x, y, width, height) =
-            (x / divisor, y / divisor, width.div_ceil(divisor), height.div_ceil(divisor));
         if Size::of(&pixels) == Size::new(width, height) {
             pixels
         } else {

@@ -17,6 +17,7 @@ use crate::{
     limits::MAX_FRAMES,
     orientation::Orientation,
     size::Size,
+    window::Window,
 };
 
 const FORMAT_NAME: &str = "GIF";
@@ -61,7 +62,7 @@ impl Source for GifSource<'_> {
         self.header
     }
 
-    fn decode(&self, _scale: f64) -> Result<Decoded<'_>> {
+    fn decode(&self, _window: Window) -> Result<Decoded<'_>> {
         let mut decoder = options().read_info(self.file).map_err(to_failure)?;
         let patches = (0..self.header.animation.map_or(1, |animation| animation.frames)).map(move |_| {
             let frame = decoder

@@ -5,12 +5,12 @@
 
 use fast_image_resize::{FilterType, ResizeOptions};
 use hpvcd::{SampleBuf, VideoDecoder, VideoFrame};
-use image::{DynamicImage, imageops};
+use image::{DynamicImage, imageops, math::Rect};
 use imgpress_model::output::Failure;
 
 use super::{
     display_transform::DisplayTransform,
-    source::{Decoded, Reduction, Source},
+    source::{Decoded, Source},
 };
 use crate::{
     colour::ColourSpace,
@@ -27,11 +27,14 @@ use crate::{
         ycbcr::{Plane, Planes},
     },
     size::Size,
+    window::{Need, Window},
 };
 
 const FORMAT_NAME: &str = "HEIC";
 /// A coded picture is padded to whole blocks of up to this many pixels on a side.
 const MAX_BLOCK_SIDE: u32 = 64;
+/// The most that a tile's sides are divided by.
+const MAX_DIVISOR: u32 = 8;
 
 pub struct HeicSource<'a> {
     heif: Heif<'a>,
@@ -76,12 +79,22 @@ impl Source for HeicSource<'_> {
             .fold(self.display_transform.header(), Header::with_coded_part)
     }
 
-    /// Each tile is reduced as soon as it is decoded. That saves no time, so it is done only to stay within the limit.
-    fn reduction_for(&self, needed_scale: f64, max_pixels: u64) -> Reduction {
+    fn pages(&self) -> usize {
+        self.heif.separate_pictures()
+    }
+
+    /// Only to stay within the limit, tiles are left out, or else reduced as soon as they are decoded.
+    fn window_for(&self, need: Need, max_pixels: u64) -> Window {
+        let whole = Window::whole(&self.header());
+        let area = if whole.largest_picture.pixels() <= max_pixels {
+            whole.area
+        } else {
+            need.aligned_area(MAX_DIVISOR)
+        };
         let largest_at = |divisor: u32| {
-            let parts = self
-                .layers()
-                .flat_map(|tiles| [tiles.size.divided_by(divisor), tiles.tile_size, tiles.coded_size]);
+            let parts = self.layers().flat_map(|tiles| {
+                [Size::from(self.part_of(tiles, area)).divided_by(divisor), tiles.tile_size, tiles.coded_size]
+            });
             parts.max_by_key(|size| size.pixels()).unwrap_or(self.picture.size)
         };
         let divides_tiles = |divisor: u32| {
@@ -90,15 +103,16 @@ impl Source for HeicSource<'_> {
                     && tiles.tile_size.height.is_multiple_of(divisor)
             })
         };
-        let fitting = [1, 2, 4, 8]
+        let fitting = [1, 2, 4, MAX_DIVISOR]
             .into_iter()
             .find(|&divisor| divides_tiles(divisor) && largest_at(divisor).pixels() <= max_pixels);
-        let divisor = fitting.filter(|&divisor| 1.0 / f64::from(divisor) >= needed_scale).unwrap_or(1);
-        Reduction {
+        let divisor = fitting.filter(|&divisor| 1.0 / f64::from(divisor) >= need.scale).unwrap_or(1);
+        Window {
+            area,
             scale: 1.0 / f64::from(divisor),
             largest_picture: largest_at(divisor),
             working_bytes: 0,
-            is_possible: fitting.is_some(),
+            is_adjustable: fitting.is_some(),
         }
     }
 
@@ -106,8 +120,7 @@ impl Source for HeicSource<'_> {
         false
     }
 
-    fn decode(&self, scale: f64) -> Result<Decoded<'_>> {
-        let divisor = (1.0 / scale) as u32;
+    fn decode(&self, window: Window) -> Result<Decoded<'_>> {
         // Code points in the container take precedence. If it has none, those in the first tile's HEVC data
         // are used.
         let declared = self.heif.colour_property(b"nclx").and_then(|nclx| match *nclx {
@@ -117,13 +130,13 @@ impl Source for HeicSource<'_> {
             _ => None,
         });
         let mut code_points = declared;
-        let mut pixels = self.decode_tiles(&self.picture, divisor, |frame| {
+        let mut pixels = self.decode_tiles(&self.picture, window, |frame| {
             let code_points = *code_points.get_or_insert_with(|| CodePoints::of(frame));
             to_pixels(frame, Some(code_points))
         })?;
         if let Some(tiles) = &self.alpha {
             pixels =
-                alpha::attach(pixels, self.decode_tiles(tiles, divisor, |frame| to_pixels(frame, None))?)?;
+                alpha::attach(pixels, self.decode_tiles(tiles, window, |frame| to_pixels(frame, None))?)?;
             if !self.heif.referenced_items(self.heif.primary, b"prem").is_empty() {
                 alpha::unpremultiply(&mut pixels);
             }
@@ -132,7 +145,7 @@ impl Source for HeicSource<'_> {
             self.heif.icc_profile(),
             code_points.map(|code_points| (code_points.primaries, code_points.transfer)),
         );
-        Ok(Decoded::still(self.display_transform.crop(pixels, divisor), colour))
+        Ok(Decoded::still(pixels, colour))
     }
 }
 
@@ -141,24 +154,41 @@ impl HeicSource<'_> {
         [&self.picture].into_iter().chain(&self.alpha)
     }
 
-    /// Gives the picture with its sides divided by `divisor`, which must divide those of a tile.
+    /// Where an area of the picture, as the file crops it, lies in a layer. The alpha layer may have another size.
+    fn part_of(&self, tiles: &TileGrid, area: Rect) -> Rect {
+        let span = |start: u32, length: u32, of_picture: u32, of_layer: u32| {
+            let scaled = |position: u32| u64::from(position) * u64::from(of_layer);
+            let of_picture = u64::from(of_picture.max(1));
+            let (first, end) = (scaled(start) / of_picture, scaled(start + length).div_ceil(of_picture));
+            (first as u32, (end - first) as u32)
+        };
+        let (crop, picture) = (self.display_transform.crop, self.picture.size);
+        let (x, width) = span(crop.x + area.x, area.width, picture.width, tiles.size.width);
+        let (y, height) = span(crop.y + area.y, area.height, picture.height, tiles.size.height);
+        Rect { x, y, width, height }
+    }
+
     fn decode_tiles(
         &self,
         tiles: &TileGrid,
-        divisor: u32,
+        window: Window,
         mut convert: impl FnMut(&VideoFrame) -> Result<DynamicImage, String>,
     ) -> Result<DynamicImage> {
-        let TileGrid { size, columns, tile_size, .. } = *tiles;
+        let (part, divisor) = (self.part_of(tiles, window.area), (1.0 / window.scale) as u32);
+        let (columns, tile_size, size) = (tiles.columns, tiles.tile_size, Size::from(part));
         let mut decoder = VideoDecoder::with_threads(1);
         let mut canvas = None;
-        for row in 0..size.height.div_ceil(tile_size.height) {
-            for column in 0..size.width.div_ceil(tile_size.width) {
-                let id = tiles.ids.get((row * columns + column) as usize).filter(|_| column < columns);
+        for row in part.y / tile_size.height..(part.y + part.height).div_ceil(tile_size.height) {
+            for column in part.x / tile_size.width..(part.x + part.width).div_ceil(tile_size.width) {
+                let id = tiles
+                    .ids
+                    .get(row as usize * columns as usize + column as usize)
+                    .filter(|_| column < columns);
                 let id = *id
                     .ok_or_else(|| failure::unreadable(FORMAT_NAME, "its tiles do not cover its picture"))?;
                 let tile = convert(&self.decode_tile(&mut decoder, id)?)
                     .map_err(|cause| failure::unreadable(FORMAT_NAME, cause))?;
-                if divisor == 1 && Size::of(&tile) == size {
+                if divisor == 1 && Size::of(&tile) == size && size == tiles.size {
                     return Ok(tile);
                 }
                 let not_as_declared = || failure::unreadable(FORMAT_NAME, "a tile is not as its header says");
@@ -177,7 +207,14 @@ impl HeicSource<'_> {
                 if tile.color() != canvas.color() {
                     return Err(not_as_declared());
                 }
-                paste(canvas, &tile, column * tile_size.width / divisor, row * tile_size.height / divisor);
+                let offset =
+                    |start: u32, origin: u32| i64::from(start / divisor) - i64::from(origin / divisor);
+                paste(
+                    canvas,
+                    &tile,
+                    offset(column * tile_size.width, part.x),
+                    offset(row * tile_size.height, part.y),
+                );
             }
         }
         canvas.ok_or_else(|| failure::unreadable(FORMAT_NAME, "it holds no picture"))
@@ -286,9 +323,8 @@ fn to_pixels(frame: &VideoFrame, code_points: Option<CodePoints>) -> Result<Dyna
 }
 
 /// Matches on the pixel type because copying through `DynamicImage` would reduce 16-bit samples to 8 bits.
-fn paste(canvas: &mut DynamicImage, tile: &DynamicImage, left: u32, top: u32) {
+fn paste(canvas: &mut DynamicImage, tile: &DynamicImage, left: i64, top: i64) {
     use DynamicImage::{ImageLuma8, ImageLuma16, ImageRgb8, ImageRgb16};
-    let (left, top) = (left.into(), top.into());
     match (canvas, tile) {
         (ImageLuma8(canvas), ImageLuma8(tile)) => imageops::replace(canvas, tile, left, top),
         (ImageLuma16(canvas), ImageLuma16(tile)) => imageops::replace(canvas, tile, left, top),

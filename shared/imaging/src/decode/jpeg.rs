@@ -1,8 +1,8 @@
 //! Decodes JPEG with libjpeg-turbo, which can decode at a reduced size in less time than at the full size.
 
-use image::{DynamicImage, GrayImage, RgbImage};
+use image::{DynamicImage, GrayImage, RgbImage, math::Rect};
 
-use super::source::{Decoded, Reduction, Source};
+use super::source::{Decoded, Source};
 use crate::{
     colour::{ColourSpace, cmyk::cmyk_to_srgb},
     container::{
@@ -15,6 +15,7 @@ use crate::{
     orientation::Orientation,
     pixel_aspect::PixelAspect,
     size::Size,
+    window::{Need, Window},
 };
 
 const FORMAT_NAME: &str = "JPEG";
@@ -22,6 +23,8 @@ const FORMAT_NAME: &str = "JPEG";
 /// The decoder's own scaling causes aliasing. It is therefore asked for at least this many times the size of
 /// the output, and the resize step, which has a better filter, does the rest.
 const MIN_OVERSAMPLING: f64 = 1.3;
+/// Transcoding seldom saves more than one byte in this many.
+const MAX_SAVING_DIVISOR: usize = 4;
 
 pub struct JpegSource<'a> {
     jpeg: Jpeg<'a>,
@@ -51,73 +54,99 @@ impl Source for JpegSource<'_> {
         }
     }
 
-    fn reduction_for(&self, needed_scale: f64, max_pixels: u64) -> Reduction {
-        let (frame, size) = (self.jpeg.frame, size(&self.jpeg));
+    fn pages(&self) -> usize {
+        self.jpeg.views()
+    }
+
+    fn window_for(&self, need: Need, max_pixels: u64) -> Window {
+        let (frame, whole) = (self.jpeg.frame, Window::whole(&self.header()));
+        if frame.is_lossless() {
+            return whole;
+        }
         let scale = |eighths: u32| f64::from(eighths) / 8.0;
         let size_at =
-            |eighths: u32| Size::new((size.width * eighths).div_ceil(8), (size.height * eighths).div_ceil(8));
+            |area: Rect, eighths: u32| Size::new(area.width * eighths, area.height * eighths).divided_by(8);
+        let fits = |area, eighths| size_at(area, eighths).pixels() <= max_pixels;
         // Above a half, the decoder's scaling is slower than none.
-        let quickest =
-            (1..=4).find(|&eighths| scale(eighths) >= needed_scale * MIN_OVERSAMPLING).unwrap_or(8);
-        let fitting = (1..=quickest).rfind(|&eighths| size_at(eighths).pixels() <= max_pixels);
-        let eighths = match fitting.filter(|&eighths| scale(eighths) >= needed_scale) {
-            _ if frame.is_lossless() => 8,
-            fitting => fitting.unwrap_or(quickest),
-        };
+        let quickest = (1..=4).find(|&eighths| scale(eighths) >= need.scale * MIN_OVERSAMPLING).unwrap_or(8);
+        // Decoding the whole picture finds any damage in it.
+        let area =
+            if fits(whole.area, quickest) { whole.area } else { need.aligned_area(turbojpeg::AREA_PITCH) };
+        let fitting = (1..=quickest).rfind(|&eighths| fits(area, eighths));
+        let eighths = fitting.filter(|&eighths| scale(eighths) >= need.scale).unwrap_or(quickest);
         // A progressive JPEG is held whole, at two bytes for each coefficient, until its last scan has been read.
-        let coefficient_bytes = 2.0 * frame.samples_per_pixel() * size.pixels() as f64;
-        Reduction {
+        let coefficient_bytes = 2.0 * frame.samples_per_pixel() * size(&self.jpeg).pixels() as f64;
+        Window {
+            area,
             scale: scale(eighths),
-            largest_picture: size_at(eighths),
+            largest_picture: size_at(area, eighths),
             working_bytes: if frame.is_progressive() { coefficient_bytes as u64 } else { 0 },
-            is_possible: !frame.is_lossless(),
+            is_adjustable: true,
         }
     }
 
-    fn decode(&self, scale: f64) -> Result<Decoded<'_>> {
-        let eighths = (scale * 8.0) as u32;
-        let Decompressed { size, mut samples, .. } = decompress(&self.jpeg, eighths, FORMAT_NAME)?;
+    fn decode(&self, window: Window) -> Result<Decoded<'_>> {
+        let (eighths, part) = (
+            (window.scale * 8.0) as u32,
+            Some(window.area).filter(|area| Size::from(*area) != size(&self.jpeg)),
+        );
+        let Decompressed { size, mut samples, .. } = decompress(&self.jpeg, eighths, part, FORMAT_NAME)?;
         let layout = layout(&self.jpeg);
-        let icc = self.jpeg.icc_profile();
         let pixels: Option<DynamicImage> = match layout {
             Layout::Grey => GrayImage::from_raw(size.width, size.height, samples).map(Into::into),
             Layout::Rgb => RgbImage::from_raw(size.width, size.height, samples).map(Into::into),
             Layout::Cmyk => {
                 // Photoshop stores CMYK samples inverted, and other programs have followed it.
                 samples.iter_mut().for_each(|ink| *ink = !*ink);
-                Some(cmyk_to_srgb(&samples, size, icc.as_deref()).into())
+                Some(cmyk_to_srgb(&samples, size, self.jpeg.icc_profile().as_deref()).into())
             }
         };
         let pixels = pixels.ok_or_else(|| failure::truncated(FORMAT_NAME))?;
-        let colour = match layout {
-            Layout::Cmyk => ColourSpace::Srgb,
-            _ => ColourSpace::from_icc_or_exif(
-                icc.as_deref(),
-                jpeg::exif(self.jpeg.file).and_then(Directory::of_exif),
-            ),
-        };
-        Ok(Decoded::still(pixels, colour))
+        Ok(Decoded::still(pixels, self.colour_space()))
     }
 
     fn is_lossless(&self) -> bool {
         false
     }
 
-    fn stripped(&self) -> Option<Vec<u8>> {
-        let stripped = self.jpeg.frame.is_supported_by_browsers().then(|| self.jpeg.stripped())?;
-        match self.header().orientation {
-            Orientation::UPRIGHT if self.jpeg.has_huffman_tables() => Some(stripped),
-            // This also writes the tables, which many programs need.
-            orientation => turbojpeg::turn_upright(&stripped, orientation),
+    /// Nothing shows where the picture ends within a scan or a table, so the file is transcoded.
+    fn own_data(&self, max_bytes: usize) -> Option<Vec<u8>> {
+        let is_usable =
+            self.jpeg.frame.is_supported_by_browsers() && matches!(self.colour_space(), ColourSpace::Srgb);
+        let stripped = is_usable.then(|| self.jpeg.stripped())?;
+        if stripped.len() - stripped.len() / MAX_SAVING_DIVISOR > max_bytes {
+            return None;
+        }
+        let transcode = |is_progressive| {
+            let (mut file, used) =
+                turbojpeg::transcode(&stripped, self.header().orientation, is_progressive)?;
+            jpeg::reset_unused_steps(&mut file, &used).map(|()| file)
+        };
+        let progressive = transcode(true)?;
+        // In a small file, the tables of the many scans can cost more than they save.
+        let sequential = (progressive.len() > stripped.len()).then(|| transcode(false)).flatten();
+        Some(sequential.filter(|sequential| sequential.len() < progressive.len()).unwrap_or(progressive))
+    }
+}
+
+impl JpegSource<'_> {
+    /// That of the decoded pixels. CMYK is converted as it is decoded.
+    fn colour_space(&self) -> ColourSpace {
+        match layout(&self.jpeg) {
+            Layout::Cmyk => ColourSpace::Srgb,
+            _ => ColourSpace::from_icc_or_exif(
+                self.jpeg.icc_profile().as_deref(),
+                jpeg::exif(self.jpeg.file).and_then(Directory::of_exif),
+            ),
         }
     }
 }
 
-/// Decodes at `eighths`/8 of the full size. It fails if part of the picture is missing, which the library
+/// Decodes `area`, or the whole, at `eighths`/8 of its size. It fails if part of the picture is missing, which the library
 /// would fill with grey. `format` is the name to use in a failure, since the JPEG may be inside a TIFF.
-pub fn decompress(jpeg: &Jpeg, eighths: u32, format: &str) -> Result<Decompressed> {
+pub fn decompress(jpeg: &Jpeg, eighths: u32, area: Option<Rect>, format: &str) -> Result<Decompressed> {
     let attempt = |file: &[u8]| {
-        turbojpeg::decompress(file, size(jpeg), layout(jpeg), eighths)
+        turbojpeg::decompress(file, size(jpeg), layout(jpeg), eighths, area)
             .map_err(|cause| failure::unreadable(format, cause))
     };
     if jpeg.has_end_marker {

@@ -18,18 +18,19 @@ mod webp;
 use imgpress_model::media::ImageType;
 
 use self::source::{Decoded, Source};
-pub use self::source::{Frame, LaterFrames, Reduction};
+pub use self::source::{Frame, LaterFrames};
 use crate::{
     colour::ColourSpace,
     content::Content,
     failure::{self, Result},
     header::Header,
+    window::{Need, Window},
 };
 
 /// A file whose header has been read.
 pub struct ImageFile<'a> {
     pub image_type: ImageType,
-    pub byte_count: usize,
+    byte_count: usize,
     pub header: Header,
     source: Box<dyn Source + 'a>,
 }
@@ -39,8 +40,8 @@ pub struct Input<'a> {
     pub file: &'a ImageFile<'a>,
     pub colour_space: ColourSpace,
     pub content: Content,
-    /// The frames' size as a fraction of the header's. It is below 1 if the decoder reduced the picture.
-    pub decoded_scale: f64,
+    /// The part of the picture that the frames show.
+    pub window: Window,
 }
 
 /// Finds the file's format from its first bytes, and reads its header.
@@ -71,25 +72,25 @@ pub fn open(file: &[u8], max_pixels: u64) -> Result<ImageFile<'_>> {
 }
 
 impl ImageFile<'_> {
-    /// See [`Source::reduction_for`].
-    pub fn reduction_for(&self, needed_scale: f64, max_pixels: u64) -> Reduction {
-        self.source.reduction_for(needed_scale, max_pixels)
+    /// See [`Source::pages`].
+    pub fn pages(&self) -> u32 {
+        self.source.pages().max(1) as u32
+    }
+
+    /// See [`Source::window_for`].
+    pub fn window_for(&self, need: Need, max_pixels: u64) -> Window {
+        self.source.window_for(need, max_pixels)
     }
 
     /// Decodes the first frame now, and returns it with the later ones, which are decoded as they are asked for.
-    /// `scale` is 1, or the one that [`Self::reduction_for`] chose.
-    pub fn decode(&self, scale: f64) -> Result<(Input<'_>, Frame, Box<dyn LaterFrames + '_>)> {
-        let Decoded { first_frame, later_frames, colour_space } = self.source.decode(scale)?;
-        let content = Content::of(&first_frame.pixels, self.is_lossless().then_some(self.byte_count));
-        Ok((Input { file: self, colour_space, content, decoded_scale: scale }, first_frame, later_frames))
+    pub fn decode(&self, window: Window) -> Result<(Input<'_>, Frame, Box<dyn LaterFrames + '_>)> {
+        let Decoded { first_frame, later_frames, colour_space } = self.source.decode(window)?;
+        let content = Content::of(&first_frame.pixels, self.source.is_lossless().then_some(self.byte_count));
+        Ok((Input { file: self, colour_space, content, window }, first_frame, later_frames))
     }
 
-    pub fn is_lossless(&self) -> bool {
-        self.source.is_lossless()
-    }
-
-    /// See [`Source::stripped`].
-    pub fn stripped(&self) -> Option<Vec<u8>> {
-        self.source.stripped()
+    /// See [`Source::own_data`]. `None` also if it has more than `max_bytes`.
+    pub fn own_data(&self, max_bytes: usize) -> Option<Vec<u8>> {
+        self.source.own_data(max_bytes).filter(|bytes| bytes.len() <= max_bytes)
     }
 }

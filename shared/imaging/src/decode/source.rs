@@ -2,49 +2,42 @@
 
 use image::{DynamicImage, math::Rect};
 
-use crate::{colour::ColourSpace, failure::Result, header::Header, size::Size};
+use crate::{
+    colour::ColourSpace,
+    failure::Result,
+    header::Header,
+    window::{Need, Window},
+};
 
 /// A file in one format, whose header has been read.
 pub trait Source {
     fn header(&self) -> Header;
 
-    /// Chooses the size to decode at. `needed_scale` is the largest fraction of the full width and height that any output
-    /// needs. A decoder may go down to that, to save time or to stay within `max_pixels`.
-    fn reduction_for(&self, _needed_scale: f64, _max_pixels: u64) -> Reduction {
-        Reduction {
-            scale: 1.0,
-            largest_picture: self.header().coded_size,
-            working_bytes: 0,
-            is_possible: false,
-        }
+    /// How many pages or separate pictures the file holds. Thumbnails, gain maps and depth maps are not counted.
+    fn pages(&self) -> usize {
+        1
     }
 
-    /// `scale` is 1, or the one that [`Self::reduction_for`] chose.
-    fn decode(&self, scale: f64) -> Result<Decoded<'_>>;
+    /// A decoder may give less than the whole picture at its full size, to save time or to stay within `max_pixels`.
+    fn window_for(&self, _need: Need, _max_pixels: u64) -> Window {
+        Window::whole(&self.header())
+    }
+
+    /// `window` is the whole, or the one that [`Self::window_for`] chose.
+    fn decode(&self, window: Window) -> Result<Decoded<'_>>;
 
     /// Whether the file keeps every pixel exactly.
     fn is_lossless(&self) -> bool {
         true
     }
 
-    /// The file with its compressed picture data as it is, upright and without metadata. `None` if such a file
-    /// cannot be made without encoding the picture again.
-    fn stripped(&self) -> Option<Vec<u8>> {
+    /// A file with just the same pixels, upright and in sRGB, in which every byte has been shown to belong to the picture.
+    /// `None` if such a file cannot be made without encoding the picture again.
+    ///
+    /// It takes as long as a few decodings, so it may give up at once if the result would be well over `max_bytes`.
+    fn own_data(&self, _max_bytes: usize) -> Option<Vec<u8>> {
         None
     }
-}
-
-/// The size at which a file will be decoded.
-#[derive(Clone, Copy)]
-pub struct Reduction {
-    /// A fraction of the header's width and height.
-    pub scale: f64,
-    /// The largest picture or tile that the decoder will then allocate, which the pixel limit applies to.
-    pub largest_picture: Size,
-    /// The memory that it needs at any scale.
-    pub working_bytes: u64,
-    /// Whether this file can be decoded at a reduced size at all.
-    pub is_possible: bool,
 }
 
 /// A still picture, or the whole canvas of an animation at its start. It has 8 or 16 bits a sample.

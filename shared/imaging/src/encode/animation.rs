@@ -5,12 +5,7 @@
 
 use image::{DynamicImage, RgbaImage, imageops, math::Rect};
 
-use super::{
-    encoded::Encoded,
-    method::{MAX_LOSSLESS_GROWTH, Method},
-    palette::IndexedPicture,
-    reduce_colours, webp,
-};
+use super::{encoded::Encoded, method::Method, palette::IndexedPicture, reduce_colours, webp};
 use crate::{
     container::webp::{AnimationFrame, DO_NOT_BLEND, Webp, animation_file},
     content::Content,
@@ -21,8 +16,6 @@ use crate::{
 /// On video-like frames, lossless coding is both slow and larger than lossy coding. So once it has lost, it
 /// is tried again only once in this many frames.
 const LOSSLESS_RETRY_FRAMES: u32 = 16;
-/// Each new shade must be coded again in every frame that has it, so later frames get fewer than a still picture would.
-const MOTION_TOLERANCE: f64 = 2.0;
 
 pub struct AnimatedWebp {
     /// `bytes` holds the chunks of the frames so far, without the file's header. `quality` is used for every
@@ -30,6 +23,8 @@ pub struct AnimatedWebp {
     encoded: Encoded,
     play_count: u16,
     method: Method,
+    /// Scaling puts new shades along every edge, which need not be kept exactly.
+    is_scaled: bool,
     /// The latest frame, as it was before it was encoded.
     canvas: RgbaImage,
     /// Whether any frame as it is stored has transparent pixels. The header must say so even if the animation
@@ -47,11 +42,13 @@ impl AnimatedWebp {
         animation: Animation,
         still: Encoded,
         method: Method,
+        is_scaled: bool,
     ) -> Self {
         let mut webp = Self {
             encoded: Encoded { bytes: Vec::new(), frames: 0, ..still },
             play_count: animation.play_count,
             method,
+            is_scaled,
             canvas: first.to_rgba8(),
             has_alpha: false,
             lossless_was_chosen: true,
@@ -93,10 +90,9 @@ impl AnimatedWebp {
             return Ok(lossless.clone());
         }
         // Lossy WebP codes blocks of 16 × 16 pixels, so only whole blocks are worth clearing.
-        let lossy =
-            webp::lossy(&change.patch(change.after.clone(), 16), self.encoded.quality, self.method.effort)?;
-        let max_bytes = lossy.len() * if self.method.has_thin_colour { MAX_LOSSLESS_GROWTH } else { 1 };
-        let lossless = lossless.filter(|lossless| lossless.len() <= max_bytes);
+        let lossy = webp::lossy(&change.patch(change.after.clone(), 16), self.encoded.quality, self.method)?;
+        let max_bytes = lossy.len() as f64 * self.method.lossless_growth();
+        let lossless = lossless.filter(|lossless| lossless.len() as f64 <= max_bytes);
         self.lossless_was_chosen = lossless.is_some();
         Ok(lossless.unwrap_or(lossy))
     }
@@ -105,11 +101,10 @@ impl AnimatedWebp {
     fn lossless_patch(&self, change: &Change) -> Option<DynamicImage> {
         let exact = change.patch(change.after.clone(), 1);
         let exact = IndexedPicture::new(&exact, 256).map(|_| exact);
-        if self.method.content != Content::Graphic || (exact.is_some() && !self.method.is_scaled) {
+        if self.method.content != Content::Graphic || (exact.is_some() && !self.is_scaled) {
             return exact;
         }
-        let tolerance = reduce_colours::tolerance_for(self.encoded.quality) * MOTION_TOLERANCE;
-        let reduced = reduce_colours::within(&change.after.clone().into(), tolerance);
+        let reduced = reduce_colours::reduce(&change.after.clone().into(), self.encoded.quality);
         reduced.map(|reduced| change.patch(reduced.into_rgba8(), 1)).or(exact)
     }
 
@@ -124,7 +119,7 @@ impl AnimatedWebp {
     fn write_frame(&mut self, Rect { x, y, width, height }: Rect, duration_ms: u32, flags: u8, still: &[u8]) {
         let frame =
             AnimationFrame { left: x, top: y, width, height, duration_ms, flags, chunks: Webp(still).body() };
-        frame.write(&mut self.encoded.bytes);
+        frame.write(&Webp(still).picture().expect("libwebp writes a picture"), &mut self.encoded.bytes);
         self.encoded.frames += 1;
         self.has_alpha |= Webp(still).has_alpha();
     }

@@ -1,10 +1,10 @@
 //! Encodes AVIF, with libavif and libaom.
 
 use image::DynamicImage;
+use imgpress_model::rates::Effort;
 
 use super::method::Method;
 use crate::{
-    effort::Effort,
     failure::{self, Result},
     ffi::libavif::{self, EncodeError, Settings},
 };
@@ -15,7 +15,7 @@ pub fn encode(picture: &DynamicImage, quality: u8, method: Method) -> Result<Vec
         Effort::Reduced => 8,
         Effort::Least => 9,
     };
-    let full_chroma = method.effort == Effort::Full || method.has_thin_colour;
+    let full_chroma = method.effort == Effort::Full || method.has_thin_colour();
     libavif::encode(picture, &Settings { quality, speed, full_chroma }).map_err(|error| match error {
         EncodeError::OutOfMemory => failure::encoder_out_of_memory("AVIF"),
         EncodeError::Other(cause) => failure::unencodable("AVIF", cause),

@@ -3,10 +3,11 @@
 pub mod animation;
 mod avif;
 mod encoded;
+pub mod estimate;
 mod jpeg;
 mod method;
 mod palette;
-pub mod png;
+mod png;
 pub mod reduce_colours;
 pub mod webp;
 mod ycbcr;
@@ -27,10 +28,15 @@ const MIN_FULL_CHROMA_QUALITY: u8 = 90;
 pub fn still(picture: &DynamicImage, method: Method, quality: u8) -> Result<Encoded> {
     let quality = quality.clamp(1, 100);
     let bytes = match method.format {
-        Format::Webp => webp::lossy(picture, quality, method.effort)?,
+        Format::Webp => webp::lossy(picture, quality, method)?,
         Format::Jpeg => {
             let rgb = picture.as_rgb8().ok_or_else(|| failure::unencodable("JPEG", "it is not 8-bit RGB"))?;
-            jpeg::encode(rgb, quality, method.has_thin_colour || quality >= MIN_FULL_CHROMA_QUALITY)
+            jpeg::encode(
+                rgb,
+                quality,
+                method.has_thin_colour() || quality >= MIN_FULL_CHROMA_QUALITY,
+                method.content,
+            )
         }
         Format::Png => png::encode(picture, method.effort)?,
         Format::Avif => avif::encode(picture, quality, method)?,

@@ -3,14 +3,11 @@
 use std::borrow::Cow;
 
 use image::DynamicImage;
+use imgpress_model::rates::Effort;
 use png::{BitDepth, ColorType, DeflateCompression, Filter};
 
 use super::palette::{IndexedPicture, rgba_pixels};
-use crate::{
-    effort::Effort,
-    failure::{self, Result},
-    size::Size,
-};
+use crate::failure::{self, Result};
 
 pub fn encode(picture: &DynamicImage, effort: Effort) -> Result<Vec<u8>> {
     let compression = match effort {
@@ -18,15 +15,6 @@ pub fn encode(picture: &DynamicImage, effort: Effort) -> Result<Vec<u8>> {
         Effort::Reduced => DeflateCompression::Level(2),
         Effort::Least => DeflateCompression::FdeflateUltraFast,
     };
-    write(picture, compression)
-}
-
-/// Takes several times as long as [`encode`], for a file that is a few percent smaller.
-pub fn encode_with_more_effort(picture: &DynamicImage) -> Result<Vec<u8>> {
-    write(picture, DeflateCompression::Level(if Size::of(picture).pixels() <= 2_000_000 { 9 } else { 5 }))
-}
-
-fn write(picture: &DynamicImage, compression: DeflateCompression) -> Result<Vec<u8>> {
     let mut png = Vec::new();
     let mut encoder = png::Encoder::new(&mut png, picture.width(), picture.height());
     encoder.set_deflate_compression(compression);

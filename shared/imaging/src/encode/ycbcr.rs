@@ -8,7 +8,7 @@
 
 use image::RgbImage;
 
-use crate::{ffi::cpu::with_wide_vectors, size::Size};
+use crate::{content::Content, ffi::cpu::with_wide_vectors, size::Size};
 
 /// How much red, green and blue each count towards a pixel's brightness.
 const BRIGHTNESS_WEIGHTS: [f32; 3] = [0.26, 0.66, 0.08];
@@ -33,13 +33,16 @@ pub struct YCbCr {
     pub cr: Vec<u8>,
 }
 
-pub fn with_half_chroma(picture: &RgbImage, range: Range) -> YCbCr {
+pub fn with_half_chroma(picture: &RgbImage, range: Range, content: Content) -> YCbCr {
     let size = Size::from(picture.dimensions());
     let pixels = &picture.as_raw().as_chunks().0[..size.pixels() as usize];
     let (luma_scale, luma_offset, chroma_scale) = match range {
         Range::Full => (1.0, 0.0, 1.0),
         Range::Limited => (219.0 / 255.0, 16.0, 224.0 / 255.0),
     };
+    // A correction of under one level only makes up for the chroma's rounding. That helps a photo, but in a graphic it can
+    // tip a whole flat area into another shade.
+    let least_correction = if content == Content::Graphic { 1.0 } else { 0.0 };
     with_wide_vectors(
         #[inline(always)]
         || {
@@ -50,6 +53,7 @@ pub fn with_half_chroma(picture: &RgbImage, range: Range) -> YCbCr {
                 [&cb, &cr],
                 chroma_scale,
                 (luma_scale, luma_offset),
+                least_correction,
             );
             YCbCr { size, chroma_size: size.halved(), luma, cb, cr }
         },
@@ -137,6 +141,7 @@ fn matching_luma(
     chroma: [&[u8]; 2],
     chroma_scale: f32,
     (scale, offset): (f32, f32),
+    least_correction: f32,
 ) -> Vec<u8> {
     let weighted = |red: f32, green: f32, blue: f32| {
         BRIGHTNESS_WEIGHTS[0] * red + BRIGHTNESS_WEIGHTS[1] * green + BRIGHTNESS_WEIGHTS[2] * blue
@@ -160,8 +165,10 @@ fn matching_luma(
                 green * green - green_shift * green_shift,
                 blue * blue - blue_shift * blue_shift,
             );
+            let matching = at_least_zero(mean_shift * mean_shift + remainder).sqrt() - mean_shift;
+            let [plain, ..] = to_ycbcr(red, green, blue);
             *luma = round(
-                offset + scale * (at_least_zero(mean_shift * mean_shift + remainder).sqrt() - mean_shift),
+                offset + scale * if (matching - plain).abs() < least_correction { plain } else { matching },
             );
         }
     }

@@ -180,7 +180,8 @@ pub fn encode(picture: &DynamicImage, settings: &Settings) -> Result<Vec<u8>, En
         let owned_encoder = Owned::new(sys::avifEncoderCreate(), sys::avifEncoderDestroy)?;
         let encoder = owned_encoder.as_ptr();
         (*encoder).quality = settings.quality.into();
-        (*encoder).qualityAlpha = settings.quality.max(80).into();
+        // Even at quality 80, loss cuts a shadow into bands.
+        (*encoder).qualityAlpha = sys::AVIF_QUALITY_LOSSLESS as _;
         (*encoder).speed = settings.speed.into();
         let mut output: sys::avifRWData = mem::zeroed();
         let written = check(sys::avifEncoderWrite(encoder, owned_image.as_ptr(), &mut output));

@@ -1,8 +1,8 @@
 //! Operations on pixel buffers that the decoders and the steps share.
 
 pub mod alpha;
-pub mod decimate;
 pub mod ownership;
 pub mod resample;
+mod ripples;
 pub mod sample;
 pub mod ycbcr;

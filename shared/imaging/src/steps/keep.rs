@@ -1,36 +1,49 @@
-//! `quality=keep`: an output that needs no change to the input's pixels is the input itself, without its metadata.
+//! Uses the input's own picture data as an output that needs no change to its pixels: for `quality=keep`, and where a new
+//! encoding would be larger.
 
 use imgpress_model::output::{Format, KeepData, OutputSpec};
 
-use crate::{
-    colour::ColourSpace,
-    decode::{ImageFile, Input},
-    pixel_aspect::PixelAspect,
-    plan,
-};
+use crate::{checks, decode::ImageFile, encode::Encoded, pixel_aspect::PixelAspect, plan};
 
-/// The spec as it is if the input turns out to be one that [`stripped_input`] can give. It then has `keep_data` only if
-/// the header allows that, and in that case has the input's format.
-pub fn if_strippable(spec: &OutputSpec, file: &ImageFile) -> OutputSpec {
-    let own_format =
-        Format::ALL.iter().copied().find(|format| format.mime_type() == file.image_type.mime_type());
-    let is_wanted = |format: &Format| match spec.keep_data {
-        None => false,
-        Some(KeepData::SameFormat) => *format == spec.format,
-        // Stripping leaves only the first frame of an animated PNG or AVIF.
-        Some(KeepData::AnyFormat) => file.header.animation.is_none() || *format == Format::Webp,
-    };
-    // The format comes first, since it can limit the size.
-    let kept = own_format.filter(is_wanted).map(|format| OutputSpec { format, ..*spec });
-    let is_unchanged = |kept: &OutputSpec| {
-        file.header.pixel_aspect == PixelAspect::SQUARE
-            && plan::geometry(&file.header, kept).is_ok_and(|geometry| geometry.is_unchanged())
-    };
-    kept.filter(is_unchanged).unwrap_or(OutputSpec { keep_data: None, ..*spec })
+/// Returns the input's own data if some spec asks for it and can have it. Such a spec gets the input's format, and every
+/// other loses its `keep_data`.
+pub fn resolve(specs: &mut [OutputSpec], file: &ImageFile, max_pixels: u64) -> Option<Vec<u8>> {
+    let is_wanted = specs.iter().any(|spec| as_kept(spec, file).is_some());
+    let may_try = is_wanted && checks::may_decode_whole(&file.header, max_pixels);
+    let own_data = may_try.then(|| file.own_data(usize::MAX)).flatten();
+    for spec in specs {
+        let kept = own_data.as_ref().and_then(|_| as_kept(spec, file));
+        *spec = kept.unwrap_or(OutputSpec { keep_data: None, ..*spec });
+    }
+    own_data
 }
 
-/// The input's own picture data, upright and without metadata. None if it would not look the same.
-pub fn stripped_input(input: &Input) -> Option<Vec<u8>> {
-    // Stripping removes the colour profile, so only an sRGB file looks the same afterwards.
-    matches!(input.colour_space, ColourSpace::Srgb).then(|| input.file.stripped()).flatten()
+/// The "never bigger" rule. `encoded` is the output that `spec` asks for, in the format that was chosen for it.
+pub fn if_smaller(encoded: Encoded, spec: &OutputSpec, file: &ImageFile) -> Encoded {
+    let spec = OutputSpec { format: encoded.format, ..*spec };
+    let may_try = own_format(file) == Some(encoded.format) && is_unchanged(&spec, file);
+    match may_try.then(|| file.own_data(encoded.bytes.len())).flatten() {
+        Some(bytes) => Encoded { bytes, quality: 100, score: encoded.score.map(|_| 100.0), ..encoded },
+        None => encoded,
+    }
+}
+
+/// The spec in the input's format, if it asks for the input's data and the header allows that.
+fn as_kept(spec: &OutputSpec, file: &ImageFile) -> Option<OutputSpec> {
+    let format = own_format(file)?;
+    let is_wanted = match spec.keep_data? {
+        KeepData::SameFormat => format == spec.format,
+        // Only the first frame of an animated PNG or AVIF would be kept.
+        KeepData::AnyFormat => file.header.animation.is_none() || format == Format::Webp,
+    };
+    Some(OutputSpec { format, ..*spec }).filter(|kept| is_wanted && is_unchanged(kept, file))
+}
+
+fn own_format(file: &ImageFile) -> Option<Format> {
+    Format::ALL.iter().copied().find(|format| format.mime_type() == file.image_type.mime_type())
+}
+
+fn is_unchanged(spec: &OutputSpec, file: &ImageFile) -> bool {
+    file.header.pixel_aspect == PixelAspect::SQUARE
+        && plan::geometry(&file.header, spec).is_ok_and(|geometry| geometry.is_unchanged())
 }

@@ -1,9 +1,9 @@
 //! The steps that `pipeline.rs` applies to each output, one a file.
 
-pub mod alpha;
+mod alpha;
 pub mod keep;
-pub mod lossless;
-pub mod never_bigger;
-pub mod orient;
+mod orient;
 pub mod placeholder;
 pub mod resize;
+pub mod still;
+pub mod transform;

@@ -9,21 +9,18 @@ use crate::{
     content::Content,
     decode::Input,
     failure::Result,
-    geometry::Geometry,
-    pixels::{decimate::decimate, resample::resample},
-    plan::Plan,
+    pixels::resample::{FILTER_RADIUS, resample, resample_without_ripples},
+    plan::{Plan, Span},
     size::Size,
+    window::Window,
 };
-
-/// How far the widest filter reaches from a pixel's centre, in pixels of the smaller picture.
-const FILTER_RADIUS: f64 = 3.0;
 
 /// How one output is made from the decoded pixels, before it is turned upright.
 pub struct Scaling {
     across: Axis,
     down: Axis,
     pub output: Size,
-    filter: FilterType,
+    content: Content,
 }
 
 /// The span of decoded pixels that the output shows along one axis.
@@ -39,31 +36,19 @@ struct Axis {
 
 impl Scaling {
     pub fn new(plan: &Plan, input: &Input) -> Self {
-        let Geometry { source, area, output, .. } = plan.geometry.before_orienting(plan.orientation);
-        let stored = input.file.header.size;
-        let axis = |stored: u32, source: u32, start: u32, length: u32, output_length| {
-            let to_decoded =
-                |length: u32| f64::from(length) * f64::from(stored) / f64::from(source) * input.decoded_scale;
-            Axis { start: to_decoded(start), length: to_decoded(length), output_length }
+        let Window { area, scale, .. } = input.window;
+        let axis = |Span { start, length, output_length }, origin: u32| Axis {
+            start: (start - f64::from(origin)) * scale,
+            length: length * scale,
+            output_length,
         };
+        let [across, down] = plan.spans(input.file.header.size);
         Self {
-            across: axis(stored.width, source.width, area.x, area.width, output.width),
-            down: axis(stored.height, source.height, area.y, area.height, output.height),
-            output,
-            // Lanczos is the sharper. But it leaves faint ripples beside each edge, which on a flat background are
-            // visible, and cost many bytes without loss.
-            filter: if input.content == Content::Graphic {
-                FilterType::Hamming
-            } else {
-                FilterType::Lanczos3
-            },
+            across: axis(across, area.x),
+            down: axis(down, area.y),
+            output: Size::new(across.output_length, down.output_length),
+            content: input.content,
         }
-    }
-
-    /// Picks pixels instead of mixing them. That is cruder, but adds no colours.
-    pub fn apply_without_smoothing(&self, pixels: DynamicImage) -> DynamicImage {
-        let (columns, rows) = (self.across.spans(pixels.width()), self.down.spans(pixels.height()));
-        decimate(&pixels.into_rgba8(), &columns, &rows).into()
     }
 
     pub fn apply<'a>(&self, pixels: Cow<'a, DynamicImage>) -> Result<Cow<'a, DynamicImage>> {
@@ -71,7 +56,7 @@ impl Scaling {
         if is_whole && self.only_crops() {
             return Ok(pixels);
         }
-        scale(&pixels, self.across, self.down, self.filter).map(Cow::Owned)
+        scale(&pixels, self.across, self.down, self.content).map(Cow::Owned)
     }
 
     /// Makes just the part of the output that depends on the `changed` area of `pixels`, and gives its place.
@@ -97,7 +82,7 @@ impl Scaling {
             needed_columns.len() as u32,
             needed_rows.len() as u32,
         );
-        Ok(Some((scale(&needed, across, down, self.filter)?, place)))
+        Ok(Some((scale(&needed, across, down, self.content)?, place)))
     }
 
     pub fn only_crops(&self) -> bool {
@@ -105,7 +90,7 @@ impl Scaling {
     }
 }
 
-fn scale(pixels: &DynamicImage, across: Axis, down: Axis, filter: FilterType) -> Result<DynamicImage> {
+fn scale(pixels: &DynamicImage, across: Axis, down: Axis, content: Content) -> Result<DynamicImage> {
     let output = Size::new(across.output_length, down.output_length);
     if across.only_crops() && down.only_crops() {
         return Ok(pixels.crop_imm(across.start as u32, down.start as u32, output.width, output.height));
@@ -114,7 +99,15 @@ fn scale(pixels: &DynamicImage, across: Axis, down: Axis, filter: FilterType) ->
     let length =
         |axis: Axis, available: u32| axis.length.min((f64::from(available) - axis.start) * (1.0 - 1e-15));
     let (width, height) = (length(across, pixels.width()), length(down, pixels.height()));
-    resample(pixels, output, ResizeOptions::new().crop(across.start, down.start, width, height), filter)
+    match content {
+        Content::Graphic => {
+            resample_without_ripples(pixels, output, [across.start, down.start, width, height])
+        }
+        Content::Photo => {
+            let area = ResizeOptions::new().crop(across.start, down.start, width, height);
+            resample(pixels, output, area, FilterType::Lanczos3)
+        }
+    }
 }
 
 impl Axis {
@@ -125,13 +118,6 @@ impl Axis {
     /// The width of one output pixel, in decoded pixels.
     fn step(self) -> f64 {
         self.length / f64::from(self.output_length)
-    }
-
-    /// The decoded pixels that each output pixel covers.
-    fn spans(self, decoded_length: u32) -> Vec<Range<u32>> {
-        let edge =
-            |output: u32| ((self.start + f64::from(output) * self.step()).round() as u32).min(decoded_length);
-        (0..self.output_length).map(|output| edge(output).min(decoded_length - 1)..edge(output + 1)).collect()
     }
 
     fn outputs_that_use(self, decoded: Range<u32>, radius: f64) -> Range<u32> {

@@ -1,17 +1,11 @@
 //! `quality=auto` finds the lowest quality that scores 75, and reports the score.
 
-use fast_ssim2::{PixelDescriptor, PixelSlice, Ssimulacra2Reference};
-use image::{DynamicImage, RgbaImage};
+use image::RgbaImage;
 
 use crate::support::*;
 
 fn score(original: &RgbaImage, output: &[u8]) -> f64 {
-    let (width, height) = original.dimensions();
-    let [original, output] =
-        [original.clone(), decode(output)].map(|picture| DynamicImage::from(picture).into_rgb8());
-    let slice =
-        |rgb| PixelSlice::new(rgb, width, height, width as usize * 3, PixelDescriptor::RGB8_SRGB).unwrap();
-    Ssimulacra2Reference::new(&slice(&original)).unwrap().compare(&slice(&output)).unwrap()
+    score_on(255, original, &decode(output))
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! Screenshots, codes and maps stay sharp, keep their colours, and do not grow.
+//! Screenshots, codes, scans and maps look at least as good as plain lossy coding would make them.
 
 use std::collections::HashSet;
 
@@ -29,10 +29,49 @@ pub fn screenshot(width: u32, height: u32, inks: &[[u8; 3]]) -> RgbaImage {
     })
 }
 
-fn square_code() -> RgbaImage {
+fn modules() -> RgbaImage {
     let mut rng = fastrand::Rng::with_seed(2);
-    let modules = RgbaImage::from_fn(57, 57, |_, _| Rgba(if rng.bool() { [255; 4] } else { [0, 0, 0, 255] }));
-    imageops::resize(&modules, 570, 570, imageops::FilterType::Nearest)
+    RgbaImage::from_fn(57, 57, |_, _| Rgba(if rng.bool() { [255; 4] } else { [0, 0, 0, 255] }))
+}
+
+fn square_code() -> RgbaImage {
+    imageops::resize(&modules(), 570, 570, imageops::FilterType::Nearest)
+}
+
+const SHADOW_WIDTH: u32 = 80;
+
+/// A page of text, whose shadow fades to nothing.
+fn window_with_shadow() -> RgbaImage {
+    let mut window = RgbaImage::from_fn(720, 480, |x, y| {
+        let from_edge = x.min(719 - x).min(y).min(479 - y).min(SHADOW_WIDTH) as f32 / SHADOW_WIDTH as f32;
+        Rgba([0, 0, 0, (from_edge * from_edge * (3.0 - 2.0 * from_edge) * 140.0) as u8])
+    });
+    let mut page = screenshot(720 - 2 * SHADOW_WIDTH, 480 - 2 * SHADOW_WIDTH, &[[255; 3]]);
+    imageops::invert(&mut page);
+    imageops::replace(&mut window, &page, SHADOW_WIDTH.into(), SHADOW_WIDTH.into());
+    window
+}
+
+/// Text on the top third of a round gradient.
+fn slide() -> RgbaImage {
+    let text = screenshot(720, 405, &[[255; 3]]);
+    RgbaImage::from_fn(720, 405, |x, y| {
+        let far = (x as f32 - 500.0).hypot(y as f32 - 150.0) / 560.0;
+        let clear = if y < 135 { 1.0 - f32::from(text[(x, y)][0]) / 255.0 } else { 1.0 };
+        Rgba(
+            [250.0 - 90.0 * far, 190.0 - 130.0 * far, 120.0 - 30.0 * far, 255.0 / clear.max(1e-6)]
+                .map(|sample| (sample * clear.max(1e-6)).round() as u8),
+        )
+    })
+}
+
+/// Strokes of two pixels, in black and white alone.
+fn scan() -> RgbaImage {
+    let mut page =
+        imageops::resize(&screenshot(400, 300, &[[255; 3]]), 800, 600, imageops::FilterType::Nearest);
+    page.pixels_mut()
+        .for_each(|pixel| *pixel = Rgba(if pixel[0] == 255 { [0, 0, 0, 255] } else { [255; 4] }));
+    page
 }
 
 fn map() -> RgbaImage {
@@ -43,11 +82,35 @@ fn map() -> RgbaImage {
     })
 }
 
-/// Each is saved as compactly as an ordinary program would.
+/// As compactly as an ordinary program would, so that growing is hard to avoid.
+fn saved(picture: &RgbaImage) -> Vec<u8> {
+    convert(&write_png(picture), "format=png").bytes
+}
+
+/// The picture at this width, as an upload in each format and as a render for each kind of client.
+fn at_width(picture: &RgbaImage, width: u32, formats: &[&str]) -> Vec<(String, RgbaImage)> {
+    let file = saved(picture);
+    let stored = convert(&file, "").bytes;
+    let uploads = formats
+        .iter()
+        .map(|format| (format.to_string(), convert(&file, &format!("format={format} width={width}"))));
+    let renders = ["image/avif,image/webp", "image/*"]
+        .map(|accept| (format!("a render for {accept}"), try_render(&stored, Some(width), accept).unwrap()));
+    uploads.chain(renders).map(|(name, output)| (name, decode(&output.bytes))).collect()
+}
+
+/// The largest difference between neighbours in these rows, on white.
+fn largest_step(picture: &RgbaImage, rows: std::ops::Range<u32>) -> u8 {
+    let row = 3 * picture.width() as usize;
+    let samples = &flatten(picture, 255)[rows.start as usize * row..rows.end as usize * row];
+    let across = samples.chunks(row).flat_map(|row| row.iter().zip(&row[3..]));
+    across.chain(samples.iter().zip(&samples[row..])).map(|(a, b)| a.abs_diff(*b)).max().unwrap()
+}
+
 fn graphics() -> [(&'static str, RgbaImage, Vec<u8>); 3] {
     let terminal = screenshot(640, 400, &[[220; 3], RED, [60, 200, 90]]);
     [("screenshot", terminal), ("code", square_code()), ("map", map())]
-        .map(|(name, picture)| (name, picture.clone(), convert(&write_png(&picture), "format=png").bytes))
+        .map(|(name, picture)| (name, picture.clone(), saved(&picture)))
 }
 
 #[test]
@@ -68,24 +131,97 @@ fn a_graphic_becomes_a_webp_that_is_no_larger_and_loses_nothing() {
 }
 
 #[test]
-fn a_graphic_that_is_scaled_down_is_no_larger_and_looks_the_same() {
-    for (name, picture, file) in graphics() {
-        for (format, width) in [("png", 560), ("png", 400), ("png", 150), ("webp", 500), ("webp", 300)] {
-            let output = convert(&file, &format!("format={format} width={width}")).bytes;
-            // Squares of uneven sizes take more bytes than even ones, however they are coded.
-            let limit = file.len() + if name == "code" { file.len() / 5 } else { 0 };
-            assert!(
-                output.len() <= limit,
-                "{name} as {format} at {width}: {} to {}",
-                file.len(),
-                output.len()
-            );
-            let [found, expected] =
-                [&decode(&output), &picture].map(|picture| imageops::thumbnail(picture, 30, 30));
-            let error = mean_error(&found, &expected);
-            assert!(error < 10.0, "{name} as {format} at {width} is off by {error}");
+fn no_graphic_looks_worse_than_plain_lossy_coding_of_the_same_resize() {
+    let terminal = screenshot(640, 400, &[[220; 3], RED, [60, 200, 90]]);
+    for (index, picture) in
+        [terminal, square_code(), map(), window_with_shadow(), slide(), scan()].iter().enumerate()
+    {
+        let file = saved(picture);
+        for (width, quality) in [(150, 50), (230, 95), (330, 80)] {
+            let resized = decode(&convert(&file, &format!("format=png width={width}")).bytes);
+            let plain = webp::Encoder::from_rgba(&resized, width, resized.height()).encode(quality as f32);
+            let [plain, ours] =
+                [&plain, &convert(&file, &format!("width={width} quality={quality}")).bytes[..]].map(decode);
+            for background in [0, 255] {
+                let [plain, ours] = [&plain, &ours].map(|shown| score_on(background, &resized, shown));
+                assert!(
+                    ours >= plain - 2.0,
+                    "graphic {index} at {width} px and q{quality}: {ours} against {plain}"
+                );
+            }
         }
     }
+}
+
+#[test]
+fn scaling_leaves_no_ripples_beside_an_edge() {
+    let mut rng = fastrand::Rng::with_seed(6);
+    let page = RgbaImage::from_fn(300, 200, |x, y| {
+        Rgba(if x / 100 == 1 && y / 70 == 1 { [60, 90, 60, 255] } else { [200, 200, 220, 255] })
+    });
+    for _ in 0..20 {
+        let width = rng.u32(20..300);
+        let shown = decode(&convert(&saved(&page), &format!("format=png width={width}")).bytes);
+        let reds: Vec<_> = (0..width).map(|x| shown[(x, shown.height() / 2)][0]).collect();
+        assert!(reds.iter().filter(|red| ![60, 200].contains(*red)).count() <= 4, "{reds:?}");
+        assert!(shown.pixels().all(|pixel| (60..=200).contains(&pixel[0])), "{width}");
+    }
+}
+
+#[test]
+fn a_shadow_stays_smooth() {
+    for (name, shown) in at_width(&window_with_shadow(), 540, &["webp", "png", "avif"]) {
+        let (step, levels) =
+            (largest_step(&shown, 0..44), shown.pixels().map(|pixel| pixel[3]).collect::<HashSet<_>>().len());
+        assert!(step <= 5 && levels >= 56, "{name}: a step of {step}, and {levels} levels of alpha");
+    }
+}
+
+#[test]
+fn a_gradient_has_no_rings() {
+    for (name, shown) in at_width(&slide(), 400, &FORMATS) {
+        let (step, colours) =
+            (largest_step(&shown, 100..225), shown.pixels().skip(100 * 400).collect::<HashSet<_>>().len());
+        assert!(step <= 5 && colours >= 200, "{name}: a step of {step}, and {colours} colours");
+    }
+}
+
+#[test]
+fn a_scan_keeps_dark_and_smooth_strokes() {
+    let expected = imageops::resize(&scan(), 500, 375, imageops::FilterType::Lanczos3);
+    for (name, shown) in at_width(&scan(), 500, &FORMATS) {
+        let greens = || shown.pixels().zip(expected.pixels()).map(|(a, b)| f64::from(a[1]) - f64::from(b[1]));
+        let psnr =
+            10.0 * (255.0 * 255.0 * 500.0 * 375.0 / greens().map(|error| error * error).sum::<f64>()).log10();
+        let darkest = shown.pixels().map(|pixel| pixel[1]).min().unwrap();
+        assert!(darkest <= 60 && psnr >= 28.0, "{name}: the darkest is {darkest}, and the PSNR {psnr}");
+    }
+}
+
+#[test]
+fn every_square_of_a_small_code_can_be_read() {
+    for (name, shown) in at_width(&square_code(), 124, &FORMATS) {
+        let centre = |module: u32| (2 * module + 1) * 124 / (2 * 57);
+        let is_misread = |(x, y, module): &(u32, u32, &Rgba<u8>)| {
+            shown[(centre(*x), centre(*y))][1].abs_diff(module[1]) > 64
+        };
+        assert_eq!(modules().enumerate_pixels().filter(is_misread).count(), 0, "{name}");
+    }
+}
+
+#[test]
+fn a_scaled_terminal_keeps_its_colours_in_about_the_bytes_of_lossy_coding() {
+    let file = saved(&screenshot(900, 500, &[[220; 3], RED, [60, 200, 90]]));
+    let (resized, output) =
+        (decode(&convert(&file, "format=png width=700").bytes), convert(&file, "width=700").bytes);
+    let plain = webp::Encoder::from_rgba(&resized, 700, resized.height()).encode(80.0);
+    let score = score_on(0, &resized, &decode(&output));
+    assert!(
+        score >= 85.0 && output.len() <= plain.len(),
+        "{score} in {} bytes against {}",
+        output.len(),
+        plain.len()
+    );
 }
 
 #[test]
@@ -109,7 +245,7 @@ fn a_small_coloured_mark_survives_fewer_colours() {
 }
 
 #[test]
-fn a_chart_keeps_every_grid_line_without_growing() {
+fn a_chart_keeps_every_grid_line() {
     let mut chart = screenshot(1000, 600, &[[255; 3], RED]);
     for (x, _, pixel) in chart.enumerate_pixels_mut().filter(|(x, y, _)| *y < 20 || x % 37 == 20) {
         *pixel = Rgba(if x % 37 == 20 { [255; 4] } else { [0, 0, 0, 255] });
@@ -118,7 +254,6 @@ fn a_chart_keeps_every_grid_line_without_growing() {
     let output = convert(&file, "format=png width=830").bytes;
     let top_row: Vec<_> = read_png(&output).pixels().take(830).map(|pixel| pixel[0] > 0).collect();
     assert_eq!(top_row.windows(2).filter(|pair| pair == &[false, true]).count(), 27);
-    assert!(output.len() <= file.len(), "{} to {}", file.len(), output.len());
 }
 
 #[test]

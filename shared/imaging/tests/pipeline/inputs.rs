@@ -96,3 +96,25 @@ fn a_raw_file_is_refused_and_not_replaced_by_its_preview() {
 fn a_build_without_heic_says_so() {
     assert!(try_convert(&fixture("colour/420.heic"), "").unwrap_err().message.contains("without HEIC"));
 }
+
+#[test]
+fn a_bmp_with_either_of_os2s_later_headers_is_read() {
+    let windows = fixture("colour/palette.bmp");
+    let (pixels_start, palette) = (usize::from(u16::from_le_bytes([windows[10], windows[11]])), 14 + 40);
+    for header_bytes in [16, 64] {
+        let (mut header, mut colours) =
+            (windows[..palette].to_vec(), windows[palette..pixels_start].to_vec());
+        header.resize(14 + header_bytes, 0);
+        // The short header has no count of colours.
+        colours.resize(4 * 256, 0);
+        header[10..18].copy_from_slice(
+            [14 + header_bytes + colours.len(), header_bytes]
+                .map(|field| (field as u32).to_le_bytes())
+                .as_flattened(),
+        );
+        assert!(
+            decode(&[&header, &colours, &windows[pixels_start..]].concat()) == decode(&windows),
+            "{header_bytes}"
+        );
+    }
+}

@@ -2,7 +2,7 @@
 
 use image::RgbaImage;
 use imgpress_imaging::{compress, limits::DEFAULT_MAX_PIXELS};
-use imgpress_model::output::OutputSpec;
+use imgpress_model::output::{Format, OutputInfo, OutputSpec};
 
 use crate::{
     support::*,
@@ -10,7 +10,7 @@ use crate::{
 };
 
 #[test]
-fn any_output_of_ours_is_kept_byte_for_byte_with_its_copyright_notice() {
+fn any_output_of_ours_is_kept_with_its_copyright_notice_and_but_for_a_jpeg_byte_for_byte() {
     let credited =
         with_exif(&fixture("colour/baseline.jpg"), &[(315, Text("Studio ü")), (33432, Text("© Agency"))]);
     let inputs =
@@ -30,13 +30,38 @@ fn any_output_of_ours_is_kept_byte_for_byte_with_its_copyright_notice() {
             };
             let first = run(input, &format!("format={format}")).outputs.remove(0);
             let second = run(&first.bytes, "quality=keep");
-            assert_eq!(second.outputs[0].info, first.info, "input {index} as {format}");
-            assert!(
-                second.outputs[0].bytes == first.bytes && !second.placeholder.is_empty(),
-                "input {index} as {format}"
-            );
+            let (kept, case) = (&second.outputs[0], format!("input {index} as {format}"));
+            assert_eq!(OutputInfo { size: first.info.size, ..kept.info }, first.info, "{case}");
+            assert!(decode(&kept.bytes) == decode(&first.bytes) && !second.placeholder.is_empty(), "{case}");
+            assert_eq!(contains(&kept.bytes, b"Agency"), *input == credited, "{case}");
+            assert!(format == "jpeg" || kept.bytes == first.bytes, "{case}");
         }
     }
+}
+
+#[test]
+fn a_lossy_webp_of_ours_is_never_taken_to_be_padded() {
+    let mut rng = fastrand::Rng::with_seed(4);
+    for _ in 0..300 {
+        let picture = photo(rng.u32(1..90), rng.u32(1..90), rng.u8(..90));
+        let output = convert(&write_png(&picture), &format!("quality={}", rng.u8(1..=100)));
+        assert!(convert(&output.bytes, "quality=keep") == output, "{:?}", output.info);
+    }
+}
+
+#[test]
+fn every_ordinary_upload_that_needs_no_change_is_kept() {
+    let needs_change = ["p3", "pq", "hlg", "gamma", "profile", "orientation", "cmyk", "ycck"];
+    let mut kept = 0;
+    for (name, file) in fixtures(&["colour", "alpha", "grey", "keyed", "bilevel"]) {
+        let format = name.rsplit('.').next().unwrap().parse::<Format>();
+        if let (Ok(format), false) = (format, needs_change.iter().any(|word| name.contains(word))) {
+            let output = convert(&file, "quality=keep");
+            assert!(output.info.format == format && decode(&output.bytes) == decode(&file), "{name}");
+            kept += 1;
+        }
+    }
+    assert!(kept >= 30, "{kept}");
 }
 
 #[test]
@@ -44,7 +69,8 @@ fn the_pixels_stay_and_the_metadata_goes_even_if_encoding_would_be_smaller() {
     let jpeg = convert(&write_png(&photo(160, 96, 20)), "format=jpeg quality=100").bytes;
     let tagged = with_exif(&jpeg, &[(271, Text("PRIVATE"))]);
     for fields in ["quality=keep", "quality=KEEP format=jpg preset=large"] {
-        assert_eq!(convert(&tagged, fields).bytes, jpeg, "{fields}");
+        let kept = convert(&tagged, fields).bytes;
+        assert!(decode(&kept) == decode(&jpeg) && !contains(&kept, b"PRIVATE"), "{fields}");
     }
     assert!(convert(&tagged, "format=jpeg").bytes.len() < jpeg.len());
 }
@@ -74,7 +100,8 @@ fn a_picture_that_cannot_be_kept_is_treated_as_if_no_quality_were_given() {
 #[test]
 fn a_panorama_that_webp_could_not_hold_is_kept_whole() {
     let panorama = convert(&write_png(&photo(17_000, 8, 5)), "format=jpeg");
-    assert!(panorama.info.width == 17_000 && convert(&panorama.bytes, "quality=keep") == panorama);
+    let kept = convert(&panorama.bytes, "quality=keep");
+    assert!(kept.info.width == 17_000 && decode(&kept.bytes) == decode(&panorama.bytes));
 }
 
 #[test]

@@ -6,7 +6,7 @@ use imgpress_imaging::{
 };
 use imgpress_model::output::FailureCode;
 
-use crate::support::*;
+use crate::{support::*, write::*};
 
 fn gif_of_dots(side: u16, frames: u32) -> Vec<u8> {
     let mut encoder = gif::Encoder::new(Vec::new(), side, side, &[0, 0, 0, 255, 255, 255]).unwrap();
@@ -55,6 +55,32 @@ fn assert_reduces(file: &[u8]) {
     }
 }
 
+/// `file` has 768 × 512 pixels. A crop from a decode of only its part must be the same as one from a whole decode.
+fn assert_crops(file: &[u8]) {
+    let mut rng = fastrand::Rng::with_seed(5);
+    for round in 0..8 {
+        let (x, y) = if round == 0 { (700, 450) } else { (rng.u32(..500), rng.u32(..500)) };
+        let size = ["", "width=70", "width=12"][round % 3];
+        let fields = format!("format=png crop={x},{y},{},{} {size}", rng.u32(80..100), rng.u32(1..90));
+        let part = read_png(&compress(file, &[spec(&fields)], 30_000).unwrap().outputs[0].bytes);
+        let error = mean_error(&part, &read_png(&convert(file, &fields).bytes));
+        assert!(error <= if size.is_empty() { 0.0 } else { 0.1 }, "{fields}: off by {error}");
+    }
+}
+
+#[test]
+fn a_small_crop_of_a_jpeg_over_the_limit_has_its_full_detail() {
+    let jpeg = convert(&write_png(&photo(768, 512, 30)), "format=jpeg").bytes;
+    assert_crops(&jpeg);
+    assert_crops(&with_exif(&jpeg, &[(274, Value::Number(3))]));
+}
+
+#[cfg(feature = "heic")]
+#[test]
+fn a_small_crop_of_a_heic_over_the_limit_has_its_full_detail() {
+    assert_crops(&derived_heic(b"grid", &[0, 0, 7, 7, 3, 0, 2, 0], &[heif_box(b"irot", &[&[2]])], 64));
+}
+
 #[test]
 fn a_jpeg_over_the_limit_still_gives_small_outputs() {
     assert_reduces(&convert(&write_png(&photo(768, 512, 0)), "format=jpeg quality=95").bytes);
@@ -63,7 +89,7 @@ fn a_jpeg_over_the_limit_still_gives_small_outputs() {
 #[cfg(feature = "heic")]
 #[test]
 fn a_heic_over_the_limit_still_gives_small_outputs() {
-    assert_reduces(&crate::write::derived_heic(b"grid", &[0, 0, 7, 7, 3, 0, 2, 0], &[], 64));
+    assert_reduces(&derived_heic(b"grid", &[0, 0, 7, 7, 3, 0, 2, 0], &[], 64));
 }
 
 #[test]

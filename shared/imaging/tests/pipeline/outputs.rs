@@ -110,16 +110,19 @@ fn no_metadata_survives() {
 }
 
 #[test]
-fn the_same_format_and_size_is_never_bigger_and_looks_the_same() {
+fn an_upload_that_is_smaller_than_its_encoding_keeps_its_data_if_it_can_and_its_quality_if_it_cannot() {
     for (name, file) in fixtures(&["squeezed"]) {
-        let output = convert(&file, &format!("format={} quality=95", name.rsplit('.').next().unwrap())).bytes;
-        assert!(output.len() <= file.len(), "{name} grew from {} to {}", file.len(), output.len());
+        let fields = format!("format={} quality=95", name.rsplit('.').next().unwrap());
+        let (output, before) = (convert(&file, &fields).bytes, decode(&file));
         assert!(!METADATA.iter().any(|trace| contains(&output, trace)), "{name}");
-        let (before, after) = (decode(&file), decode(&output));
-        assert_eq!(before.dimensions(), after.dimensions(), "{name}");
-        let error = before.iter().zip(&*after).map(|(a, b)| usize::from(a.abs_diff(*b))).sum::<usize>();
-        let keeps_its_data = name.contains("plain") || name.contains("alpha");
-        assert!(error <= if keeps_its_data { 0 } else { before.len() * 6 }, "{name} is off by {error}");
+        if name.contains("plain") || name.contains("alpha") {
+            assert!(output.len() <= file.len(), "{name} grew from {} to {}", file.len(), output.len());
+            assert!(decode(&output) == before, "{name}");
+        } else {
+            let asked_for = decode(&convert(&write_png(&before), &fields).bytes);
+            let [found, allowed] = [&decode(&output), &asked_for].map(|shown| mean_error(shown, &before));
+            assert!(found <= allowed * 1.1, "{name} is off by {found}, and at its quality by {allowed}");
+        }
     }
 }
 

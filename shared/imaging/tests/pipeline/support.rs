@@ -2,11 +2,13 @@
 
 use std::{fs, io::Cursor, path::Path};
 
+use fast_ssim2::{PixelDescriptor, PixelSlice, Ssimulacra2Reference};
 use image::{Rgba, RgbaImage};
 use imgpress_imaging::{Compressed, Output, compress, limits::DEFAULT_MAX_PIXELS};
 use imgpress_model::{
-    edits::Edits,
-    output::{Failure, OutputOptions, OutputSpec},
+    edits::{Edits, Focus},
+    output::{Failure, Fit, OutputOptions, OutputSpec},
+    render::{Bounds, FormatChoice, RenderOptions},
 };
 
 pub const FORMATS: [&str; 4] = ["webp", "jpeg", "png", "avif"];
@@ -46,6 +48,13 @@ pub fn try_convert(file: &[u8], fields: &str) -> Result<Compressed, Failure> {
 
 pub fn convert(file: &[u8], fields: &str) -> Output {
     try_convert(file, fields).unwrap().outputs.remove(0)
+}
+
+/// A render at the default quality, for a client that sends this `Accept` header.
+pub fn try_render(file: &[u8], width: Option<u32>, accept: &str) -> Result<Output, Failure> {
+    let (bounds, format) = (Bounds { width, height: None }, FormatChoice::from_accept(accept));
+    let options = RenderOptions { bounds, fit: Fit::Inside, focus: Focus::default(), format, quality: 75 };
+    imgpress_imaging::render(file, options, DEFAULT_MAX_PIXELS)
 }
 
 /// Decodes a file of any format, by converting it to PNG.
@@ -92,6 +101,24 @@ pub fn photo(width: u32, height: u32, grain: u8) -> RgbaImage {
 pub fn mean_error(a: &RgbaImage, b: &RgbaImage) -> f64 {
     assert_eq!(a.dimensions(), b.dimensions());
     a.iter().zip(b.iter()).map(|(a, b)| f64::from(a.abs_diff(*b))).sum::<f64>() / a.len() as f64
+}
+
+/// The samples of the picture on a background of this grey.
+pub fn flatten(picture: &RgbaImage, background: u8) -> Vec<u8> {
+    let mix = |sample: u8, alpha: u8| {
+        ((u32::from(sample) * u32::from(alpha) + u32::from(background) * u32::from(255 - alpha) + 127) / 255)
+            as u8
+    };
+    picture.pixels().flat_map(|pixel| [0, 1, 2].map(|channel| mix(pixel[channel], pixel[3]))).collect()
+}
+
+/// SSIMULACRA2, on a background of this grey.
+pub fn score_on(background: u8, original: &RgbaImage, shown: &RgbaImage) -> f64 {
+    let (width, height) = original.dimensions();
+    let [original, shown] = [original, shown].map(|picture| flatten(picture, background));
+    let slice =
+        |rgb| PixelSlice::new(rgb, width, height, width as usize * 3, PixelDescriptor::RGB8_SRGB).unwrap();
+    Ssimulacra2Reference::new(&slice(&original)).unwrap().compare(&slice(&shown)).unwrap()
 }
 
 pub fn contains(file: &[u8], part: &[u8]) -> bool {

@@ -129,5 +129,5 @@ fn decompress_jpeg(page: &Page, stored: &[u8], rows: usize) -> Result<Vec<u8>> {
     if !fits || jpeg.frame.components.len() != page.chunk_samples() {
         return Err(unreadable("a JPEG strip or tile is not as its header says"));
     }
-    Ok(jpeg::decompress(&jpeg, 8, FORMAT_NAME)?.samples)
+    Ok(jpeg::decompress(&jpeg, 8, None, FORMAT_NAME)?.samples)
 }

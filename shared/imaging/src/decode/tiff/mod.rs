@@ -14,8 +14,12 @@ use self::page::Page;
 pub use self::page::open;
 use super::source::{Decoded, Source};
 use crate::{
-    container::tiff::tag, failure::Result, header::Header, orientation::Orientation,
+    container::tiff::{Directory, tag},
+    failure::Result,
+    header::Header,
+    orientation::Orientation,
     pixel_aspect::PixelAspect,
+    window::Window,
 };
 
 impl Source for Page<'_> {
@@ -28,7 +32,11 @@ impl Source for Page<'_> {
         Header { pixel_aspect, ..Header::still(self.size, orientation) }.with_coded_part(self.chunk_size)
     }
 
-    fn decode(&self, _scale: f64) -> Result<Decoded<'_>> {
+    fn pages(&self) -> usize {
+        Directory::chain(self.directory.file).filter(page::is_page).count()
+    }
+
+    fn decode(&self, _window: Window) -> Result<Decoded<'_>> {
         let (pixels, colour) = picture::decode(self)?;
         Ok(Decoded::still(pixels, colour))
     }

@@ -13,6 +13,8 @@ use crate::{
 /// The most samples in a pixel. This is enough for CMYK, alpha and a few spot colours.
 const MAX_SAMPLES: u32 = 8;
 const THUMBNAIL_FLAG: u32 = 1;
+const MASK_FLAG: u32 = 4;
+const OLD_THUMBNAIL_TYPE: u32 = 2;
 
 pub struct Page<'a> {
     pub directory: Directory<'a>,
@@ -30,8 +32,6 @@ pub struct Page<'a> {
 
 pub fn open(file: &[u8]) -> Result<Page<'_>> {
     let first = Directory::chain(file).next().ok_or_else(|| failure::truncated(FORMAT_NAME))?;
-    let is_page =
-        |directory: &Directory| directory.number(tag::SUBFILE_TYPE).unwrap_or(0) & THUMBNAIL_FLAG == 0;
     // A camera's raw file is a TIFF whose first picture is a small preview. It is refused, because
     // compressing the preview would replace the photo with it.
     let first_is_preview = !is_page(&first) && first.bytes(tag::SUB_DIRECTORIES).is_some();
@@ -75,6 +75,11 @@ pub fn open(file: &[u8]) -> Result<Page<'_>> {
         is_planar: directory.number(tag::PLANAR) == Some(2),
         photometric: Photometric::of(&directory, samples as usize, bits)?,
     })
+}
+
+pub fn is_page(directory: &Directory) -> bool {
+    directory.number(tag::SUBFILE_TYPE).unwrap_or(0) & (THUMBNAIL_FLAG | MASK_FLAG) == 0
+        && directory.number(tag::OLD_SUBFILE_TYPE) != Some(OLD_THUMBNAIL_TYPE)
 }
 
 impl Page<'_> {

@@ -18,6 +18,7 @@ use crate::{
         sample::Sample,
         ycbcr::{Plane, Planes},
     },
+    window::Window,
 };
 
 const PREMULTIPLIED_ALPHA: u32 = 1;
@@ -136,9 +137,6 @@ fn decode_old_jpeg(page: &Page) -> Result<DynamicImage> {
         .filter(|file| file.starts_with(&[0xFF, 0xD8]));
     let source =
         files.find_map(|file| jpeg::open(file).ok()).filter(|source| source.header().size == page.size);
-    Ok(source
-        .ok_or_else(|| unreadable("its old-style JPEG compression is not supported"))?
-        .decode(1.0)?
-        .first_frame
-        .pixels)
+    let source = source.ok_or_else(|| unreadable("its old-style JPEG compression is not supported"))?;
+    Ok(source.decode(Window::whole(&source.header()))?.first_frame.pixels)
 }

@@ -15,7 +15,7 @@ use self::{
     scan::Scan,
 };
 use super::ycbcr::{self, Range, YCbCr};
-use crate::{ffi::cpu::with_wide_vectors, size::Size};
+use crate::{content::Content, ffi::cpu::with_wide_vectors, size::Size};
 
 /// The coefficients that each scan holds, in zigzag order. Every scan has a Huffman code of its own, so a band should
 /// hold coefficients that behave alike.
@@ -23,11 +23,11 @@ const LUMA_BANDS: &[(u8, u8)] = &[(1, 2), (3, 9), (10, 63)];
 const CHROMA_BANDS: &[(u8, u8)] = &[(1, 63)];
 
 /// Neither side may be longer than 65,535 pixels.
-pub fn encode(picture: &RgbImage, quality: u8, full_chroma: bool) -> Vec<u8> {
+pub fn encode(picture: &RgbImage, quality: u8, full_chroma: bool, content: Content) -> Vec<u8> {
     let YCbCr { size, chroma_size, luma, cb, cr } = if full_chroma {
         ycbcr::with_full_chroma(picture)
     } else {
-        ycbcr::with_half_chroma(picture, Range::Full)
+        ycbcr::with_half_chroma(picture, Range::Full, content)
     };
     let quantisers = [Role::Luma, Role::Chroma].map(|role| Quantiser::new(role, quality));
     let components = [

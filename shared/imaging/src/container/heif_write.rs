@@ -1,13 +1,12 @@
-//! Writes a copy of a HEIF file that holds only its primary picture, and any metadata that it is given.
+//! Writes a copy of an AVIF file that holds only its primary picture, and any metadata that it is given.
 
-use std::collections::BTreeSet;
+use std::{borrow::Cow, collections::BTreeSet};
 
-use super::heif::{FourCc, Heif, Property, XMP_CONTENT_TYPE};
+use super::{
+    av1,
+    heif::{ALPHA_TYPES, FourCc, Heif, Property, XMP_CONTENT_TYPE},
+};
 
-/// The properties that a decoder needs. The others are left out, since they include descriptions and
-/// timestamps.
-const PICTURE_PROPERTIES: [&FourCc; 9] =
-    [b"ispe", b"pixi", b"av1C", b"auxC", b"clap", b"colr", b"a1op", b"a1lx", b"lsel"];
 /// With no more items than this, every count and index that is written below fits in its field.
 const MAX_ITEMS: usize = 1024;
 
@@ -28,27 +27,46 @@ enum Layout {
     Libavif(&'static [u8]),
 }
 
+/// The data to write for the item with an id.
+type ItemData<'a> = &'a dyn Fn(u32) -> Option<Cow<'a, [u8]>>;
+
 impl Heif<'_> {
-    /// An AVIF file of the primary item, its alpha and their tiles. It has no rotation and no ICC profile.
+    /// An AVIF file of the primary item, its alpha and their tiles, with these blocks. It has no rotation and no ICC profile.
+    pub fn avif_with_metadata(&self, exif: Option<&[u8]>, xmp: Option<&[u8]>) -> Option<Vec<u8>> {
+        self.write(Layout::Own, &|id| self.data(id), exif, xmp)
+    }
+
+    /// Like [`Self::avif_with_metadata`] with no blocks, and with nothing in the items that a decoder would skip.
     ///
-    /// If writing it as libavif would gives the file itself, that has nothing to strip and stays as it is. So imgpress's own
-    /// outputs come back from an export byte for byte.
-    pub fn stripped_avif(&self) -> Option<Vec<u8>> {
+    /// If writing it as libavif would gives the file itself, it stays as it is. So imgpress's own outputs come back from an
+    /// export byte for byte.
+    pub fn bare_avif(&self) -> Option<Vec<u8>> {
+        let bare_data = |id| {
+            let data = self.data(id)?;
+            Some(Cow::Owned(match &self.kind(id) {
+                b"av01" => av1::only_picture(&data)?,
+                // A flag says whether its two sides take two bytes or four.
+                b"grid" => data.get(..if data.get(1)? & 1 == 0 { 8 } else { 12 })?.to_vec(),
+                _ => return None,
+            }))
+        };
         let brands: [&[u8]; 3] = [b"MA1A", b"MA1B", b""];
         let mut rewritten =
-            brands.into_iter().filter_map(|brand| self.write(Layout::Libavif(brand), None, None));
-        rewritten.find(|bytes| bytes == self.file).or_else(|| self.avif_with_metadata(None, None))
+            brands.into_iter().filter_map(|brand| self.write(Layout::Libavif(brand), &bare_data, None, None));
+        rewritten.find(|bytes| bytes == self.file).or_else(|| self.write(Layout::Own, &bare_data, None, None))
     }
 
-    /// Like [`Self::stripped_avif`], with these blocks added.
-    pub fn avif_with_metadata(&self, exif: Option<&[u8]>, xmp: Option<&[u8]>) -> Option<Vec<u8>> {
-        self.write(Layout::Own, exif, xmp)
-    }
-
-    fn write(&self, layout: Layout, exif: Option<&[u8]>, xmp: Option<&[u8]>) -> Option<Vec<u8>> {
+    fn write(
+        &self,
+        layout: Layout,
+        data_of: ItemData,
+        exif: Option<&[u8]>,
+        xmp: Option<&[u8]>,
+    ) -> Option<Vec<u8>> {
         let pictures = [self.primary].into_iter().chain(self.alpha_item(self.primary));
-        let ids: BTreeSet<_> =
-            pictures.flat_map(|id| self.referenced_items(id, b"dimg").into_iter().chain([id])).collect();
+        let tiles =
+            |id| if &self.kind(id) == b"grid" { self.referenced_items(id, b"dimg") } else { Vec::new() };
+        let ids: BTreeSet<_> = pictures.flat_map(|id| tiles(id).into_iter().chain([id])).collect();
         let last_id = *ids.last()?;
         if ids.len() > MAX_ITEMS || last_id > u32::from(u16::MAX) - 2 {
             return None;
@@ -77,7 +95,7 @@ impl Heif<'_> {
         }
         for id in order {
             // Items that overlap could otherwise add up to many times the size of the file.
-            if add(id, &self.kind(id), &[], &self.data(id)?) > self.file.len() {
+            if add(id, &self.kind(id), &[], &data_of(id)?) > self.file.len() {
                 return None;
             }
         }
@@ -115,7 +133,10 @@ impl Heif<'_> {
                     ));
                 }
             }
-            let kept: Vec<_> = self.properties(id).filter(is_needed).take(PICTURE_PROPERTIES.len()).collect();
+            let mut names = BTreeSet::new();
+            let kept =
+                self.properties(id).filter_map(needed_part).filter(|property| names.insert(property.name));
+            let kept: Vec<_> = kept.collect();
             associations.extend([&u16_bytes(id)[..], &[kept.len() as u8]].concat());
             for Property { name, essential, data } in kept {
                 let property = make_box(&name, &[data]);
@@ -148,9 +169,23 @@ impl Heif<'_> {
     }
 }
 
-fn is_needed(property: &Property) -> bool {
-    let is_profile = &property.name == b"colr" && !property.data.starts_with(b"nclx");
-    PICTURE_PROPERTIES.contains(&&property.name) && !is_profile && property.data.len() <= 256
+/// The fields that a decoder reads, if it needs the property. The others include descriptions and timestamps.
+fn needed_part(property: Property) -> Option<Property> {
+    let length = match (&property.name, property.data) {
+        (b"ispe", _) => 12,
+        (b"pixi", &[_, _, _, _, channels @ ..=4, ..]) => 5 + usize::from(channels),
+        // What may follow repeats units of the item's data.
+        (b"av1C", _) => 4,
+        (b"auxC", [0, 0, 0, 0, role @ ..]) => {
+            4 + ALPHA_TYPES.iter().find(|alpha| role.starts_with(alpha))?.len()
+        }
+        (b"colr", [b'n', b'c', b'l', b'x', ..]) => 11,
+        (b"clap", _) => 32,
+        (b"a1op", _) => 1,
+        (b"lsel", _) => 2,
+        _ => return None,
+    };
+    Some(Property { data: property.data.get(..length)?, ..property })
 }
 
 fn u16_bytes(value: u32) -> [u8; 2] {

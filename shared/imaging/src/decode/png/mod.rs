@@ -1,5 +1,7 @@
 //! Decodes PNG and its animated form, APNG, with the `png` crate.
 
+mod own_data;
+
 use std::{borrow::Cow, io::Cursor};
 
 use image::DynamicImage;
@@ -19,6 +21,7 @@ use crate::{
     pixel_aspect::PixelAspect,
     pixels::sample::Sample,
     size::Size,
+    window::Window,
 };
 
 const FORMAT_NAME: &str = "PNG";
@@ -74,7 +77,36 @@ impl Source for PngSource<'_> {
         self.header
     }
 
-    fn decode(&self, _scale: f64) -> Result<Decoded<'_>> {
+    fn decode(&self, _window: Window) -> Result<Decoded<'_>> {
+        let mut reader = self.reader(Transformations::EXPAND)?;
+        let colour = self.colour_space(&reader);
+        let Some(animation) = self.header.animation else {
+            return Ok(Decoded::still(self.read_pixels(&mut reader)?, colour));
+        };
+        if reader.info().frame_control.is_none() {
+            // The default image is not part of this animation. It is only for viewers that cannot animate, so
+            // it is skipped.
+            self.read_pixels(&mut reader)?;
+        }
+        let patches = (0..animation.frames).map(move |_| self.read_patch(&mut reader));
+        canvas::composite(FORMAT_NAME, &self.header, patches, colour)
+    }
+
+    fn own_data(&self, max_bytes: usize) -> Option<Vec<u8>> {
+        // Only the default image is kept. That is the right picture unless the animation starts with a different one.
+        let default_image_is_output =
+            self.header.animation.is_none() || self.png.default_image_is_first_frame();
+        let reader = self.reader(Transformations::IDENTITY).ok()?;
+        let is_usable = default_image_is_output
+            && self.header.orientation == Orientation::UPRIGHT
+            && matches!(self.colour_space(&reader), ColourSpace::Srgb)
+            && self.png.all(*b"IDAT").map(<[u8]>::len).sum::<usize>() <= max_bytes;
+        is_usable.then(|| own_data::rebuild(&self.png, reader))?
+    }
+}
+
+impl PngSource<'_> {
+    fn reader(&self, transformations: Transformations) -> Result<Reader<'_>> {
         if self.png.has_wrong_crc(&[b"IHDR", b"PLTE"]) {
             return Err(failure::unreadable(FORMAT_NAME, "its header or its palette is damaged"));
         }
@@ -92,35 +124,14 @@ impl Source for PngSource<'_> {
         options.set_ignore_crc(has_wrong_crc);
         options.set_ignore_adler32(!has_wrong_crc);
         let mut decoder = png::Decoder::new_with_options(Cursor::new(&*self.repaired), options);
-        decoder.set_transformations(Transformations::EXPAND);
+        decoder.set_transformations(transformations);
         decoder.set_ignore_text_chunk(true);
-        let mut reader = decoder.read_info().map_err(|error| self.to_failure(error))?;
-        let colour = self.colour_space(reader.info().icc_profile.as_deref());
-        let Some(animation) = self.header.animation else {
-            return Ok(Decoded::still(self.read_pixels(&mut reader)?, colour));
-        };
-        if reader.info().frame_control.is_none() {
-            // The default image is not part of this animation. It is only for viewers that cannot animate, so
-            // it is skipped.
-            self.read_pixels(&mut reader)?;
-        }
-        let patches = (0..animation.frames).map(move |_| self.read_patch(&mut reader));
-        canvas::composite(FORMAT_NAME, &self.header, patches, colour)
+        decoder.read_info().map_err(|error| self.to_failure(error))
     }
 
-    fn stripped(&self) -> Option<Vec<u8>> {
-        // Stripping keeps only the default image. That is the right picture unless the animation starts with
-        // a different one.
-        let default_image_is_output =
-            self.header.animation.is_none() || self.png.default_image_is_first_frame();
-        (default_image_is_output && self.header.orientation == Orientation::UPRIGHT)
-            .then(|| self.png.stripped())
-    }
-}
-
-impl PngSource<'_> {
     /// The first of these that the file has decides: `cICP`, a profile, `sRGB`, and `gAMA` with or without `cHRM`.
-    fn colour_space(&self, icc: Option<&[u8]>) -> ColourSpace {
+    fn colour_space(&self, reader: &Reader) -> ColourSpace {
+        let icc = reader.info().icc_profile.as_deref();
         let fraction = |number: u32| number as f32 / 100_000.0;
         match (self.png.chunk(b"cICP"), self.png.chunk(b"gAMA").and_then(numbers)) {
             (Some(&[primaries, transfer, ..]), _) => ColourSpace::from_cicp(primaries, transfer),
