@@ -23,6 +23,8 @@ use tokio::sync::Semaphore;
 /// Lambda limits an answer to 6,291,456 bytes. Base64 makes a picture a third larger, and the headers need some room too.
 const MAX_ANSWER_BYTES: u64 = 4_700_000;
 const MAX_STORED_BYTES: u64 = 100_000_000;
+/// Part of every tag. Raise it when renders change so much that caches should replace their copies.
+const RENDER_REVISION: u32 = 2;
 
 #[derive(Clone)]
 pub struct Renderer {
@@ -126,7 +128,7 @@ impl Renderer {
 /// The tag is weak because another release, or another kind of processor, may give the same picture in other bytes.
 fn etag_of(stored: &ObjectInfo, options: RenderOptions) -> Result<String> {
     stored.made_by.ok_or_else(no_picture)?;
-    let hash = sha256(json!([stored.etag, options]).to_string());
+    let hash = sha256(json!([RENDER_REVISION, stored.etag, options]).to_string());
     Ok(format!("W/\"{}\"", BASE64_URL_SAFE_NO_PAD.encode(&hash[..18])))
 }
 

@@ -31,7 +31,7 @@ enum Layout {
 type ItemData<'a> = &'a dyn Fn(u32) -> Option<Cow<'a, [u8]>>;
 
 impl Heif<'_> {
-    /// An AVIF file of the primary item, its alpha and their tiles, with these blocks. It has no rotation and no ICC profile.
+    /// An AVIF file of the primary item, its alpha and their tiles, with these blocks. It has no crop, rotation or ICC profile.
     pub fn avif_with_metadata(&self, exif: Option<&[u8]>, xmp: Option<&[u8]>) -> Option<Vec<u8>> {
         self.write(Layout::Own, &|id| self.data(id), exif, xmp)
     }
@@ -180,7 +180,6 @@ fn needed_part(property: Property) -> Option<Property> {
             4 + ALPHA_TYPES.iter().find(|alpha| role.starts_with(alpha))?.len()
         }
         (b"colr", [b'n', b'c', b'l', b'x', ..]) => 11,
-        (b"clap", _) => 32,
         (b"a1op", _) => 1,
         (b"lsel", _) => 2,
         _ => return None,

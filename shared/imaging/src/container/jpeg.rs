@@ -56,6 +56,16 @@ impl FrameHeader<'_> {
         self.marker & 3 == 2
     }
 
+    /// Whether it is grey, or 4:4:4, 4:2:2, 4:2:0, 4:4:0 or 4:1:1.
+    pub fn has_usual_sampling(&self) -> bool {
+        let sampling: Vec<_> = self.components.iter().map(|[_, sampling, _]| *sampling).collect();
+        match sampling[..] {
+            [luma, 0x11, 0x11] => matches!(luma, 0x11 | 0x21 | 0x22 | 0x12 | 0x41),
+            [luma, 0x11, 0x11, black] => luma == black && matches!(luma, 0x11 | 0x21 | 0x22),
+            _ => sampling.len() == 1,
+        }
+    }
+
     /// The samples that are stored for each pixel: 3 without chroma subsampling, and 1.5 with the usual one.
     pub fn samples_per_pixel(&self) -> f64 {
         let samples =
@@ -100,15 +110,40 @@ impl<'a> Jpeg<'a> {
         Some((fields.u8()?, fields.u16()?, fields.u16()?))
     }
 
-    /// How many views of a stereo pair, a panorama or a series the file holds, by its index of pictures (CIPA DC-007).
-    /// Previews and gain maps are listed there too, under other types.
-    pub fn views(&self) -> usize {
+    /// How many separate pictures, such as the views of a stereo pair, the file's index lists (CIPA DC-007). Previews, gain
+    /// maps and depth maps are listed there too.
+    pub fn separate_pictures(&self) -> usize {
         const ENTRY_BYTES: usize = 16;
+        const MAX_ENTRIES: usize = 100;
+        const UNDEFINED_CLASS: u64 = 0;
         const MULTI_FRAME_CLASS: u64 = 2;
         let index = application_data(self.file, APP2, b"MPF\0").next().and_then(Directory::of_exif);
         let Some(index) = index else { return 1 };
+        // Offsets count from the start of the index.
+        let from_index = &self.file[index.file.as_ptr().addr() - self.file.as_ptr().addr()..];
+        let is_separate = |entry: &&[u8]| match index.uint(&entry[..4]) >> 16 & 0xFF {
+            MULTI_FRAME_CLASS => true,
+            UNDEFINED_CLASS => from_index
+                .get(index.uint(&entry[8..12]) as usize..)
+                .is_some_and(|other| self.is_peer_of(other)),
+            _ => false,
+        };
         let entries = index.bytes(tag::MULTI_PICTURE_ENTRIES).unwrap_or_default().chunks_exact(ENTRY_BYTES);
-        1 + entries.skip(1).filter(|entry| index.uint(&entry[..4]) >> 16 & 0xFF == MULTI_FRAME_CLASS).count()
+        1 + entries.skip(1).take(MAX_ENTRIES).filter(is_separate).count()
+    }
+
+    /// A map is usually smaller than its picture, and always says what it is, in XMP or as ISO 21496 asks.
+    fn is_peer_of(&self, other: &[u8]) -> bool {
+        let is_map = |xmp: &[u8]| {
+            [&b"hdrgm"[..], b"apdi", b"GainMap", b"depth", b"Depth"]
+                .iter()
+                .any(|word| memchr::memmem::find(xmp, word).is_some())
+        };
+        let has_same_size =
+            |other: Jpeg| (other.frame.width, other.frame.height) == (self.frame.width, self.frame.height);
+        !xmp(other).is_some_and(is_map)
+            && application_data(other, APP2, b"urn:iso:std:iso:ts:21496").next().is_none()
+            && Jpeg::parse(other).is_some_and(has_same_size)
     }
 
     /// A large profile is split over several numbered segments, which this joins in order.

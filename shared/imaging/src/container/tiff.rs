@@ -37,6 +37,7 @@ pub mod tag {
     pub const JPEG_OFFSET: u16 = 513;
     pub const CHROMA_SUBSAMPLING: u16 = 530;
     pub const XMP: u16 = 700;
+    pub const DEPTH: u16 = 32997;
     pub const COPYRIGHT: u16 = 33432;
     pub const IPTC: u16 = 33723;
     pub const EXIF_DIRECTORY: u16 = 34665;
@@ -102,9 +103,21 @@ impl<'a> Directory<'a> {
         Self::chain(exif.strip_prefix(b"Exif\0\0").unwrap_or(exif)).next()
     }
 
+    /// The directories of the chain, each followed by its subdirectories, up to [`MAX_DIRECTORIES`] in all.
+    pub fn all(file: &'a [u8]) -> impl Iterator<Item = Self> {
+        let with_children =
+            |directory: Self| iter::once(directory).chain(directory.children(tag::SUB_DIRECTORIES));
+        Self::chain(file).flat_map(with_children).take(MAX_DIRECTORIES)
+    }
+
     /// The directory that a tag points to.
     pub fn child(&self, tag: u16) -> Option<Self> {
-        Self { next_offset: self.numbers(tag).next()?, ..*self }.next_directory()
+        self.children(tag).next()
+    }
+
+    fn children(&self, tag: u16) -> impl Iterator<Item = Self> + use<'a> {
+        let parent = *self;
+        self.numbers(tag).map_while(move |next_offset| Self { next_offset, ..parent }.next_directory())
     }
 
     /// Reads the file's header. It is returned as an empty directory that points to the first real one.

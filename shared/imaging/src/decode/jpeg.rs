@@ -55,7 +55,7 @@ impl Source for JpegSource<'_> {
     }
 
     fn pages(&self) -> usize {
-        self.jpeg.views()
+        self.jpeg.separate_pictures()
     }
 
     fn window_for(&self, need: Need, max_pixels: u64) -> Window {
@@ -69,9 +69,9 @@ impl Source for JpegSource<'_> {
         let fits = |area, eighths| size_at(area, eighths).pixels() <= max_pixels;
         // Above a half, the decoder's scaling is slower than none.
         let quickest = (1..=4).find(|&eighths| scale(eighths) >= need.scale * MIN_OVERSAMPLING).unwrap_or(8);
-        // Decoding the whole picture finds any damage in it.
-        let area =
-            if fits(whole.area, quickest) { whole.area } else { need.aligned_area(turbojpeg::AREA_PITCH) };
+        // Decoding the whole picture finds any damage in it, and libjpeg-turbo can do no less with an unusual sampling.
+        let is_whole = fits(whole.area, quickest) || !frame.has_usual_sampling();
+        let area = if is_whole { whole.area } else { need.aligned_area(turbojpeg::AREA_PITCH) };
         let fitting = (1..=quickest).rfind(|&eighths| fits(area, eighths));
         let eighths = fitting.filter(|&eighths| scale(eighths) >= need.scale).unwrap_or(quickest);
         // A progressive JPEG is held whole, at two bytes for each coefficient, until its last scan has been read.
@@ -113,7 +113,8 @@ impl Source for JpegSource<'_> {
     fn own_data(&self, max_bytes: usize) -> Option<Vec<u8>> {
         let is_usable =
             self.jpeg.frame.is_supported_by_browsers() && matches!(self.colour_space(), ColourSpace::Srgb);
-        let stripped = is_usable.then(|| self.jpeg.stripped())?;
+        // libjpeg smooths a picture that lacks some scans, and would not smooth its copy.
+        let stripped = (is_usable && self.jpeg.has_every_scan()).then(|| self.jpeg.stripped())?;
         if stripped.len() - stripped.len() / MAX_SAVING_DIVISOR > max_bytes {
             return None;
         }

@@ -27,6 +27,8 @@ use crate::{
     window::{Need, Window},
 };
 
+const MAX_PAGES: usize = 10_000;
+
 /// A file whose header has been read.
 pub struct ImageFile<'a> {
     pub image_type: ImageType,
@@ -74,7 +76,7 @@ pub fn open(file: &[u8], max_pixels: u64) -> Result<ImageFile<'_>> {
 impl ImageFile<'_> {
     /// See [`Source::pages`].
     pub fn pages(&self) -> u32 {
-        self.source.pages().max(1) as u32
+        self.source.pages().clamp(1, MAX_PAGES) as u32
     }
 
     /// See [`Source::window_for`].

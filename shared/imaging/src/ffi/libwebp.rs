@@ -6,7 +6,7 @@ use image::RgbImage;
 use libwebp_sys as sys;
 use webp::{WebPConfig, WebPEncodingError};
 
-use crate::size::Size;
+use crate::{container::vp8, size::Size};
 
 /// Encodes luma, and two chroma planes of half its width and height, rounded up.
 pub fn encode_planes(
@@ -47,12 +47,9 @@ pub fn encode_planes(
 /// libwebp would also take a whole file or a lossless picture here, so the chunk's signature is checked first. That keeps
 /// uploads away from its other parsers.
 pub fn decode_lossy(chunk: &[u8], size: Size) -> Option<RgbImage> {
-    let &[tag, _, _, 0x9D, 0x01, 0x2A, width_low, width_high, height_low, height_high, ..] = chunk else {
-        return None;
-    };
-    let side = |low, high| u32::from(u16::from_le_bytes([low, high]) & 0x3FFF);
+    let &[tag, _, _, 0x9D, 0x01, 0x2A, ..] = chunk else { return None };
     let is_key_frame = tag & 1 == 0;
-    if !is_key_frame || Size::new(side(width_low, width_high), side(height_low, height_high)) != size {
+    if !is_key_frame || vp8::size(chunk) != Some(size) {
         return None;
     }
     let mut rgb = RgbImage::new(size.width, size.height);

@@ -129,7 +129,9 @@ fn in_avif(file: &[u8], secret: &[u8], rng: &mut Rng) -> Vec<u8> {
     let unit = |header: &[u8]| {
         [&header[..1], &[(header.len() + secret.len()) as u8], &header[1..], secret, &[0x80]].concat()
     };
-    match rng.u8(..6) {
+    match rng.u8(..7) {
+        // A crop of negative width is ignored.
+        6 => properties.push((b"clap", [&[0xFF; 32][secret.len()..], secret].concat())),
         0 => properties[rng.usize(..4)].1.extend(secret),
         1 => properties.push((*rng.choice(&[b"udes", b"free"]).unwrap(), secret.to_vec())),
         2 => data = inserted(&data, 2, &unit(&[0x7A])),

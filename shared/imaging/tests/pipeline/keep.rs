@@ -98,6 +98,25 @@ fn a_picture_that_cannot_be_kept_is_treated_as_if_no_quality_were_given() {
 }
 
 #[test]
+fn alphas_that_decoders_ignore_do_not_come_to_life() {
+    let file =
+        convert(&write_png(&RgbaImage::from_fn(8, 8, |x, _| [x as u8 * 30, 0, 9, 255].into())), "format=png")
+            .bytes;
+    let data = memchr::memmem::find(&file, b"IDAT").unwrap() - 4;
+    let too_many = &with_chunk(&file, b"tRNS", &[0; 20])[33..][..32];
+    let file = [&file[..data], too_many, &file[data..]].concat();
+    assert!(read_png(&convert(&file, "quality=keep").bytes) == read_png(&file));
+}
+
+#[test]
+fn a_progressive_jpeg_that_lacks_scans_is_encoded_anew() {
+    let file = fixture("colour/progressive.jpg");
+    let second_scan = memchr::memmem::find_iter(&file, b"\xFF\xDA").nth(1).unwrap();
+    let rough = [&file[..second_scan], b"\xFF\xD9"].concat();
+    assert!(convert(&rough, "quality=keep") == convert(&rough, ""));
+}
+
+#[test]
 fn a_panorama_that_webp_could_not_hold_is_kept_whole() {
     let panorama = convert(&write_png(&photo(17_000, 8, 5)), "format=jpeg");
     let kept = convert(&panorama.bytes, "quality=keep");

@@ -12,7 +12,7 @@ fn pages(file: &[u8]) -> u32 {
 #[test]
 fn only_the_fixtures_with_two_pictures_have_two_pages() {
     for (name, file) in fixtures(&["colour", "alpha", "animated"]) {
-        let has_two = ["colour/two-pages.tif", "colour/second-is-primary.heic"].contains(&name.as_str());
+        let has_two = name.contains("/two-") || name.contains("second-is-primary");
         assert_eq!(pages(&file), 1 + u32::from(has_two), "{name}");
     }
 }
@@ -36,6 +36,13 @@ fn a_tiff_has_as_many_pages_as_it_has_directories_of_pages() {
     assert_eq!(pages(&tiff_with_directories(&[thumbnail, page, thumbnail, 0])), 3);
     assert_eq!(pages(&tiff_with_directories(&[page; 499])), 500);
 
+    assert_eq!(pages(&tiff_picture(&photo(8, 8, 9), vec![(330, Directory(vec![(254, Number(page))]))])), 2);
+    assert_eq!(
+        pages(&tiff_picture(&photo(8, 8, 9), vec![(330, Directory(vec![(254, Number(thumbnail))]))])),
+        1
+    );
+    assert_eq!(pages(&tiff_picture(&photo(8, 8, 9), vec![(32997, Number(5))])), 5);
+
     let mut looped = tiff_with_directories(&[]);
     let end = looped.len();
     looped.copy_within(4..8, end - 4);
@@ -44,12 +51,19 @@ fn a_tiff_has_as_many_pages_as_it_has_directories_of_pages() {
 
 #[test]
 fn a_stereo_jpeg_has_two_pages_and_one_with_a_preview_or_a_gain_map_has_one() {
-    for (kind, expected) in [(0x02_0002, 2), (0x01_0001, 1), (0x05_0000, 1), (0, 1)] {
-        let entries = numbers(&[0x2002_0002, 0, 0, 0, kind, 0, 0, 0]);
+    let card = fixture("colour/baseline.jpg");
+    let gain_map = with_segment(&card, 0xE2, &[b"urn:iso:std:iso:ts:21496:-1\0"]);
+    let small = convert(&card, "format=jpeg width=48").bytes;
+    for (kind, second, expected) in
+        [(0x02_0002, &card, 2), (0, &card, 2), (0x01_0001, &card, 1), (0, &gain_map, 1), (0, &small, 1)]
+    {
+        // The index has 58 bytes, and the first picture's own segments follow it.
+        let entries = numbers(&[0x2002_0002, 0, 0, 0, kind, 0, 58 + card.len() as u32 - 2, 0]);
         let index = [&b"MM\0*\0\0\0\x08\0\x01\xB0\x02\0\x07"[..], &numbers(&[32, 26, 0]), &entries].concat();
         assert_eq!(
-            pages(&with_segment(&fixture("colour/baseline.jpg"), 0xE2, &[b"MPF\0", &index])),
-            expected
+            pages(&[&with_segment(&card, 0xE2, &[b"MPF\0", &index])[..], second].concat()),
+            expected,
+            "{kind}"
         );
     }
 }

@@ -24,7 +24,9 @@ pub fn rebuild(png: &Png, mut reader: Reader) -> Option<Vec<u8>> {
             let (palette, alphas) =
                 (info.palette.as_deref()?.to_vec(), info.trns.as_deref().unwrap_or_default().to_vec());
             let used = used_indices(&mut reader)?;
-            (only_used(&palette, 3, &used), only_used(&alphas, 1, &used))
+            // Decoders ignore alphas that outnumber the colours.
+            let alphas = if 3 * alphas.len() <= palette.len() { &alphas[..] } else { &[] };
+            (only_used(&palette, 3, &used), only_used(alphas, 1, &used))
         }
         ColorType::Grayscale => (Vec::new(), transparency.get(..2).unwrap_or_default().to_vec()),
         ColorType::Rgb => (Vec::new(), transparency.get(..6).unwrap_or_default().to_vec()),

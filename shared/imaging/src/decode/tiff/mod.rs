@@ -33,7 +33,10 @@ impl Source for Page<'_> {
     }
 
     fn pages(&self) -> usize {
-        Directory::chain(self.directory.file).filter(page::is_page).count()
+        // If even the picture that is shown is marked as a preview, the marks mean nothing.
+        let counts = |directory: &Directory| page::is_page(directory) || !page::is_page(&self.directory);
+        let slices = |directory: Directory| directory.number(tag::DEPTH).unwrap_or(1).max(1) as usize;
+        Directory::all(self.directory.file).filter(counts).map(slices).sum()
     }
 
     fn decode(&self, _window: Window) -> Result<Decoded<'_>> {
