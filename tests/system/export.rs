@@ -3,6 +3,7 @@
 use std::{collections::BTreeSet, fs, os::unix::fs::MetadataExt};
 
 use image::ImageFormat;
+use imgpress_model::output::{Format, OutputSpec};
 use imgpress_tests::{
     Client,
     pictures::{damaged, dimensions, photo, picture},
@@ -12,14 +13,19 @@ use imgpress_tests::{
 use serde_json::{Value, json};
 use walkdir::WalkDir;
 
-/// Each file of a project with its owner, its labels and its bytes.
+/// Each file of a project with its owner, its labels and its bytes. A JPEG is transcoded, so its pixels stand for those.
 async fn contents(key: &Client) -> BTreeSet<(String, Vec<u8>)> {
     let mut contents = BTreeSet::new();
     for file in key.list("/project/files").await {
         let user = key.get(&format!("/project/users/{}", text(&file["user_id"]))).await.is(200);
         let fields = "filename folder tags classifier metadata visibility mime_type width height".split(' ');
         let description = json!([user["external_id"], Vec::from_iter(fields.map(|name| &file[name]))]);
-        contents.insert((description.to_string(), key.fetch(&file).await.bytes.to_vec()));
+        let mut bytes = key.fetch(&file).await.bytes.to_vec();
+        if file["mime_type"] == "image/jpeg" {
+            let png = OutputSpec { format: Format::Png, ..OutputSpec::default() };
+            bytes = imgpress_imaging::compress(&bytes, &[png], u64::MAX).unwrap().outputs.remove(0).bytes;
+        }
+        contents.insert((description.to_string(), bytes));
     }
     contents
 }
@@ -30,7 +36,7 @@ fn saved_files(served: &Served) -> Vec<walkdir::DirEntry> {
 }
 
 #[tokio::test(flavor = "multi_thread")]
-async fn an_export_imported_into_another_project_has_the_same_bytes_owners_and_labels() {
+async fn an_export_imported_into_another_project_has_the_same_pictures_owners_and_labels() {
     let served = Served::new().await;
     let world = &served.world;
     let labels = [

@@ -9,6 +9,7 @@ from statistics import mean
 
 import pictures
 from comparison import equal_score, sharp, with_range
+from graphics import graphics
 from limits import limits
 from PIL import Image
 from renders import render
@@ -83,7 +84,7 @@ def variants(photos: list[Path], _scratch: Path) -> None:
 
 def main() -> None:
     parts: dict[str, Callable[[list[Path], Path], None]] = {
-        part.__name__: part for part in (sharp, equal_score, auto, variants, render, limits)
+        part.__name__: part for part in (sharp, equal_score, graphics, auto, variants, render, limits)
     }
     wanted = sys.argv[1:] or list(parts)
     if not set(wanted) <= set(parts):

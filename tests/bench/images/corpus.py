@@ -43,8 +43,17 @@ def faults(folder: Path, entry: dict[str, str], output: Path) -> Iterator[str]:
             tolerance = TOLERANCE if picture.format == "PNG" else LOSSY_TOLERANCE
             if entry["reference"] and (error := distance(picture, folder / entry["reference"])) > tolerance:
                 yield f"is {error:.1f} levels from its reference"
-        if entry["format"] == output.suffix[1:] and output.stat().st_size > source.stat().st_size:
+        if entry["format"] == output.suffix[1:] and has_grown(source, output):
             yield "grew"
+
+
+def has_grown(source: Path, output: Path) -> bool:
+    """An output may be larger than its source only if the source's own data cannot be kept."""
+    if output.stat().st_size <= source.stat().st_size:
+        return False
+    kept = output.with_stem("kept")
+    measure(*compress(source, kept, quality="keep"))
+    return kept.stat().st_size < output.stat().st_size
 
 
 def shape_faults(entry: dict[str, str], picture: Image.Image, result: dict[str, object]) -> Iterator[str]:

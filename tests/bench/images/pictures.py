@@ -65,7 +65,10 @@ def upright(photo: Path) -> Image.Image:
 def score(original: Image.Image, output: Path) -> float:
     """SSIMULACRA2 against `original`, scaled to the output's size."""
     with Image.open(output) as decoded:
-        reference = original.resize(decoded.size, Image.Resampling.LANCZOS)
-        pixels = reference.tobytes() + decoded.convert("RGB").tobytes()
+        return ssimulacra2(original.resize(decoded.size, Image.Resampling.LANCZOS), decoded.convert("RGB"))
+
+
+def ssimulacra2(reference: Image.Image, distorted: Image.Image) -> float:
+    pixels = reference.tobytes() + distorted.tobytes()
     command = [str(BUILD / "examples/score"), *map(str, reference.size)]
     return float(subprocess.run(command, input=pixels, capture_output=True, check=True).stdout)

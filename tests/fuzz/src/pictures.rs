@@ -5,20 +5,27 @@
 
 use imgpress_imaging::compress;
 use imgpress_model::{
+    edits::Crop,
     media::ImageType,
-    output::{Format, OutputSpec, Quality},
+    output::{Format, KeepData, OutputSpec, Quality},
 };
 
 const MAX_PIXELS: u64 = 20_000;
+/// This is less than the seeds have, so that only part of one is decoded.
+const MAX_PIXELS_OF_A_CROP: u64 = 4_000;
 
 pub fn pipeline(file: &[u8], kind: ImageType) {
-    // Encoding takes most of the time, so half of the runs only decode. The file's length chooses which.
-    let spec = match (file.len() % 8, kind) {
-        (0..4, _) => None,
+    // Encoding takes most of the time, so some runs only decode. The file's length chooses which.
+    let (choice, small) = (file.len() % 8, OutputSpec { width: Some(9), ..OutputSpec::default() });
+    let spec = match (choice, kind) {
+        (0..2, _) => None,
+        (2, _) => Some(OutputSpec { crop: Some(Crop { x: 60, y: 30, width: 9, height: 9 }), ..small }),
         // A small output exercises scaled decoding, resizing and the colour conversions.
-        (4..7, _) => Some(OutputSpec { width: Some(9), format: Format::Png, ..OutputSpec::default() }),
-        // An output of the file's own format and size exercises the code that strips metadata. A WebP output
-        // also makes the pipeline decode every frame of an animation.
+        (3, _) => Some(small),
+        (4, _) => Some(OutputSpec { format: Format::Png, ..small }),
+        (5..7, _) => Some(OutputSpec { keep_data: Some(KeepData::AnyFormat), ..OutputSpec::default() }),
+        // An output of the file's own format and size may reuse its data. A WebP output also makes the pipeline decode
+        // every frame of an animation.
         (_, ImageType::Jpeg) => Some(at_highest_quality(Format::Jpeg)),
         (_, ImageType::Png) if !file.windows(4).any(|name| name == b"acTL") => {
             Some(at_highest_quality(Format::Png))
@@ -26,7 +33,8 @@ pub fn pipeline(file: &[u8], kind: ImageType) {
         (_, ImageType::Avif) => Some(at_highest_quality(Format::Avif)),
         _ => Some(at_highest_quality(Format::Webp)),
     };
-    for output in compress(file, spec.as_slice(), MAX_PIXELS).into_iter().flat_map(|done| done.outputs) {
+    let max_pixels = if choice == 2 { MAX_PIXELS_OF_A_CROP } else { MAX_PIXELS };
+    for output in compress(file, spec.as_slice(), max_pixels).into_iter().flat_map(|done| done.outputs) {
         compress(&output.bytes, &[], MAX_PIXELS).expect("an output decodes");
     }
 }

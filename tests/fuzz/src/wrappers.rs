@@ -11,14 +11,17 @@ use imgpress_imaging::internals::{
 /// allocates.
 const SIZE: Size = Size { width: 96, height: 64 };
 
-/// The file's last byte chooses the arguments.
+/// The file's last bytes choose the arguments.
 pub fn turbojpeg(bytes: &[u8]) {
     let Some((&choice, file)) = bytes.split_last() else { return };
     let layout = [Layout::Grey, Layout::Rgb, Layout::Cmyk, Layout::Rgb][usize::from(choice & 3)];
-    if let Ok(decoded) = turbojpeg::decompress(file, SIZE, layout, u32::from(choice >> 2 & 15)) {
+    let field = |nth: usize| u32::from(file.iter().nth_back(nth).copied().unwrap_or(0) % 128);
+    let area = Size::new(field(0), field(1)).at(field(2) & !7, field(3));
+    let area = file.len().is_multiple_of(2).then_some(area);
+    if let Ok(decoded) = turbojpeg::decompress(file, SIZE, layout, u32::from(choice >> 2 & 15), area) {
         assert_eq!(decoded.samples.len() as u64, decoded.size.pixels() * layout as u64);
         let [transpose, flip_x, flip_y] = [5, 6, 7].map(|bit| choice >> bit & 1 == 1);
-        turbojpeg::turn_upright(file, Orientation { transpose, flip_x, flip_y });
+        turbojpeg::transcode(file, Orientation { transpose, flip_x, flip_y }, choice & 1 == 1);
     }
 }
 
@@ -52,8 +55,7 @@ pub fn libwebp(bytes: &[u8]) {
     let size = Size::new((width % 40).into(), (height % 40).into());
     let plane = |size: Size| bytes.iter().copied().cycle().take(size.pixels() as usize).collect::<Vec<_>>();
     let [mut luma, mut cb, mut cr] = [size, size.halved(), size.halved()].map(plane);
-    let pixels = libwebp::Pixels::Planes { size, planes: [&mut luma, &mut cb, &mut cr] };
-    let _ = libwebp::encode(pixels, |config| {
-        (config.method, config.lossless) = ((flags & 7).into(), (flags >> 7).into())
-    });
+    let defaults = webp::WebPConfig::new().expect("libwebp starts");
+    let config = webp::WebPConfig { method: (flags & 7).into(), lossless: (flags >> 7).into(), ..defaults };
+    let _ = libwebp::encode_planes(size, [&mut luma, &mut cb, &mut cr], &config);
 }
