@@ -31,11 +31,11 @@ pub fn encode(picture: &DynamicImage, quality: Quality, method: Method) -> Resul
     let encoded = match estimate::lossy_bytes(picture, quality, method)? {
         Some(lossy_bytes) => {
             let budget = Budget { lossy_bytes, growth, slack: ESTIMATE_SLACK };
-            lossless(picture, quality, method, budget)?.map_or_else(lossy, Ok)?
+            lossless(picture, quality, method, budget).map_or_else(lossy, Ok)?
         }
         None => {
             let lossy = lossy()?;
-            lossless(picture, quality, method, Budget::beside(&lossy, growth))?.unwrap_or(lossy)
+            lossless(picture, quality, method, Budget::beside(&lossy, growth)).unwrap_or(lossy)
         }
     };
     Ok((encoded, quality))
@@ -48,7 +48,7 @@ fn at_automatic_quality(picture: &DynamicImage, method: Method) -> Result<(Encod
         return Ok((lossy, quality));
     }
     let growth = if is_harmed { MAX_LOSSLESS_GROWTH } else { method.lossless_growth() };
-    let Some(mut lossless) = lossless(picture, quality, method, Budget::beside(&lossy, growth))? else {
+    let Some(mut lossless) = lossless(picture, quality, method, Budget::beside(&lossy, growth)) else {
         return Ok((lossy, quality));
     };
     lossless.score =
@@ -71,7 +71,7 @@ impl Budget {
 
 /// The exact pixels, if they take no more than lossy coding does. Otherwise fewer colours or, if those are still too many,
 /// the exact pixels, within the budget's growth. Only the one that is expected to fit is encoded.
-fn lossless(picture: &DynamicImage, quality: u8, method: Method, budget: Budget) -> Result<Option<Encoded>> {
+fn lossless(picture: &DynamicImage, quality: u8, method: Method, budget: Budget) -> Option<Encoded> {
     let Budget { lossy_bytes, growth, slack } = budget;
     let exact_bytes = estimate::lossless_bytes(picture);
     let should_reduce = exact_bytes > lossy_bytes && method.effort > Effort::Least;
@@ -81,9 +81,10 @@ fn lossless(picture: &DynamicImage, quality: u8, method: Method, budget: Budget)
         None => (picture, 100, exact_bytes),
     };
     if expected_bytes > lossy_bytes * growth {
-        return Ok(None);
+        return None;
     }
-    let bytes = webp::lossless(pixels, method.effort)?;
+    // On the largest pictures it runs out of memory where lossy coding does not.
+    let bytes = webp::lossless(pixels, method.effort).ok()?;
     let fits = bytes.len() as f64 <= lossy_bytes * growth * slack;
-    Ok(fits.then_some(Encoded { bytes, format: Format::Webp, frames: 1, quality, score: None }))
+    fits.then_some(Encoded { bytes, format: Format::Webp, frames: 1, quality, score: None })
 }
