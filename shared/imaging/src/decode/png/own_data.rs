@@ -1,11 +1,10 @@
 //! Rebuilds a PNG around its compressed pixels, with nothing that they do not use.
 
-use std::io::{self, Read};
+use std::io::{self, Cursor, Read};
 
 use flate2::{Compression, bufread::ZlibDecoder, write::ZlibEncoder};
-use png::{ColorType, Info};
+use png::{ColorType, Info, Reader};
 
-use super::Reader;
 use crate::container::png::{Png, png_file};
 
 const HEADER_BYTES: usize = 13;
@@ -14,7 +13,7 @@ const INTERLACED_PASSES: [[u32; 4]; 7] =
     [[0, 0, 8, 8], [4, 0, 8, 8], [0, 4, 4, 8], [2, 0, 4, 4], [0, 2, 2, 4], [1, 0, 2, 2], [0, 1, 1, 2]];
 
 /// `reader` has read the header of `png`, and gives samples as they are stored.
-pub fn rebuild(png: &Png, mut reader: Reader) -> Option<Vec<u8>> {
+pub fn rebuild(png: &Png, mut reader: Reader<Cursor<&[u8]>>) -> Option<Vec<u8>> {
     let info = reader.info();
     let stream = exact_stream(png.all(*b"IDAT").collect::<Vec<_>>().concat(), inflated_bytes(info))?;
     // The decoder ignores a `tRNS` chunk that is out of place.
@@ -64,7 +63,7 @@ fn exact_stream(mut data: Vec<u8>, length: u64) -> Option<Vec<u8>> {
     encoder.finish().ok().filter(|_| found == length)
 }
 
-fn used_indices(reader: &mut Reader) -> Option<[bool; 256]> {
+fn used_indices(reader: &mut Reader<Cursor<&[u8]>>) -> Option<[bool; 256]> {
     let (bits, width) = (reader.info().bit_depth as usize, reader.info().width as usize);
     let mut samples = vec![0; reader.output_buffer_size()?];
     let row_bytes = reader.next_frame(&mut samples).ok()?.line_size;
