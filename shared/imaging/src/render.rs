@@ -28,8 +28,8 @@ const EQUAL_QUALITIES: [[u8; 3]; 11] = [
     [100, 96, 95],
 ];
 
-/// The spec to plan by. If the format is automatic, this has the one that holds the shortest sides among those that may be
-/// chosen. That is WebP if the client takes it, so only then is an animation kept.
+/// The spec to plan by. An automatic format is chosen only after decoding, so this has the candidate with the lowest limit
+/// on a side. If the client takes WebP it is that one, and only then is an animation kept.
 pub fn spec(options: &RenderOptions) -> OutputSpec {
     let format = match options.format {
         FormatChoice::Exactly(format) => format,

@@ -110,7 +110,7 @@ impl<'a> Heif<'a> {
 
     /// How many pictures stand on their own. Thumbnails, auxiliary pictures and the parts of a derived one do not.
     pub fn separate_pictures(&self) -> usize {
-        // A `tmap` item is not counted. It is derived from a picture, which is, and then from that picture's gain map.
+        // A `tmap` item has two inputs: first a picture, which counts, and then its gain map, which does not.
         let mut tone_maps = BTreeSet::new();
         let dependent = |&(kind, from, to): &(FourCc, u32, u32)| match &kind {
             b"thmb" | b"auxl" => Some(from),

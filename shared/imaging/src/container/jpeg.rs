@@ -132,7 +132,8 @@ impl<'a> Jpeg<'a> {
         1 + entries.skip(1).take(MAX_ENTRIES).filter(is_separate).count()
     }
 
-    /// A map is usually smaller than its picture, and always says what it is, in XMP or as ISO 21496 asks.
+    /// Whether `other` is a second picture, and not a gain map or a depth map of this one. A map is assumed either to have
+    /// another size, or to say what it is in its XMP or in an ISO 21496 segment.
     fn is_peer_of(&self, other: &[u8]) -> bool {
         let is_map = |xmp: &[u8]| {
             [&b"hdrgm"[..], b"apdi", b"GainMap", b"depth", b"Depth"]

@@ -1,6 +1,6 @@
 //! Reads the layout of a lossy WebP's key frame (RFC 6386), whose data lies in two or more partitions.
 
-use super::reader::Reader;
+use super::{reader::Reader, webp::from_u24};
 use crate::size::Size;
 
 const HEADER_BYTES: usize = 10;
@@ -23,7 +23,7 @@ pub fn size(frame: &[u8]) -> Option<Size> {
 
 impl<'a> Frame<'a> {
     pub fn parse(frame: &'a [u8]) -> Option<Self> {
-        let length = |[low, middle, high]: [u8; 3]| u32::from_le_bytes([low, middle, high, 0]) as usize;
+        let length = |field| from_u24(field) as usize;
         let mut fields = Reader(frame);
         let header = fields.array()?;
         let first = fields.take(length(*header.first_chunk()?) >> KIND_BITS)?;

@@ -68,7 +68,7 @@ impl<'a> Webp<'a> {
         }
     }
 
-    /// The picture of a still file. Browsers ignore an alpha plane that the header does not announce.
+    /// The picture of a still file. libwebp's demuxer ignores an alpha plane that the header does not announce.
     pub fn picture(&self) -> Option<Picture<'a>> {
         Some(match Picture::among(self.body())? {
             Picture::Lossy { colour, .. } if !self.has_flag(ALPHA_FLAG) => {
@@ -83,8 +83,8 @@ impl<'a> Webp<'a> {
         self.0.get(12..).unwrap_or_default()
     }
 
-    /// A copy with only the chunks that show the picture, in which `change` has replaced the picture or each frame's. That is
-    /// also given the frame. `None` if the picture data is cut short.
+    /// A copy with only the chunks that show the picture. `change` is called with each picture, and with its frame in an
+    /// animation, and returns the picture to write. `None` if it returns that, or if the picture data is cut short.
     pub fn rebuilt(
         &self,
         change: impl Fn(Picture<'a>, Option<&AnimationFrame>) -> Option<Picture<'a>>,
@@ -224,7 +224,7 @@ fn u24(value: u32) -> [u8; 3] {
     [low, middle, high]
 }
 
-fn from_u24([low, middle, high]: [u8; 3]) -> u32 {
+pub(super) fn from_u24([low, middle, high]: [u8; 3]) -> u32 {
     u32::from_le_bytes([low, middle, high, 0])
 }
 

@@ -83,7 +83,8 @@ impl Source for HeicSource<'_> {
         self.heif.separate_pictures()
     }
 
-    /// Only to stay within the limit, tiles are left out, or else reduced as soon as they are decoded.
+    /// A picture over the limit is decoded only in the tiles that are needed. If that is still too much, each tile is
+    /// reduced as soon as it is decoded.
     fn window_for(&self, need: Need, max_pixels: u64) -> Window {
         let whole = Window::whole(&self.header());
         let area = if whole.largest_picture.pixels() <= max_pixels {

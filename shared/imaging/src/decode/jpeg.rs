@@ -23,7 +23,7 @@ const FORMAT_NAME: &str = "JPEG";
 /// The decoder's own scaling causes aliasing. It is therefore asked for at least this many times the size of
 /// the output, and the resize step, which has a better filter, does the rest.
 const MIN_OVERSAMPLING: f64 = 1.3;
-/// Transcoding seldom saves more than one byte in this many.
+/// Transcoding is assumed to save at most one byte in this many.
 const MAX_SAVING_DIVISOR: usize = 4;
 
 pub struct JpegSource<'a> {
@@ -69,7 +69,8 @@ impl Source for JpegSource<'_> {
         let fits = |area, eighths| size_at(area, eighths).pixels() <= max_pixels;
         // Above a half, the decoder's scaling is slower than none.
         let quickest = (1..=4).find(|&eighths| scale(eighths) >= need.scale * MIN_OVERSAMPLING).unwrap_or(8);
-        // Decoding the whole picture finds any damage in it, and libjpeg-turbo can do no less with an unusual sampling.
+        // The whole picture is preferred, since decoding it finds any damage. libjpeg-turbo cannot decode just a part of
+        // one that has an unusual sampling.
         let is_whole = fits(whole.area, quickest) || !frame.has_usual_sampling();
         let area = if is_whole { whole.area } else { need.aligned_area(turbojpeg::AREA_PITCH) };
         let fitting = (1..=quickest).rfind(|&eighths| fits(area, eighths));

@@ -31,7 +31,7 @@ pub trait Source {
         true
     }
 
-    /// A file with just the same pixels, upright and in sRGB, in which every byte has been shown to belong to the picture.
+    /// A file with just the same pixels, upright and in sRGB, with only the data that a decoder reads to show them.
     /// `None` if such a file cannot be made without encoding the picture again.
     ///
     /// It takes as long as a few decodings, so it may give up at once if the result would be well over `max_bytes`.

@@ -3,14 +3,14 @@
 use foldhash::{HashSet, HashSetExt};
 use image::{DynamicImage, GenericImageView, imageops};
 
-use super::{method::Method, webp};
+use super::{method::Method, reduce_colours::MAX_COLOURS, webp};
 use crate::failure::Result;
 
 /// The sample takes one part in this many of each band of rows.
 const SAMPLE_DIVISOR: u32 = 8;
 const BLOCK_SIDE: u32 = 16;
 const BAND_ROWS: u32 = 2 * BLOCK_SIDE;
-/// What a lossy file has however small its picture is.
+/// A guess at the part of a lossy file that does not grow with its picture.
 const LOSSY_HEADER_BYTES: usize = 150;
 
 /// The cost of a pixel that does not continue its row or its column, fitted to about 300 codings of graphics. Nine estimates
@@ -18,7 +18,6 @@ const LOSSY_HEADER_BYTES: usize = 150;
 const REPEATED_BITS: f64 = 3.3;
 const NEW_PALETTE_BITS: f64 = 8.3;
 const NEW_TRUE_COLOUR_BITS: f64 = 14.0;
-const PALETTE_COLOURS: usize = 256;
 
 /// Lossy coding treats each block much as if it were alone, so a sample of the blocks stands for them all. `None` if the
 /// picture is too small to sample.
@@ -72,11 +71,11 @@ fn lossless_bits<Pixel: Copy>(pixels: &[Pixel], width: usize, number: impl Fn(Pi
             repeated += 1;
         } else {
             (*slot, new) = (mark, new + 1);
-            if colours.len() <= PALETTE_COLOURS {
+            if colours.len() <= MAX_COLOURS {
                 colours.insert(pixel);
             }
         }
     }
-    let new_bits = if colours.len() <= PALETTE_COLOURS { NEW_PALETTE_BITS } else { NEW_TRUE_COLOUR_BITS };
+    let new_bits = if colours.len() <= MAX_COLOURS { NEW_PALETTE_BITS } else { NEW_TRUE_COLOUR_BITS };
     f64::from(repeated) * REPEATED_BITS + f64::from(new) * new_bits
 }

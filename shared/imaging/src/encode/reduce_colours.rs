@@ -12,7 +12,8 @@ use image::DynamicImage;
 
 use crate::content::largest_step;
 
-const MAX_COLOURS: usize = 256;
+/// The most colours in a lossless WebP's palette.
+pub const MAX_COLOURS: usize = 256;
 /// A picture with more colours than this is largely a photo, which no palette suits.
 const MAX_INPUT_COLOURS: usize = 100_000;
 
@@ -22,7 +23,7 @@ const SMOOTH_CONTRAST: u8 = 5;
 const EDGE_CONTRAST: u8 = 20;
 
 /// The tolerance on an edge, in levels of brightness. The `graphics` benchmark checks that this looks no worse than lossy
-/// WebP of the same quality.
+/// WebP at quality 80.
 const TOLERANCE_PER_QUALITY: f32 = 0.4;
 const MAX_TOLERANCE: f32 = 12.0;
 /// How much an error counts beside one in brightness. Lossy WebP blurs chroma along edges, but keeps alpha exact.
@@ -54,7 +55,7 @@ pub fn reduce(picture: &DynamicImage, quality: u8) -> Option<DynamicImage> {
     }
     let nearest = |colour| Some((colour, palette.nearest(colour)?.0));
     let mut replacements: HashMap<_, _> = colours.iter().filter_map(|(colour, _)| nearest(*colour)).collect();
-    // Two entries can be too close to tell apart.
+    // Two entries can have the same position, and each must still stand for itself.
     replacements.extend(palette.colours.iter().map(|colour| (*colour, *colour)));
     let mut reduced = picture.clone();
     match &mut reduced {

@@ -1,7 +1,7 @@
 //! Rebuilds a WebP around its coded streams, each cut to what a decoder reads of it.
 //!
-//! A stream does not say where it ends, and decoders ignore whatever follows. But they do fail if it ends too soon, so its
-//! true end is that of the shortest start of it that still decodes.
+//! A stream does not say where it ends, and decoders ignore whatever follows. But they do fail if it ends too soon, so the
+//! shortest prefix that still decodes is the whole stream.
 
 use super::picture;
 use crate::{
@@ -13,7 +13,8 @@ use crate::{
     size::Size,
 };
 
-/// libwebp's arithmetic coder ends with up to this many bytes that no decoder needs.
+/// libwebp's encoder ends a stream with a few bytes that its decoder does not read. No output in our tests had more than
+/// this many. A stream that has more is cut, and keeps its pixels.
 const FLUSH_BYTES: usize = 3;
 
 /// `None` if a stream is damaged, or a frame lies partly outside the canvas, where nothing would show it.
