@@ -1,6 +1,6 @@
 //! What a successful run of the pipeline returns.
 
-use imgpress_model::output::OutputInfo;
+use imgpress_model::{output::OutputInfo, perceptual_hash::PerceptualHash};
 use serde::{Deserialize, Serialize};
 
 #[derive(Debug, Clone, PartialEq)]
@@ -15,6 +15,8 @@ pub struct Compressed {
     pub outputs: Vec<Output>,
     /// The main output's ThumbHash, in base64.
     pub placeholder: String,
+    /// Of the first frame of the largest output. `None` if that has too little detail.
+    pub perceptual_hash: Option<PerceptualHash>,
     /// The capture time, in the form of ISO 8601.
     pub taken_at: Option<String>,
     /// How many pages or separate pictures the input holds. The outputs show only one.
@@ -25,6 +27,7 @@ pub struct Compressed {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Summary {
     pub placeholder: String,
+    pub perceptual_hash: Option<PerceptualHash>,
     pub taken_at: Option<String>,
     pub pages: u32,
 }

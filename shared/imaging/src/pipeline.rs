@@ -4,6 +4,7 @@ use std::panic::{self, AssertUnwindSafe};
 
 use imgpress_model::{
     output::{Failure, OutputSpec},
+    perceptual_hash::PerceptualHash,
     render::RenderOptions,
 };
 
@@ -17,7 +18,7 @@ use crate::{
     output::{Compressed, Output, Summary},
     pixels::ownership::lend_then_give_to_last,
     plan::{self, Plan},
-    steps::{keep, placeholder, resize::Scaling, still, transform},
+    steps::{keep, perceptual_hash, placeholder, resize::Scaling, still, transform},
     task::{Coding, Task},
 };
 
@@ -36,12 +37,13 @@ pub fn render(input: &[u8], options: RenderOptions, max_pixels: u64) -> Result<O
 fn collect(input: &[u8], task: &Task, max_pixels: u64) -> Result<Compressed> {
     let mut outputs = Vec::new();
     let limits = Limits { max_pixels, time: None };
-    let Summary { placeholder, taken_at, pages } =
+    let Summary { placeholder, perceptual_hash, taken_at, pages } =
         compress_each(input, task, limits, &mut |index, output| outputs.push((index, output)))?;
     outputs.sort_by_key(|(index, _)| *index);
     Ok(Compressed {
         outputs: outputs.into_iter().map(|(_, output)| output).collect(),
         placeholder,
+        perceptual_hash,
         taken_at,
         pages,
     })
@@ -77,10 +79,13 @@ fn run(bytes: &[u8], task: &Task, limits: Limits, emit: Emit) -> Result<Summary>
         emit,
         animations: Vec::new(),
         placeholder: None,
+        output_to_hash: task.output_to_hash(&plan),
+        perceptual_hash: None,
     };
     outputs.encode_first_frame(first_frame, &plan.outputs, &codings)?;
     outputs.encode_later_frames(later_frames)?;
     Ok(Summary {
+        perceptual_hash: outputs.perceptual_hash.take(),
         placeholder: outputs.finish_animations()?,
         taken_at: metadata.taken_at(),
         pages: file.pages(),
@@ -97,6 +102,8 @@ struct OutputsInProgress<'a> {
     /// The animated outputs, which have yet to get their later frames.
     animations: Vec<(&'a Plan, AnimatedWebp)>,
     placeholder: Option<String>,
+    output_to_hash: Option<usize>,
+    perceptual_hash: Option<PerceptualHash>,
 }
 
 impl<'a> OutputsInProgress<'a> {
@@ -108,6 +115,9 @@ impl<'a> OutputsInProgress<'a> {
             let picture = transform::whole(pixels, plan, format, input)?;
             if plan.index == 0 {
                 self.placeholder = Some(placeholder::thumbhash(&picture)?);
+            }
+            if self.output_to_hash == Some(plan.index) {
+                self.perceptual_hash = perceptual_hash::of(&picture);
             }
             if let Some(bytes) = plan.spec.keep_data.and_then(|_| self.own_data.clone()) {
                 let frames = plan.animation.map_or(1, |animation| animation.frames);

@@ -1,5 +1,7 @@
 //! What to make from a file.
 
+use std::cmp::Reverse;
+
 use image::DynamicImage;
 use imgpress_model::{
     output::{Format, OutputSpec, Quality},
@@ -40,6 +42,14 @@ impl Task {
             // Only a render with a side left unbounded can have more.
             Self::Render(_) => Size::new(MAX_RENDER_SIDE, MAX_RENDER_SIDE).pixels(),
         }
+    }
+
+    /// The place of the output that gives the perceptual hash. It is the largest, so that a tiny main output cannot hide
+    /// what a variant shows.
+    pub fn output_to_hash(&self, plan: &RequestPlan) -> Option<usize> {
+        let largest =
+            plan.outputs.iter().min_by_key(|plan| (Reverse(plan.geometry.output.pixels()), plan.index));
+        largest.filter(|_| matches!(self, Self::Specs(_))).map(|plan| plan.index)
     }
 
     /// Decides what has to wait for the decoded `pixels`.

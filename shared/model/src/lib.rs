@@ -13,6 +13,7 @@ mod named;
 pub mod object;
 pub mod output;
 pub mod page;
+pub mod perceptual_hash;
 pub mod plan;
 pub mod preset;
 pub mod rates;

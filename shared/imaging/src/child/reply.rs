@@ -40,8 +40,8 @@ impl Outputs {
 
     pub(super) fn read_all(mut self) -> io::Result<Compressed> {
         let outputs = (0..self.stored.len()).map(|index| self.read(index)).collect::<io::Result<_>>()?;
-        let Summary { placeholder, taken_at, pages } = self.summary;
-        Ok(Compressed { outputs, placeholder, taken_at, pages })
+        let Summary { placeholder, perceptual_hash, taken_at, pages } = self.summary;
+        Ok(Compressed { outputs, placeholder, perceptual_hash, taken_at, pages })
     }
 }
 
@@ -115,7 +115,12 @@ mod tests {
             };
             [line(Message::Output { index, info }), contents[index].clone()].concat()
         };
-        let done = line(Message::Done(Summary { placeholder: String::new(), taken_at: None, pages: 1 }));
+        let done = line(Message::Done(Summary {
+            placeholder: String::new(),
+            perceptual_hash: None,
+            taken_at: None,
+            pages: 1,
+        }));
         let reply = [output(1), output(0), done].concat();
 
         let mut outputs = Reply::read(&reply[..], 2).unwrap().outcome.unwrap().unwrap();

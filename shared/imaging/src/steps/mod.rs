@@ -3,6 +3,7 @@
 mod alpha;
 pub mod keep;
 mod orient;
+pub mod perceptual_hash;
 pub mod placeholder;
 pub mod resize;
 pub mod still;

@@ -16,6 +16,7 @@ mod limits;
 mod metadata;
 mod outputs;
 mod pages;
+mod perceptual_hash;
 mod player;
 mod renders;
 mod support;
