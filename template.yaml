@@ -731,9 +731,9 @@ Resources:
     Properties:
       ServiceToken: !GetAtt AdminFunction.Arn
       ServiceTimeout: 1200
-      LatestMigration: 0016_limits
+      LatestMigration: 0017_file_states
       # `make schema` sets this, so that a change to an SQL function is deployed too.
-      SchemaDigest: sha256-c19eda6fadad15b3
+      SchemaDigest: sha256-702bad99c7334e2a
       Database: !If [HasRds, !GetAtt Database.Endpoint.Address, !Ref DatabaseUrlSecret]
       Snapshot: !If [HasRds, !Ref DatabaseSnapshot, ""]
       # The migrations also set up the Postgres role of compress, so they must run again when its password changes.

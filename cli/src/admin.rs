@@ -66,7 +66,7 @@ async fn on_folder(path: &Path, command: Command) -> Result<Value> {
 async fn on_database(mut settings: Settings, command: Command) -> Result<Value> {
     // These two use the bucket, and an operator's credentials are more often in a profile than in variables.
     let uses_bucket =
-        matches!(command, Command::Audit { .. } | Command::Migrate) && settings.text("BUCKET").is_some();
+        matches!(command, Command::Audit(_) | Command::Migrate) && settings.text("BUCKET").is_some();
     if uses_bucket && settings.text("AWS_ACCESS_KEY_ID").is_none() {
         let account = Account::load().await;
         let credentials = account.credentials().await?;

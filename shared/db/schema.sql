@@ -23,12 +23,13 @@ CREATE TABLE public.jobs (
     error_cause text,
     output_key text COLLATE pg_catalog."C",
     priority text DEFAULT 'normal'::text NOT NULL,
+    is_cancelled boolean DEFAULT false NOT NULL,
     CONSTRAINT jobs_due_at CHECK (((state = ANY (ARRAY['delayed'::text, 'processing'::text])) = (due_at IS NOT NULL))),
     CONSTRAINT jobs_error CHECK (((state <> 'failed'::text) OR (error_code IS NOT NULL))),
     CONSTRAINT jobs_output_key CHECK (((output_key IS NULL) OR (state <> ALL (ARRAY['done'::text, 'failed'::text])))),
     CONSTRAINT jobs_priority_check CHECK ((priority = ANY (ARRAY['normal'::text, 'low'::text]))),
     CONSTRAINT jobs_result CHECK (((state = 'done'::text) = (result IS NOT NULL))),
-    CONSTRAINT jobs_state CHECK ((state = ANY (ARRAY['pending'::text, 'delayed'::text, 'processing'::text, 'done'::text, 'failed'::text])))
+    CONSTRAINT jobs_state CHECK ((state = ANY (ARRAY['pending'::text, 'delayed'::text, 'paused'::text, 'processing'::text, 'done'::text, 'failed'::text])))
 )
 WITH (autovacuum_vacuum_scale_factor='0', autovacuum_vacuum_threshold='5000', vacuum_index_cleanup='on');
 
@@ -39,6 +40,8 @@ COMMENT ON COLUMN public.jobs.claim IS 'The fence. Unlike attempts, it is never 
 COMMENT ON COLUMN public.jobs.due_at IS 'The end of its lease, or of its delay.';
 
 COMMENT ON COLUMN public.jobs.output_key IS 'The private key under which its latest attempt writes its outputs.';
+
+COMMENT ON COLUMN public.jobs.is_cancelled IS 'Its file has been trashed or blocked under a running worker, whose slot it still holds.';
 
 CREATE FUNCTION public.announce_job(j public.jobs) RETURNS boolean
     LANGUAGE plpgsql
@@ -55,7 +58,7 @@ BEGIN
     RETURN record_event('job.' || j.state, j.project_id, j.user_id, j.file_id);
 END $$;
 
-CREATE FUNCTION public.authenticate_any_token(p_token uuid, p_version integer DEFAULT 0) RETURNS TABLE(project_id uuid, user_id uuid, space_id uuid, external_id text, scopes text[], presets text[], expired boolean, retry_after integer)
+CREATE FUNCTION public.authenticate_any_token(p_token uuid, p_version integer DEFAULT 0) RETURNS TABLE(project_id uuid, user_id uuid, space_id uuid, external_id text, scopes text[], presets text[], fields jsonb, expired boolean, retry_after integer)
     LANGUAGE plpgsql
     AS $$
 BEGIN
@@ -65,6 +68,7 @@ BEGIN
            ARRAY(SELECT unnest(t.scopes) INTERSECT SELECT unnest(coalesce(k.scopes, i.scopes))),
            CASE WHEN t.presets IS NULL OR i.presets IS NULL THEN coalesce(t.presets, i.presets)
                 ELSE ARRAY(SELECT unnest(t.presets) INTERSECT SELECT unnest(i.presets)) END,
+           t.fields,
            least(t.expires_at, t.created_at + make_interval(secs => i.token_ttl_seconds)) <= now(),
            count_request(t.project_id, coalesce(t.space_id, t.user_id), coalesce(k.rate_per_minute, i.rate_per_minute))
     FROM tokens t
@@ -94,6 +98,50 @@ BEGIN
     RETURN QUERY SELECT k.id, k.project_id, k.scopes, count_request(k.project_id, counter, k.rate_per_minute);
 END $$;
 
+CREATE FUNCTION public.begin_sync(p_id uuid, p_name text) RETURNS TABLE(user_id uuid, changed_at timestamp with time zone, started_at timestamp with time zone, checks_objects boolean, entry_key text, entry text)
+    LANGUAGE plpgsql
+    SET plan_cache_mode TO 'force_generic_plan'
+    AS $$
+DECLARE
+    u unsynced;
+BEGIN
+    -- Every change waits for this lock, so a file's entries are named in the order of what they say.
+    SELECT * INTO u FROM unsynced WHERE id = p_id FOR UPDATE;
+    IF NOT FOUND THEN
+        RETURN;
+    END IF;
+    SELECT u.user_id, u.changed_at, clock_timestamp(), u.check_objects_at IS NOT NULL
+    INTO user_id, changed_at, started_at, checks_objects;
+    IF u.unwritten_since IS NOT NULL THEN
+        entry_key := journal_prefix(started_at) || '-' || p_name;
+        SELECT jsonb_build_object(
+                   'file', to_jsonb(f), 'job', (SELECT to_jsonb(j) FROM jobs j WHERE j.file_id = f.id),
+                   'owner', (SELECT external_id FROM users WHERE id = f.user_id),
+                   'perceptual_hash', (SELECT encode(substr(varbit_send(bits), 5), 'hex') FROM perceptual_hashes
+                                       WHERE file_id = f.id))
+        INTO entry FROM files f WHERE f.id = p_id;
+        INSERT INTO journal_entries (object_key, user_id, file_id)
+        VALUES (entry_key, CASE WHEN entry IS NOT NULL THEN u.user_id END, CASE WHEN entry IS NOT NULL THEN p_id END);
+    END IF;
+    RETURN NEXT;
+END $$;
+
+CREATE FUNCTION public.block_file(p_file uuid, p_reason text, p_key uuid) RETURNS boolean
+    LANGUAGE plpgsql SECURITY DEFINER
+    SET search_path TO 'public', 'pg_temp'
+    AS $$
+DECLARE
+    f files;
+BEGIN
+    UPDATE files SET state = 'blocked', blocked = jsonb_build_object('reason', p_reason, 'at', now(), 'key_id', p_key), replaces = NULL
+    WHERE id = p_file AND state <> 'blocked' RETURNING * INTO f;
+    IF NOT FOUND THEN
+        RETURN false;
+    END IF;
+    PERFORM pause_job(p_file);
+    RETURN record_event('file.blocked', f.project_id, f.user_id, p_file);
+END $$;
+
 CREATE FUNCTION public.claim_next_job(p_from uuid, p_default_cap integer, p_highest_cap integer, p_lease interval, p_version integer) RETURNS TABLE(project uuid, job public.jobs, source_key text)
     LANGUAGE plpgsql
     SET enable_seqscan TO 'off'
@@ -110,6 +158,9 @@ DECLARE
     lane text;
 BEGIN
     PERFORM require_schema(p_version);
+    IF NOT is_caught_up() THEN
+        RETURN;
+    END IF;
     SELECT project_id INTO project FROM jobs
     WHERE state = 'pending' AND project_id >= p_from ORDER BY project_id, priority, turn, id LIMIT 1;
     LOOP
@@ -156,7 +207,7 @@ BEGIN
     RETURN NEXT;
 END $$;
 
-CREATE FUNCTION public.count_record(p_file uuid) RETURNS text
+CREATE FUNCTION public.count_record(p_file uuid, p_enforce boolean DEFAULT true) RETURNS text
     LANGUAGE plpgsql
     SET plan_cache_mode TO 'force_generic_plan'
     AS $$
@@ -175,14 +226,14 @@ BEGIN
     RETURNING record_bytes > record_allowance(
         (SELECT storage_limit FROM plans p WHERE p.project_id = u.project_id AND p.name = u.plan))
     INTO is_over;
-    IF is_over AND f.growth > 0 THEN
+    IF p_enforce AND is_over AND f.growth > 0 THEN
         RETURN 'user';
     END IF;
 
     IF f.space_id IS NOT NULL THEN
         UPDATE spaces SET record_bytes = record_bytes + f.growth WHERE id = f.space_id
         RETURNING record_bytes > record_allowance(storage_limit) INTO is_over;
-        IF is_over AND f.growth > 0 THEN
+        IF p_enforce AND is_over AND f.growth > 0 THEN
             RETURN 'space';
         END IF;
     END IF;
@@ -210,7 +261,21 @@ BEGIN
     RETURN NULL;
 END $$;
 
-CREATE FUNCTION public.finish_job(p_job uuid, p_claim integer, p_user uuid, p_output_key text, p_address text, p_kept_source text, p_result jsonb, p_mime_type text, p_stored_bytes bigint, p_orphans text[], p_version integer) RETURNS boolean
+CREATE FUNCTION public.count_trash() RETURNS trigger
+    LANGUAGE plpgsql
+    AS $$
+DECLARE
+    bytes bigint := coalesce(NEW.trashed_bytes, 0) - OLD.trashed_bytes;
+    records bigint := coalesce(NEW.trashed_record_bytes, 0) - OLD.trashed_record_bytes;
+BEGIN
+    IF bytes <> 0 OR records <> 0 THEN
+        UPDATE users SET trash_bytes = trash_bytes + bytes, trash_record_bytes = trash_record_bytes + records
+        WHERE id = OLD.user_id;
+    END IF;
+    RETURN NULL;
+END $$;
+
+CREATE FUNCTION public.finish_job(p_job uuid, p_claim integer, p_user uuid, p_output_key text, p_address text, p_kept_source text, p_result jsonb, p_mime_type text, p_stored_bytes bigint, p_sha256 bytea, p_bits bit varying, p_index_keys integer[], p_block_reason text, p_orphans text[], p_version integer) RETURNS TABLE(has_event boolean, replaced_keys text[])
     LANGUAGE plpgsql
     SET plan_cache_mode TO 'force_generic_plan'
     AS $$
@@ -220,24 +285,58 @@ BEGIN
     PERFORM require_schema(p_version);
     PERFORM FROM users WHERE id = p_user AND deleted_at IS NULL FOR NO KEY UPDATE;
     IF NOT FOUND THEN
-        RETURN NULL;
+        RETURN;
     END IF;
     UPDATE jobs
     SET state = 'done', result = p_result, output_key = NULL, due_at = NULL, finished_at = now(),
         error_cause = NULL, delayed_since = NULL
     WHERE id = p_job AND state = 'processing' AND claim = p_claim AND file_id IS NOT NULL AND output_key = p_output_key
-      AND NOT EXISTS (SELECT FROM spaces WHERE id = jobs.space_id AND deleted_at IS NOT NULL)
+      AND NOT is_cancelled AND NOT EXISTS (SELECT FROM spaces WHERE id = jobs.space_id AND deleted_at IS NOT NULL)
     RETURNING * INTO j;
     IF NOT FOUND THEN
-        RETURN NULL;
+        RETURN;
     END IF;
     UPDATE files
     SET object_key = p_address, source_key = p_kept_source, size = (p_result #>> '{main,size}')::bigint,
-        mime_type = p_mime_type
+        mime_type = p_mime_type, sha256 = p_sha256, visibility = split_part(p_address, '/', 1)
     WHERE id = j.file_id;
+    INSERT INTO perceptual_hashes SELECT j.file_id, j.project_id, p_bits, p_index_keys WHERE p_bits IS NOT NULL
+    ON CONFLICT DO NOTHING;
     PERFORM set_charge(j.file_id, p_stored_bytes, p_enforce => false);
     PERFORM queue_orphans(p_orphans, p_user);
-    RETURN announce_job(j);
+    -- An earlier attempt may have left a version at the address.
+    IF j.claim > 1 THEN
+        PERFORM mark_unsynced(j.file_id, p_user, p_objects => true);
+    END IF;
+    IF p_block_reason IS NULL THEN
+        SELECT r.has_event, r.keys INTO has_event, replaced_keys FROM replace_file(j.file_id) r;
+    ELSE
+        has_event := block_file(j.file_id, p_block_reason, NULL);
+    END IF;
+    IF announce_job(j) THEN
+        has_event := true;
+    END IF;
+    RETURN QUERY SELECT coalesce(has_event, false), coalesce(replaced_keys, '{}');
+END $$;
+
+CREATE FUNCTION public.finish_sync(p_id uuid, p_user uuid, p_changed_at timestamp with time zone, p_started_at timestamp with time zone, p_entry_key text) RETURNS boolean
+    LANGUAGE plpgsql
+    SET plan_cache_mode TO 'force_generic_plan'
+    AS $$
+DECLARE
+    is_current boolean;
+BEGIN
+    DELETE FROM unsynced WHERE id = p_id AND changed_at = p_changed_at AND (check_objects_at > p_started_at) IS NOT TRUE;
+    IF NOT FOUND THEN
+        UPDATE unsynced SET unwritten_since = NULL, due_at = check_objects_at WHERE id = p_id AND changed_at = p_changed_at;
+    END IF;
+    is_current := FOUND;
+    UPDATE journal_entries SET is_written = true WHERE object_key = p_entry_key;
+    -- Its file has been purged meanwhile, and the entry may have been written after it was deleted.
+    IF NOT FOUND AND p_entry_key IS NOT NULL THEN
+        PERFORM queue_orphans(ARRAY[p_entry_key], p_user);
+    END IF;
+    RETURN is_current;
 END $$;
 
 CREATE FUNCTION public.follow_indexes() RETURNS void
@@ -256,14 +355,37 @@ BEGIN
         WHERE user_id = OLD.user_id AND tag = ANY (OLD.tags) AND created_at = OLD.created_at AND id = OLD.id;
     END IF;
     IF NEW.tags <> '{}' THEN
-        INSERT INTO file_tags SELECT NEW.user_id, unnest(NEW.tags), NEW.created_at, NEW.id;
+        INSERT INTO file_tags SELECT NEW.user_id, unnest(NEW.tags), NEW.created_at, NEW.id, NEW.project_id;
     END IF;
     RETURN NULL;
 END $$;
 
+CREATE FUNCTION public.is_caught_up() RETURNS boolean
+    LANGUAGE plpgsql STABLE
+    AS $$
+BEGIN
+    RETURN (SELECT NOT is_behind AND checked_table = tableoid FROM journal_position);
+END $$;
+
 CREATE FUNCTION public.job_status(state text) RETURNS text
     LANGUAGE sql IMMUTABLE
-    RETURN CASE state WHEN 'delayed'::text THEN 'pending'::text ELSE state END;
+    RETURN CASE WHEN (state = ANY (ARRAY['delayed'::text, 'paused'::text])) THEN 'pending'::text ELSE state END;
+
+CREATE FUNCTION public.journal_prefix(moment timestamp with time zone) RETURNS text
+    LANGUAGE sql STABLE
+    RETURN ('journal/'::text || to_char((moment AT TIME ZONE 'UTC'::text), 'YYYYMMDD"T"HH24MISSUS'::text));
+
+CREATE FUNCTION public.mark_unsynced(p_id uuid, p_user uuid, p_objects boolean) RETURNS void
+    LANGUAGE plpgsql SECURITY DEFINER
+    SET search_path TO 'public', 'pg_temp'
+    AS $$
+BEGIN
+    INSERT INTO unsynced AS u (id, user_id, changed_at, unwritten_since, due_at, check_objects_at)
+    VALUES (p_id, p_user, clock_timestamp(), now(), now(), CASE WHEN p_objects THEN now() + interval '2 minutes' END)
+    ON CONFLICT (id) DO UPDATE
+    SET changed_at = excluded.changed_at, unwritten_since = least(u.unwritten_since, now()), due_at = now(),
+        check_objects_at = greatest(u.check_objects_at, excluded.check_objects_at);
+END $$;
 
 CREATE FUNCTION public.next_turn(p_project uuid, p_user uuid, p_priority text) RETURNS bigint
     LANGUAGE plpgsql STABLE
@@ -282,6 +404,25 @@ BEGIN
         least(front, (SELECT max(turn) FROM jobs
                       WHERE state = 'processing' AND project_id = p_project AND priority = p_priority)),
         0);
+END $$;
+
+CREATE FUNCTION public.note_file_change() RETURNS trigger
+    LANGUAGE plpgsql
+    AS $$
+BEGIN
+    PERFORM mark_unsynced(NEW.id, NEW.user_id, NEW.state <> coalesce(OLD.state, 'live'));
+    RETURN NULL;
+END $$;
+
+CREATE FUNCTION public.pause_job(p_file uuid) RETURNS void
+    LANGUAGE plpgsql
+    AS $$
+BEGIN
+    UPDATE jobs
+    SET is_cancelled = state = 'processing',
+        due_at = CASE state WHEN 'processing' THEN due_at END,
+        state = CASE state WHEN 'processing' THEN state ELSE 'paused' END
+    WHERE file_id = p_file AND state IN ('pending', 'delayed', 'processing');
 END $$;
 
 CREATE FUNCTION public.queue_orphans(p_keys text[], p_user uuid, p_late_until timestamp with time zone DEFAULT NULL::timestamp with time zone, p_copied_from text[] DEFAULT NULL::text[]) RETURNS void
@@ -321,21 +462,108 @@ BEGIN
         (SELECT external_id FROM erasures WHERE user_id = p_user AND project_id = p_project)));
     SELECT * INTO f FROM files WHERE id = p_file AND project_id = p_project;
     IF FOUND THEN
+        payload := payload || jsonb_build_object(
+            'file_id', f.id, 'space_id', f.space_id, 'cause', f.deleted_cause, 'blocked', f.blocked);
         payload := payload || jsonb_build_object('file', jsonb_build_object(
-            'filename', f.filename, 'folder', f.folder, 'tags', f.tags, 'classifier', f.classifier,
+            'external_id', f.external_id, 'filename', f.filename, 'folder', f.folder, 'tags', f.tags, 'classifier', f.classifier,
             'metadata', f.metadata, 'visibility', f.visibility));
     END IF;
-    SELECT * INTO j FROM jobs WHERE file_id = f.id;
+    SELECT * INTO j FROM jobs WHERE file_id = f.id AND p_type LIKE 'job.%';
     IF FOUND THEN
         payload := payload || jsonb_build_object('job', jsonb_build_object(
             'id', j.id, 'file_id', j.file_id, 'user_id', j.user_id, 'space_id', j.space_id,
-            'object_key', f.object_key, 'source_key', f.source_key, 'original_size', j.original_size,
+            'object_key', f.object_key, 'source_key', f.source_key, 'blocked', f.blocked, 'original_size', j.original_size,
             'status', job_status(j.state), 'attempts', j.attempts, 'result', j.result,
             'error', j.error, 'error_code', j.error_code, 'error_cause', j.error_cause,
             'created_at', j.created_at, 'started_at', j.started_at, 'finished_at', j.finished_at));
     END IF;
 
     INSERT INTO webhook_events (project_id, type, user_id, job_id, payload) VALUES (p_project, p_type, p_user, j.id, payload);
+    RETURN true;
+END $$;
+
+CREATE FUNCTION public.replace_file(p_file uuid) RETURNS TABLE(replaced uuid, keys text[], has_event boolean)
+    LANGUAGE plpgsql SECURITY DEFINER
+    SET search_path TO 'public', 'pg_temp'
+    AS $$
+DECLARE
+    f files;
+    holder files;
+BEGIN
+    SELECT * INTO f FROM files WHERE id = p_file AND replaces IS NOT NULL;
+    IF NOT FOUND THEN
+        RETURN;
+    END IF;
+    SELECT * INTO holder FROM files WHERE user_id = f.user_id AND external_id = f.replaces AND deleted_at IS NULL;
+    IF holder.state = 'blocked' THEN
+        -- It stays as evidence. Since it has expired, lifting the block sends it to the trash.
+        UPDATE files SET external_id = NULL, expires_at = least(expires_at, now()) WHERE id = holder.id;
+    ELSIF (holder.created_at, holder.id) > (f.created_at, f.id)
+          AND NOT EXISTS (SELECT FROM jobs WHERE file_id = holder.id AND state = 'failed') THEN
+        replaced := f.id;
+    ELSE
+        replaced := holder.id;
+    END IF;
+    IF replaced IS NOT NULL THEN
+        has_event := trash_file(replaced, 'replacement', NULL);
+    END IF;
+    UPDATE files SET external_id = replaces, replaces = NULL WHERE id = p_file;
+    RETURN QUERY
+    SELECT replaced, array_remove(ARRAY[object_key, source_key], NULL)
+                     || ARRAY(SELECT object_key || '.' || name FROM jsonb_object_keys(result -> 'variants') name), has_event
+    FROM files LEFT JOIN jobs ON jobs.file_id = files.id WHERE files.id = replaced;
+END $$;
+
+CREATE FUNCTION public.replay_entry(p_entry jsonb) RETURNS void
+    LANGUAGE plpgsql
+    AS $$
+DECLARE
+    recorded files := jsonb_populate_record(NULL::files, p_entry -> 'file');
+    f files := recorded;
+    j jobs;
+BEGIN
+    PERFORM uncharge_file(id) FROM files WHERE id = f.id;
+    DELETE FROM jobs WHERE file_id = f.id;
+    DELETE FROM files WHERE id = f.id;
+
+    f.space_id := (SELECT id FROM spaces WHERE id = f.space_id);
+    SELECT 0, 0, 0, 0 INTO f.charged_bytes, f.record_bytes, f.trashed_bytes, f.trashed_record_bytes;
+    -- Of two files that claim one external id, the later upload has replaced the other.
+    IF f.deleted_at IS NULL THEN
+        UPDATE files SET external_id = NULL
+        WHERE user_id = f.user_id AND external_id = f.external_id AND deleted_at IS NULL AND created_at <= f.created_at;
+        IF EXISTS (SELECT FROM files WHERE user_id = f.user_id AND external_id = f.external_id AND deleted_at IS NULL) THEN
+            f.external_id := NULL;
+        END IF;
+    END IF;
+    INSERT INTO files SELECT f.*;
+    IF f.deleted_at IS NULL THEN
+        PERFORM set_charge(f.id, recorded.charged_bytes, p_enforce => false), count_record(f.id, p_enforce => false);
+    ELSE
+        UPDATE files SET trashed_bytes = recorded.trashed_bytes, trashed_record_bytes = recorded.trashed_record_bytes
+        WHERE id = f.id;
+    END IF;
+
+    IF p_entry -> 'job' <> 'null' THEN
+        j := jsonb_populate_record(NULL::jobs, p_entry -> 'job');
+        j.space_id := f.space_id;
+        -- The next sync resumes it, once its original can be read.
+        IF j.state NOT IN ('done', 'failed') THEN
+            SELECT 'paused', NULL, false, j.claim + 1 INTO j.state, j.due_at, j.is_cancelled, j.claim;
+        END IF;
+        INSERT INTO jobs SELECT j.*;
+    END IF;
+    UPDATE uploads SET state = 'completed', job_id = j.id WHERE file_id = f.id AND state = 'open';
+    PERFORM mark_unsynced(f.id, f.user_id, p_objects => true);
+END $$;
+
+CREATE FUNCTION public.require_caught_up() RETURNS boolean
+    LANGUAGE plpgsql
+    AS $$
+BEGIN
+    IF NOT is_caught_up() THEN
+        RAISE 'it has been restored, so run `imgpress admin audit --repair`' USING ERRCODE = '57S02';
+    END IF;
     RETURN true;
 END $$;
 
@@ -389,6 +617,38 @@ BEGIN
     RETURN NULL;
 END $$;
 
+CREATE FUNCTION public.trash_file(p_file uuid, p_cause text, p_key uuid) RETURNS boolean
+    LANGUAGE plpgsql
+    AS $$
+DECLARE
+    f files;
+BEGIN
+    PERFORM require_caught_up();
+    UPDATE files
+    SET state = 'trashed', deleted_at = clock_timestamp(), deleted_cause = p_cause, deleted_by = p_key,
+        trashed_bytes = charged_bytes, trashed_record_bytes = record_bytes
+    WHERE id = p_file AND state = 'live' RETURNING * INTO f;
+    IF NOT FOUND THEN
+        RETURN false;
+    END IF;
+    PERFORM uncharge_file(p_file), pause_job(p_file);
+    UPDATE uploads SET state = 'closed' WHERE file_id = p_file;
+    RETURN record_event('file.deleted', f.project_id, f.user_id, p_file);
+END $$;
+
+CREATE FUNCTION public.uncharge_file(p_file uuid) RETURNS void
+    LANGUAGE plpgsql
+    AS $$
+DECLARE
+    f record;
+BEGIN
+    PERFORM set_charge(p_file, 0, p_enforce => false);
+    SELECT user_id, space_id, record_bytes INTO STRICT f FROM files WHERE id = p_file;
+    UPDATE users SET record_bytes = record_bytes - f.record_bytes WHERE id = f.user_id;
+    UPDATE spaces SET record_bytes = record_bytes - f.record_bytes WHERE id = f.space_id;
+    UPDATE files SET record_bytes = 0 WHERE id = p_file;
+END $$;
+
 CREATE FUNCTION public.uncount_records() RETURNS trigger
     LANGUAGE plpgsql
     AS $$
@@ -413,6 +673,16 @@ CREATE TABLE public.api_keys (
     CONSTRAINT api_keys_rate_per_minute_check CHECK ((rate_per_minute > 0))
 );
 
+CREATE TABLE public.blocked_hashes (
+    file_id uuid NOT NULL,
+    project_id uuid NOT NULL,
+    sha256 bytea,
+    size bigint,
+    bits bit varying
+);
+
+COMMENT ON TABLE public.blocked_hashes IS 'What new uploads are compared with. A row has either bits, or a sha256 and a size.';
+
 CREATE TABLE public.daily_usage (
     project_id uuid NOT NULL,
     day date NOT NULL,
@@ -433,7 +703,8 @@ CREATE TABLE public.file_tags (
     user_id uuid NOT NULL,
     tag text NOT NULL,
     created_at timestamp with time zone NOT NULL,
-    id uuid NOT NULL
+    id uuid NOT NULL,
+    project_id uuid NOT NULL
 );
 
 CREATE TABLE public.files (
@@ -454,9 +725,26 @@ CREATE TABLE public.files (
     created_at timestamp with time zone DEFAULT now() NOT NULL,
     record_bytes integer DEFAULT 0 NOT NULL,
     source_key text COLLATE pg_catalog."C",
+    state text DEFAULT 'live'::text NOT NULL,
+    external_id text,
+    replaces text,
+    expires_at timestamp with time zone,
+    sha256 bytea,
+    deleted_at timestamp with time zone,
+    deleted_cause text,
+    deleted_by uuid,
+    trashed_bytes bigint DEFAULT 0 NOT NULL,
+    trashed_record_bytes integer DEFAULT 0 NOT NULL,
+    blocked jsonb,
     CONSTRAINT files_charged_bytes_check CHECK ((charged_bytes >= 0)),
     CONSTRAINT files_size_check CHECK ((size >= 0)),
     CONSTRAINT files_source_key_check CHECK ((source_key ~~ 'private/%'::text)),
+    CONSTRAINT files_state CHECK ((state =
+CASE
+    WHEN (blocked IS NOT NULL) THEN 'blocked'::text
+    WHEN (deleted_at IS NOT NULL) THEN 'trashed'::text
+    ELSE 'live'::text
+END)),
     CONSTRAINT files_visibility_check CHECK ((visibility = ANY (ARRAY['private'::text, 'public'::text])))
 )
 WITH (fillfactor='90');
@@ -465,6 +753,10 @@ COMMENT ON COLUMN public.files.object_key IS 'Its address, which is empty until 
 
 COMMENT ON COLUMN public.files.source_key IS 'The upload that its job compresses. Null once that is done, unless it is kept.';
 
+COMMENT ON COLUMN public.files.replaces IS 'The external id that it takes over once it is finished.';
+
+COMMENT ON COLUMN public.files.trashed_bytes IS 'What it was charged before it was deleted. So too trashed_record_bytes.';
+
 CREATE TABLE public.idempotency_keys (
     subject_id uuid NOT NULL,
     key text NOT NULL,
@@ -472,7 +764,9 @@ CREATE TABLE public.idempotency_keys (
     job_id uuid,
     upload_id uuid,
     created_at timestamp with time zone DEFAULT now() NOT NULL,
-    request jsonb NOT NULL
+    request jsonb NOT NULL,
+    is_from_token boolean NOT NULL,
+    user_id uuid NOT NULL
 );
 
 COMMENT ON COLUMN public.idempotency_keys.request IS 'What is known of the first request. A retry agrees with all of it.';
@@ -493,6 +787,28 @@ CREATE TABLE public.integrations (
     CONSTRAINT integrations_rate_per_minute_check CHECK ((rate_per_minute > 0)),
     CONSTRAINT integrations_token_ttl_seconds_check CHECK (((token_ttl_seconds >= 1) AND (token_ttl_seconds <= 43200)))
 );
+
+CREATE TABLE public.journal_entries (
+    object_key text NOT NULL COLLATE pg_catalog."C",
+    user_id uuid,
+    file_id uuid,
+    is_written boolean DEFAULT false NOT NULL,
+    created_at timestamp with time zone DEFAULT now() NOT NULL
+);
+
+COMMENT ON TABLE public.journal_entries IS 'The entries in S3 that this database knows of. A tombstone has no user and no file.';
+
+CREATE TABLE public.journal_position (
+    only_row boolean DEFAULT true NOT NULL,
+    checked_up_to text NOT NULL COLLATE pg_catalog."C",
+    checked_table oid NOT NULL,
+    is_behind boolean NOT NULL,
+    CONSTRAINT journal_position_only_row_check CHECK (only_row)
+);
+
+COMMENT ON COLUMN public.journal_position.checked_up_to IS 'This database knows every entry whose key comes before this.';
+
+COMMENT ON COLUMN public.journal_position.checked_table IS 'The oid that this table had at the last check. Loading a dump changes it.';
 
 CREATE TABLE public.login_failures (
     account bytea NOT NULL,
@@ -524,6 +840,13 @@ WITH (autovacuum_vacuum_scale_factor='0', autovacuum_vacuum_threshold='5000');
 COMMENT ON COLUMN public.orphans.user_id IS 'Whose bytes these are. Null if that is not known.';
 
 COMMENT ON COLUMN public.orphans.copied_from IS 'A key from which a worker may still copy to this one.';
+
+CREATE TABLE public.perceptual_hashes (
+    file_id uuid NOT NULL,
+    project_id uuid NOT NULL,
+    bits bit varying NOT NULL,
+    index_keys integer[] NOT NULL
+);
 
 CREATE TABLE public.plans (
     project_id uuid NOT NULL,
@@ -597,8 +920,16 @@ CREATE TABLE public.tokens (
     created_at timestamp with time zone DEFAULT now() NOT NULL,
     expires_at timestamp with time zone NOT NULL,
     presets text[],
+    fields jsonb DEFAULT '{}'::jsonb NOT NULL,
     CONSTRAINT tokens_check CHECK (((api_key_id IS NULL) <> (integration_id IS NULL)))
 );
+
+CREATE TABLE public.unhashed_files (
+    file_id uuid NOT NULL,
+    due_at timestamp with time zone DEFAULT now() NOT NULL
+);
+
+COMMENT ON TABLE public.unhashed_files IS 'Blocked files whose objects a worker has yet to add to blocked_hashes.';
 
 CREATE TABLE public.unmoved_originals (
     job_id uuid NOT NULL,
@@ -608,6 +939,22 @@ CREATE TABLE public.unmoved_originals (
 );
 
 COMMENT ON TABLE public.unmoved_originals IS 'Work for an upgrade, which leaves it empty.';
+
+CREATE TABLE public.unsynced (
+    id uuid NOT NULL,
+    user_id uuid NOT NULL,
+    changed_at timestamp with time zone NOT NULL,
+    unwritten_since timestamp with time zone,
+    due_at timestamp with time zone NOT NULL,
+    check_objects_at timestamp with time zone
+)
+WITH (autovacuum_vacuum_scale_factor='0', autovacuum_vacuum_threshold='5000');
+
+COMMENT ON TABLE public.unsynced IS 'The files, and the deleted users and spaces, whose last change has yet to reach S3.';
+
+COMMENT ON COLUMN public.unsynced.unwritten_since IS 'When the first change that the journal lacks was made.';
+
+COMMENT ON COLUMN public.unsynced.check_objects_at IS 'Until then, each sync also brings the objects to the state of their file.';
 
 CREATE TABLE public.uploads (
     id uuid NOT NULL,
@@ -626,8 +973,11 @@ CREATE TABLE public.uploads (
     completed_by uuid,
     limited_preset text,
     priority text DEFAULT 'normal'::text NOT NULL,
+    external_id text,
     CONSTRAINT uploads_state_check CHECK ((state = ANY (ARRAY['open'::text, 'completed'::text, 'closed'::text])))
 );
+
+COMMENT ON COLUMN public.uploads.external_id IS 'Its file takes this only at completion, so that an abandoned upload holds no name.';
 
 CREATE TABLE public.usage (
     project_id uuid NOT NULL,
@@ -652,7 +1002,9 @@ CREATE TABLE public.users (
     storage_used bigint DEFAULT 0 NOT NULL,
     created_at timestamp with time zone DEFAULT now() NOT NULL,
     deleted_at timestamp with time zone,
-    record_bytes bigint DEFAULT 0 NOT NULL
+    record_bytes bigint DEFAULT 0 NOT NULL,
+    trash_bytes bigint DEFAULT 0 NOT NULL,
+    trash_record_bytes bigint DEFAULT 0 NOT NULL
 )
 WITH (fillfactor='80');
 
@@ -717,7 +1069,7 @@ ALTER TABLE ONLY public.files
     ADD CONSTRAINT files_pkey PRIMARY KEY (id);
 
 ALTER TABLE ONLY public.idempotency_keys
-    ADD CONSTRAINT idempotency_keys_pkey PRIMARY KEY (subject_id, key);
+    ADD CONSTRAINT idempotency_keys_pkey PRIMARY KEY (subject_id, is_from_token, key);
 
 ALTER TABLE ONLY public.integrations
     ADD CONSTRAINT integrations_hash_key UNIQUE (hash);
@@ -731,6 +1083,12 @@ ALTER TABLE ONLY public.jobs
 ALTER TABLE ONLY public.jobs
     ADD CONSTRAINT jobs_pkey PRIMARY KEY (id);
 
+ALTER TABLE ONLY public.journal_entries
+    ADD CONSTRAINT journal_entries_pkey PRIMARY KEY (object_key);
+
+ALTER TABLE ONLY public.journal_position
+    ADD CONSTRAINT journal_position_pkey PRIMARY KEY (only_row);
+
 ALTER TABLE ONLY public.login_failures
     ADD CONSTRAINT login_failures_pkey PRIMARY KEY (account, address);
 
@@ -739,6 +1097,9 @@ ALTER TABLE ONLY public.objects_with_old_headers
 
 ALTER TABLE ONLY public.orphans
     ADD CONSTRAINT orphans_pkey PRIMARY KEY (object_key);
+
+ALTER TABLE ONLY public.perceptual_hashes
+    ADD CONSTRAINT perceptual_hashes_pkey PRIMARY KEY (file_id);
 
 ALTER TABLE ONLY public.plans
     ADD CONSTRAINT plans_pkey PRIMARY KEY (project_id, name);
@@ -764,8 +1125,14 @@ ALTER TABLE ONLY public.spaces
 ALTER TABLE ONLY public.tokens
     ADD CONSTRAINT tokens_pkey PRIMARY KEY (id);
 
+ALTER TABLE ONLY public.unhashed_files
+    ADD CONSTRAINT unhashed_files_pkey PRIMARY KEY (file_id);
+
 ALTER TABLE ONLY public.unmoved_originals
     ADD CONSTRAINT unmoved_originals_pkey PRIMARY KEY (job_id);
+
+ALTER TABLE ONLY public.unsynced
+    ADD CONSTRAINT unsynced_pkey PRIMARY KEY (id);
 
 ALTER TABLE ONLY public.uploads
     ADD CONSTRAINT uploads_file_id_key UNIQUE (file_id);
@@ -788,19 +1155,41 @@ ALTER TABLE ONLY public.webhook_events
 ALTER TABLE ONLY public.webhooks
     ADD CONSTRAINT webhooks_pkey PRIMARY KEY (project_id);
 
+CREATE INDEX blocked_hashes_by_file ON public.blocked_hashes USING btree (file_id);
+
+CREATE INDEX blocked_hashes_by_size ON public.blocked_hashes USING btree (project_id, size);
+
+CREATE INDEX file_tags_by_project ON public.file_tags USING btree (project_id, tag, created_at, id);
+
 CREATE INDEX files_by_classifier ON public.files USING btree (user_id, classifier, created_at, id) WHERE (classifier IS NOT NULL);
+
+CREATE INDEX files_by_external_id ON public.files USING btree (project_id, external_id, created_at, id) WHERE (external_id IS NOT NULL);
 
 CREATE INDEX files_by_folder ON public.files USING btree (user_id, folder, created_at, id) WHERE (folder IS NOT NULL);
 
-CREATE INDEX files_by_project ON public.files USING btree (project_id, created_at, id);
+CREATE INDEX files_by_project ON public.files USING btree (project_id, state, created_at, id);
+
+CREATE INDEX files_by_project_classifier ON public.files USING btree (project_id, classifier, created_at, id) WHERE (classifier IS NOT NULL);
+
+CREATE INDEX files_by_sha256 ON public.files USING btree (project_id, sha256, created_at, id, user_id) WHERE (sha256 IS NOT NULL);
 
 CREATE UNIQUE INDEX files_by_source ON public.files USING btree (source_key) WHERE (source_key IS NOT NULL);
 
 CREATE INDEX files_by_space ON public.files USING btree (space_id, created_at, id) WHERE (space_id IS NOT NULL);
 
-CREATE INDEX files_listing ON public.files USING btree (user_id, created_at, id);
+CREATE INDEX files_by_user ON public.files USING btree (user_id, state, created_at, id);
+
+CREATE INDEX files_expiring ON public.files USING btree (expires_at) WHERE ((state = 'live'::text) AND (expires_at IS NOT NULL));
+
+CREATE UNIQUE INDEX files_external_id ON public.files USING btree (user_id, external_id) WHERE ((external_id IS NOT NULL) AND (deleted_at IS NULL));
+
+CREATE INDEX files_trashed ON public.files USING btree (deleted_at) WHERE (state = 'trashed'::text);
+
+CREATE INDEX files_trashed_by_user ON public.files USING btree (user_id, deleted_at) WHERE (state = 'trashed'::text);
 
 CREATE INDEX idempotency_keys_age ON public.idempotency_keys USING btree (created_at);
+
+CREATE INDEX idempotency_keys_by_user ON public.idempotency_keys USING btree (user_id);
 
 CREATE INDEX idempotency_keys_upload ON public.idempotency_keys USING btree (upload_id) WHERE (upload_id IS NOT NULL);
 
@@ -822,11 +1211,17 @@ CREATE INDEX jobs_pending_by_user ON public.jobs USING btree (user_id, priority,
 
 CREATE INDEX jobs_processing ON public.jobs USING btree (project_id) WHERE (state = 'processing'::text);
 
+CREATE INDEX journal_entries_age ON public.journal_entries USING btree (created_at);
+
+CREATE INDEX journal_entries_by_owner ON public.journal_entries USING btree (user_id, file_id);
+
 CREATE INDEX login_failures_age ON public.login_failures USING btree (failed_at);
 
 CREATE INDEX orphans_by_user ON public.orphans USING btree (user_id);
 
 CREATE INDEX orphans_due ON public.orphans USING btree (due_at);
+
+CREATE INDEX perceptual_hashes_by_key ON public.perceptual_hashes USING gin (index_keys) WITH (fastupdate=off);
 
 CREATE INDEX spaces_deleted ON public.spaces USING btree (deleted_at) WHERE (deleted_at IS NOT NULL);
 
@@ -842,15 +1237,19 @@ CREATE INDEX tokens_user ON public.tokens USING btree (user_id);
 
 CREATE INDEX unmoved_originals_due ON public.unmoved_originals USING btree (not_before);
 
+CREATE INDEX unsynced_by_user ON public.unsynced USING btree (user_id, unwritten_since);
+
+CREATE INDEX unsynced_due ON public.unsynced USING btree (due_at);
+
 CREATE INDEX uploads_age ON public.uploads USING btree (created_at);
 
 CREATE INDEX uploads_by_url_expiry ON public.uploads USING btree (user_id, url_expires_at);
 
 CREATE INDEX uploads_open ON public.uploads USING btree (expires_at) WHERE (state = 'open'::text);
 
-CREATE INDEX uploads_open_by_user ON public.uploads USING btree (user_id) WHERE (state = 'open'::text);
+CREATE INDEX uploads_open_by_user ON public.uploads USING btree (user_id, created_at, id) WHERE (state = 'open'::text);
 
-CREATE INDEX uploads_unfinished ON public.uploads USING btree (user_id, expires_at) WHERE (state <> 'completed'::text);
+CREATE INDEX users_by_storage ON public.users USING btree (project_id, storage_used, id) WHERE (deleted_at IS NULL);
 
 CREATE INDEX users_deleted ON public.users USING btree (deleted_at) WHERE (deleted_at IS NOT NULL);
 
@@ -860,18 +1259,27 @@ CREATE INDEX users_listing ON public.users USING btree (project_id, created_at, 
 
 CREATE INDEX webhook_events_age ON public.webhook_events USING btree (created_at);
 
+CREATE INDEX webhook_events_by_user ON public.webhook_events USING btree (user_id);
+
 CREATE INDEX webhook_events_due ON public.webhook_events USING btree (project_id, due_at) WHERE (status = 'pending'::text);
 
 CREATE INDEX webhook_events_listing ON public.webhook_events USING btree (project_id, created_at, id);
 
 CREATE INDEX webhook_events_sending ON public.webhook_events USING btree (project_id) WHERE sending;
 
+CREATE TRIGGER count_trash AFTER DELETE OR UPDATE OF trashed_bytes, trashed_record_bytes ON public.files FOR EACH ROW EXECUTE FUNCTION public.count_trash();
+
 CREATE TRIGGER index_file_tags AFTER INSERT OR DELETE OR UPDATE OF tags, created_at ON public.files FOR EACH ROW EXECUTE FUNCTION public.index_file_tags();
+
+CREATE TRIGGER note_file_change AFTER INSERT OR UPDATE OF object_key, source_key, space_id, filename, folder, tags, classifier, metadata, external_id, expires_at, state, blocked ON public.files FOR EACH ROW WHEN ((new.object_key IS NOT NULL)) EXECUTE FUNCTION public.note_file_change();
 
 CREATE TRIGGER uncount_records AFTER DELETE ON public.files REFERENCING OLD TABLE AS deleted FOR EACH STATEMENT EXECUTE FUNCTION public.uncount_records();
 
 ALTER TABLE ONLY public.api_keys
     ADD CONSTRAINT api_keys_project_id_fkey FOREIGN KEY (project_id) REFERENCES public.projects(id);
+
+ALTER TABLE ONLY public.blocked_hashes
+    ADD CONSTRAINT blocked_hashes_file_id_fkey FOREIGN KEY (file_id) REFERENCES public.files(id) ON DELETE CASCADE;
 
 ALTER TABLE ONLY public.files
     ADD CONSTRAINT files_space_id_fkey FOREIGN KEY (space_id) REFERENCES public.spaces(id);
@@ -884,6 +1292,9 @@ ALTER TABLE ONLY public.integrations
 
 ALTER TABLE ONLY public.jobs
     ADD CONSTRAINT jobs_file_id_fkey FOREIGN KEY (file_id) REFERENCES public.files(id);
+
+ALTER TABLE ONLY public.perceptual_hashes
+    ADD CONSTRAINT perceptual_hashes_file_id_fkey FOREIGN KEY (file_id) REFERENCES public.files(id) ON DELETE CASCADE;
 
 ALTER TABLE ONLY public.plans
     ADD CONSTRAINT plans_project_id_fkey FOREIGN KEY (project_id) REFERENCES public.projects(id);
@@ -902,6 +1313,9 @@ ALTER TABLE ONLY public.tokens
 
 ALTER TABLE ONLY public.tokens
     ADD CONSTRAINT tokens_user_id_fkey FOREIGN KEY (user_id) REFERENCES public.users(id);
+
+ALTER TABLE ONLY public.unhashed_files
+    ADD CONSTRAINT unhashed_files_file_id_fkey FOREIGN KEY (file_id) REFERENCES public.files(id) ON DELETE CASCADE;
 
 ALTER TABLE ONLY public.users
     ADD CONSTRAINT users_plan FOREIGN KEY (project_id, plan) REFERENCES public.plans(project_id, name);

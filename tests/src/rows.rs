@@ -27,6 +27,7 @@ pub async fn files(world: &World, count: usize) {
                     'private/' || u.project_id || '/' || md5(random()::text), 'a.png', 'image/png', 1000, 1000,
                     'private', 'f' || n % 100, ARRAY['t' || n % 100], 'c' || n % 100, clock_timestamp()
              FROM generate_series(1, {count}) n, users u LEFT JOIN spaces s ON s.user_id = u.id;
+             TRUNCATE unsynced;
              UPDATE users SET storage_used = storage_used + 1000 * {count}"
         ))
         .await;

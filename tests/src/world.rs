@@ -16,6 +16,7 @@ use std::{
 use bytes::Bytes;
 use imgpress::dev::{gateway, servers::wait_until_writable};
 use imgpress_admin::audit;
+use imgpress_aws::History;
 use imgpress_compress::Worker;
 use imgpress_http::App;
 use imgpress_model::{
@@ -39,7 +40,7 @@ use crate::{
 };
 
 /// Every column that the service compares with the clock.
-const CLOCKS: [(&str, &[&str]); 9] = [
+const CLOCKS: [(&str, &[&str]); 13] = [
     ("jobs", &["due_at", "delayed_since"]),
     ("orphans", &["due_at", "late_until", "url_expires_at"]),
     ("uploads", &["created_at", "expires_at", "url_expires_at"]),
@@ -47,6 +48,10 @@ const CLOCKS: [(&str, &[&str]); 9] = [
     ("tokens", &["created_at"]),
     ("usage", &["window_start"]),
     ("login_failures", &["failed_at"]),
+    ("files", &["deleted_at", "expires_at"]),
+    ("unsynced", &["due_at", "unwritten_since", "check_objects_at"]),
+    ("unhashed_files", &["due_at"]),
+    ("journal_entries", &["created_at"]),
     ("webhooks", &["previous_secret_until"]),
     ("webhook_events", &["created_at", "due_at"]),
 ];
@@ -166,10 +171,15 @@ impl World {
         }
     }
 
-    /// Runs the service, with days passing, until nothing is left to do. Then checks the standing promises.
+    /// Runs the service, with days passing, until nothing is left to do and the trash is empty. Then checks the standing
+    /// promises.
     pub async fn settle(&self) {
-        const UNFINISHED: &str = "SELECT (SELECT count(*) FROM jobs WHERE state NOT IN ('done', 'failed'))
+        const UNFINISHED: &str =
+            "SELECT (SELECT count(*) FROM jobs WHERE state NOT IN ('done', 'failed', 'paused'))
+                                       + (SELECT count(*) FROM files WHERE state = 'trashed')
                                        + (SELECT count(*) FROM orphans)
+                                       + (SELECT count(*) FROM unsynced)
+                                       + (SELECT count(*) FROM unhashed_files)
                                        + (SELECT count(*) FROM erasures)
                                        + (SELECT count(*) FROM users WHERE deleted_at IS NOT NULL)
                                        + (SELECT count(*) FROM spaces WHERE deleted_at IS NOT NULL)";
@@ -179,13 +189,16 @@ impl World {
                 break;
             }
             self.pass(26 * 3600).await;
+            self.shift(&[("files", &["deleted_at"])], 6 * 86_400, "'-infinity'").await;
             self.reap().await;
         }
         assert_eq!(self.value::<i64>(UNFINISHED).await, 0, "the service never came to rest");
         self.assert_audit_passes().await;
-        let charged: i64 = self.value("SELECT coalesce(sum(storage_used), 0)::bigint FROM users").await;
+        let charged: i64 =
+            self.value("SELECT coalesce(sum(storage_used + trash_bytes), 0)::bigint FROM users").await;
+        let stored = self.histories().await.into_iter().flat_map(|history| history.versions);
         assert_eq!(
-            self.objects().await.values().sum::<u64>(),
+            stored.map(|version| version.size).sum::<u64>(),
             charged.cast_unsigned(),
             "stored and charged bytes"
         );
@@ -193,7 +206,7 @@ impl World {
     }
 
     pub async fn audit(&self, repair: bool) -> audit::Report {
-        audit::run(&self.app.db, &self.app.bucket, repair).await.unwrap()
+        audit::run(&self.app.db, &self.app.bucket, audit::Options { repair, all: true }).await.unwrap()
     }
 
     pub async fn assert_audit_passes(&self) {
@@ -201,21 +214,31 @@ impl World {
         assert!(report.ok, "{report:#?}");
     }
 
-    /// Every key in the bucket, with its size.
+    /// Every key at which a file's object could be read, with its size.
     pub async fn objects(&self) -> BTreeMap<String, u64> {
-        let mut objects = BTreeMap::new();
+        let served = self.histories().await.into_iter().filter(|history| !history.is_hidden);
+        served.filter_map(|history| Some((history.key.0.clone(), history.newest()?.size))).collect()
+    }
+
+    /// Every version of every file's object, hidden or not.
+    pub async fn histories(&self) -> Vec<History> {
+        let mut histories = Vec::new();
         for prefix in PREFIXES {
-            let mut page = None;
-            loop {
-                let listed;
-                (listed, page) = self.app.bucket.list(prefix, page).await.unwrap();
-                objects.extend(listed.into_iter().map(|object| (object.key.0, object.size)));
-                if page.is_none() {
-                    break;
-                }
+            histories.extend(self.histories_under(prefix).await);
+        }
+        histories
+    }
+
+    pub async fn histories_under(&self, prefix: &str) -> Vec<History> {
+        let (mut histories, mut after) = (Vec::new(), None);
+        loop {
+            let listed;
+            (listed, after) = self.app.bucket.list_histories(prefix, after).await.unwrap();
+            histories.extend(listed);
+            if after.is_none() {
+                return histories;
             }
         }
-        objects
     }
 
     /// Every key in the bucket, with its bytes.

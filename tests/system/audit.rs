@@ -77,7 +77,7 @@ async fn missing_and_altered_objects_are_found_and_no_repair_deletes_their_file(
     let (world, key) = healthy().await;
     let mut expected = Vec::new();
     for key in [world.value("SELECT source_key FROM files").await, key.clone(), key.variant("a")] {
-        world.app.bucket.delete(vec![key.clone()]).await.unwrap();
+        world.app.bucket.destroy(vec![key.clone()]).await.unwrap();
         assert_eq!(kinds(&world, true).await, [&expected[..], &[Kind::MissingObject]].concat());
         plant(&world, &key).await;
         expected.push(Kind::ObjectSize);

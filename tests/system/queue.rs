@@ -112,7 +112,7 @@ async fn a_missing_object_fails_its_job() {
     let world = World::new().await;
     let ann = world.user("ann").await;
     let accepted = ann.upload(&photo(), &[]).await.is(202);
-    world.app.bucket.delete(vec![world.value("SELECT source_key FROM files").await]).await.unwrap();
+    world.app.bucket.destroy(vec![world.value("SELECT source_key FROM files").await]).await.unwrap();
     assert_eq!(world.work().await, 1);
     assert_eq!(ann.job(&accepted).await["error_code"], "storage_error");
 }

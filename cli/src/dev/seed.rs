@@ -13,7 +13,7 @@ use imgpress_db::{
         users::{self, UserName},
     },
 };
-use imgpress_http::App;
+use imgpress_http::{App, Rights};
 use imgpress_model::{
     caller::Subject,
     id::{ProjectId, UserId},
@@ -79,7 +79,8 @@ pub async fn demo_project(
     folder.write(KEYS, &keys)?;
 
     let (subject, scopes) = (Subject { project, user, space: None }, SubjectKind::User.default_scopes());
-    let session = app.signer.issue(db, subject, scopes, None, MAX_TOKEN_SECONDS, Minter::Key(key_id)).await;
+    let rights = Rights { scopes, ..Rights::default() };
+    let session = app.signer.issue(db, subject, rights, MAX_TOKEN_SECONDS, Minter::Key(key_id)).await;
     Ok(DevJson {
         base_url,
         api_key: keys[&key_id.0].clone(),

@@ -156,7 +156,7 @@ pub async fn wait_until_writable(settings: &Settings) -> Result<()> {
                 Err(_) => sleep(POLL).await,
             }
         }
-        bucket.try_delete(written).await;
+        bucket.destroy(written).await.ok();
     };
     timeout(TIME_TO_START, write_twice).await.context("weed takes no writes; see weed.log in the data folder")
 }

@@ -10,6 +10,8 @@ use imgpress_model::{
 };
 use serde::{Deserialize, Serialize};
 
+use crate::audit;
+
 #[derive(Debug, Subcommand, Serialize, Deserialize)]
 #[serde(tag = "command", rename_all = "snake_case")]
 pub enum Command {
@@ -27,12 +29,7 @@ pub enum Command {
     /// Count the database's connections: who holds them, and how many are free
     Connections,
     /// Check counters, charges, objects and jobs against each other; exits 1 on a mismatch
-    Audit {
-        /// Correct counters and queue stray objects for deletion; never deletes a user's file
-        #[arg(long)]
-        #[serde(default)]
-        repair: bool,
-    },
+    Audit(audit::Options),
 }
 
 #[derive(Debug, Subcommand, Serialize, Deserialize)]

@@ -21,7 +21,7 @@ pub async fn run(settings: &Settings, command: Command) -> Result<Value> {
         Command::Project(command) => projects::run(db, command).await,
         Command::Key(command) => credentials::run_key(db, command).await,
         Command::Integration(command) => credentials::run_integration(db, command).await,
-        Command::Audit { repair } => Ok(json!(audit::run(db, &Bucket::new(settings)?, repair).await?)),
+        Command::Audit(options) => Ok(json!(audit::run(db, &Bucket::new(settings)?, options).await?)),
     }
 }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use axum::{Json, extract::State};
 use chrono::{DateTime, NaiveDate, NaiveTime, Utc};
-use imgpress_db::files::{self, Filter, Lookup};
+use imgpress_db::files::listing::{self, Filter};
 use imgpress_http::{
     App, Result,
     extract::{Paging, Query, UrlLife},
@@ -12,12 +12,33 @@ use imgpress_http::{
 };
 use imgpress_model::{
     Invalid,
+    file::FileState,
     id::FileId,
     labels,
-    object::ObjectKey,
-    page::{MAX_PAGE_SIZE, Page},
+    object::{ObjectKey, Visibility},
+    page::{DEFAULT_PAGE_SIZE, MAX_PAGE_SIZE, Page},
 };
 use imgpress_views::{self as views, File};
+use utoipa::IntoParams;
+
+// This struct only describes the parameters in the OpenAPI document.
+#[derive(IntoParams)]
+#[into_params(parameter_in = Query)]
+#[expect(dead_code)]
+pub struct Filters {
+    /// The default is `live`.
+    #[param(inline)]
+    state: Option<FileState>,
+    external_id: Option<String>,
+    /// In hexadecimal.
+    sha256: Option<String>,
+    tag: Option<String>,
+    classifier: Option<String>,
+    #[param(inline)]
+    visibility: Option<Visibility>,
+    created_after: Option<DateTime<Utc>>,
+    created_before: Option<DateTime<Utc>>,
+}
 
 /// List a user's files
 ///
@@ -26,10 +47,8 @@ use imgpress_views::{self as views, File};
     get, path = "/project/users/{user_id}/files", tag = "files",
     params(
         ("folder" = Option<String>, Query, description = "Exactly this folder, without those inside it."),
-        ("tag" = Option<String>, Query),
-        ("classifier" = Option<String>, Query),
         ("space_id" = Option<uuid::Uuid>, Query),
-        ("created_after" = Option<DateTime<Utc>>, Query),
+        Filters,
         UrlLife,
         Paging,
     ),
@@ -41,15 +60,11 @@ pub async fn list_files(
     access: UserAccess<FilesRead, KeyOrToken>,
     mut query: Query,
 ) -> Result<Json<Page<File>>> {
-    let filter = Filter {
-        folder: labels::folder(&query.text("folder")?)?,
-        tag: labels::tag("tag", &query.text("tag")?)?,
-        classifier: labels::classifier(&query.text("classifier")?)?,
-        created_after: query.take_with("created_after", parse_time)?,
-    };
+    let folder = labels::folder(&query.text("folder")?)?;
+    let filter = Filter { folder, ..read_filters(&mut query, Some(FileState::Live))? };
     let subject = guard::resolve_space(&app, access.subject, query.take("space_id")?).await?;
     let urls = query.urls(&app.urls)?;
-    let page = files::list(&app.db, subject.owner_filter(), &filter, query.page()?).await?;
+    let page = listing::list(&app.db, subject.owner_filter(), &filter, query.page()?).await?;
     Ok(Json(page.try_map(|file| views::file_for(&access.caller, &urls, file)).await?))
 }
 
@@ -60,8 +75,8 @@ pub async fn list_files(
     get, path = "/project/files", tag = "files",
     params(
         ("id" = Option<Vec<uuid::Uuid>>, Query, max_items = 200, description = "Repeat it, or use commas. With it, `limit` is 200 by default."),
-        ("url" = Option<String>, Query, description = "A file's `url` or `render_url`, or a variant's `url`."),
-        ("created_after" = Option<DateTime<Utc>>, Query),
+        ("url" = Option<String>, Query, description = "A file's `url` or `render_url`, or a variant's `url`. It finds a file in any state."),
+        Filters,
         UrlLife,
         Paging,
     ),
@@ -75,20 +90,32 @@ pub async fn list_project_files(
 ) -> Result<Json<Page<File>>> {
     // An empty `id` or `url` names no file. If it were ignored, a page with no pictures would be given everyone's.
     let (ids, urls) = (parse_ids(&query.all("id"))?, query.urls(&app.urls)?);
-    let keys = match &query.all("url")[..] {
-        [] => None,
-        [url] => Some(Vec::from_iter(ObjectKey::of_file_at(url))),
-        _ => return Err(Invalid::new("url", "is given twice; send it once").into()),
-    };
-    let created_after = query.take_with("created_after", parse_time)?;
-    let page = if ids.is_none() && keys.is_none() {
-        files::list(&app.db, access.owners, &Filter { created_after, ..Filter::default() }, query.page()?)
-            .await?
-    } else {
-        let lookup = Lookup { ids, keys, created_after };
-        files::look_up(&app.db, access.owners, &lookup, query.page_of(MAX_PAGE_SIZE)?).await?
-    };
+    let keys = query.name("url")?.map(|url| Vec::from_iter(ObjectKey::of_file_at(url.trim())));
+    let page_size = if ids.is_some() { MAX_PAGE_SIZE } else { DEFAULT_PAGE_SIZE };
+    let state = keys.is_none().then_some(FileState::Live);
+    let filter = Filter { ids, keys, ..read_filters(&mut query, state)? };
+    let page = listing::list(&app.db, access.owners, &filter, query.page_of(page_size)?).await?;
     Ok(Json(page.try_map(|file| views::file_for(&access.caller, &urls, file)).await?))
+}
+
+fn read_filters(query: &mut Query, default_state: Option<FileState>) -> Result<Filter> {
+    Ok(Filter {
+        state: query.take("state")?.or(default_state),
+        external_id: query.name("external_id")?,
+        sha256: query.name("sha256")?.map(|text| parse_sha256(text.trim())).transpose()?,
+        tag: labels::tag("tag", &query.text("tag")?)?,
+        classifier: labels::classifier(&query.text("classifier")?)?,
+        visibility: query.take("visibility")?,
+        created_after: query.take_with("created_after", parse_time)?,
+        created_before: query.take_with("created_before", parse_time)?,
+        ..Filter::default()
+    })
+}
+
+/// An empty one is no file's.
+fn parse_sha256(text: &str) -> std::result::Result<Vec<u8>, Invalid> {
+    let bytes = hex::decode(text).ok().filter(|bytes| matches!(bytes.len(), 0 | 32));
+    bytes.ok_or_else(|| Invalid::new("sha256", "must be 64 hexadecimal digits"))
 }
 
 fn parse_ids(lists: &[String]) -> std::result::Result<Option<Vec<FileId>>, Invalid> {

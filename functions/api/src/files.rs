@@ -1,24 +1,24 @@
-use axum::{
-    Json,
-    extract::State,
-    http::{StatusCode, header::LOCATION},
-    response::IntoResponse,
+//! Reading and changing one file.
+
+use axum::{Json, extract::State};
+use imgpress_db::files::{
+    self,
+    changes::{self, FileChanges},
 };
-use imgpress_db::files::{self, FileChanges, deletion};
 use imgpress_http::{
     App, Code, Problem, Result,
     extract::{Body, Id, Query, UrlLife, some_even_if_null},
-    guard::{Access, FilesDelete, FilesRead, FilesWrite, KeyOrToken},
+    guard::{Access, FilesRead, FilesWrite, KeyOrToken},
 };
 use imgpress_model::{
     Invalid,
     caller::{Caller, OwnerFilter},
+    file::{FileState, parse_lifetime},
     id::FileId,
     labels,
-    object::{ObjectKey, SOURCE, Visibility},
-    text::as_form_text,
+    object::Visibility,
+    text::{self, as_form_text},
 };
-use imgpress_ops::crash_point;
 use imgpress_views::{self as views, File};
 use serde::Deserialize;
 use serde_json::Value;
@@ -44,6 +44,13 @@ pub struct FilePatch {
     /// Hides the file, or publishes it once its job is done. It gets new URLs, and the old ones end.
     #[schema(value_type = Option<Visibility>)]
     visibility: Option<String>,
+    /// Needs an API key.
+    #[serde(default, deserialize_with = "some_even_if_null")]
+    external_id: Option<Option<String>>,
+    /// Needs an API key. The file goes to the trash this many seconds from now. Null keeps it for good.
+    #[serde(default, deserialize_with = "some_even_if_null")]
+    #[schema(value_type = Option<i32>, minimum = 10, maximum = 2_592_000)]
+    expires_in: Option<Value>,
 }
 
 impl FilePatch {
@@ -52,12 +59,43 @@ impl FilePatch {
         text.map(str::parse).transpose().map_err(|problem| Invalid::new("visibility", problem))
     }
 
+    fn check_token(&self, caller: &Caller) -> Result<()> {
+        let Some(fixed) = caller.token_fields() else { return Ok(()) };
+        let forbidden = [
+            ("external_id", self.external_id.is_some()),
+            ("expires_in", self.expires_in.is_some()),
+            ("folder", self.folder.is_some() && fixed.has("folder")),
+            ("tags", self.tags.is_some() && fixed.has("tags")),
+            ("classifier", self.classifier.is_some() && fixed.has("classifier")),
+            ("metadata", self.metadata.is_some() && fixed.has("metadata")),
+        ];
+        match forbidden.into_iter().find(|(_, is_forbidden)| *is_forbidden) {
+            Some((field, _)) => {
+                Err(Code::Forbidden.because(format!("This token cannot change `{field}`.")).at(field))
+            }
+            None => Ok(()),
+        }
+    }
+
     fn into_changes(self) -> std::result::Result<FileChanges, Invalid> {
         let tags = |list: Value| {
             let mut tags = Vec::new();
             labels::add_tags(&mut tags, &as_form_text(&list)).map(|()| tags)
         };
+        let external_id = |id: Option<String>| {
+            id.filter(|id| !id.trim().is_empty())
+                .map(|id| text::external_id(&id).map(str::to_owned))
+                .transpose()
+        };
+        let lifetime = |seconds: Value| match seconds {
+            Value::Null => Ok(None),
+            _ => parse_lifetime(&as_form_text(&seconds))
+                .map(Some)
+                .map_err(|problem| Invalid::new("expires_in", problem)),
+        };
         Ok(FileChanges {
+            external_id: self.external_id.map(external_id).transpose()?,
+            expires_in: self.expires_in.map(lifetime).transpose()?,
             filename: labels::filename(&self.filename.unwrap_or_default())?,
             folder: self.folder.map(|folder| labels::folder(&folder.unwrap_or_default())).transpose()?,
             tags: self.tags.map(tags).transpose()?,
@@ -70,9 +108,18 @@ impl FilePatch {
     }
 }
 
+// This struct only describes the parameter in the OpenAPI document.
+#[derive(IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct InState {
+    /// Finds the file only if it is in this state. Without it, a file that is live or blocked is found.
+    #[param(rename = "state", inline)]
+    _state: Option<FileState>,
+}
+
 /// Get a file
 #[utoipa::path(
-    get, path = "/project/files/{file_id}", tag = "files", params(UrlLife),
+    get, path = "/project/files/{file_id}", tag = "files", params(InState, UrlLife),
     security(("api_key" = ["files:read"]), ("token" = ["files:read"])),
     responses((status = 200, body = File, description = "The file.")),
 )]
@@ -83,83 +130,11 @@ pub async fn get_file(
     mut query: Query,
 ) -> Result<Json<File>> {
     let urls = query.urls(&app.urls)?;
-    query.finish()?;
-    Ok(Json(views::file_for(&access.caller, &urls, find(&app, access.owners, id).await?).await?))
+    let file = find_as_asked(&app, &access.caller, id, query).await?;
+    Ok(Json(views::file_for(&access.caller, &urls, file).await?))
 }
 
-// This struct only describes the parameter in the OpenAPI document.
-#[derive(IntoParams)]
-#[into_params(parameter_in = Query)]
-pub struct VariantName {
-    /// A variant's name, or `source`.
-    #[param(rename = "variant")]
-    _name: Option<String>,
-}
-
-/// Get a file's bytes
-///
-/// They are the original's until the file's job is done, and for good if it fails.
-#[utoipa::path(
-    get, path = "/project/files/{file_id}/content", tag = "files", params(VariantName, UrlLife),
-    security(("api_key" = ["files:read"]), ("token" = ["files:read"])),
-    responses((status = 302, description = "They are at `Location`.", headers(("Location" = String)))),
-)]
-pub async fn get_content(
-    State(app): State<App>,
-    access: Access<FilesRead, KeyOrToken>,
-    Id(id): Id<FileId>,
-    mut query: Query,
-) -> Result<impl IntoResponse> {
-    let urls = query.urls(&app.urls)?;
-    let link = match find_content(&app, &access.caller, id, query).await? {
-        (file, None) => views::content_link(&urls, &file).await?,
-        (_, Some(variant)) => urls.link(&variant, None).await?,
-    };
-    Ok((StatusCode::FOUND, [(LOCATION, link.url)]))
-}
-
-/// Get the type and the length of a file's bytes
-#[utoipa::path(
-    head, path = "/project/files/{file_id}/content", tag = "files", params(VariantName, UrlLife),
-    security(("api_key" = ["files:read"]), ("token" = ["files:read"])),
-    responses((status = 302, description = "A HEAD of `Location` gives them.", headers(("Location" = String)))),
-)]
-pub async fn head_content(
-    State(app): State<App>,
-    access: Access<FilesRead, KeyOrToken>,
-    Id(id): Id<FileId>,
-    mut query: Query,
-) -> Result<impl IntoResponse> {
-    let urls = query.urls(&app.urls)?;
-    let (file, variant) = find_content(&app, &access.caller, id, query).await?;
-    Ok((
-        StatusCode::FOUND,
-        [(LOCATION, urls.link_for_head(variant.as_ref().unwrap_or(file.content_key())).await?)],
-    ))
-}
-
-/// The file, with the key of the variant that the query names, if it names one.
-async fn find_content(
-    app: &App,
-    caller: &Caller,
-    id: FileId,
-    mut query: Query,
-) -> Result<(files::File, Option<ObjectKey>)> {
-    let variant = query.text("variant")?.to_ascii_lowercase();
-    query.finish()?;
-    let file = find(app, caller.owner_filter(), id).await?;
-    if variant.is_empty() {
-        return Ok((file, None));
-    }
-    let key = file.result().and_then(|result| match variant.as_str() {
-        SOURCE => file.source_key.clone(),
-        name => result.variants.contains_key(name).then(|| file.object_key.variant(name)),
-    });
-    let detail = "The file has no such variant. Variants appear when its job is done.";
-    Ok((file, Some(key.ok_or_else(|| Code::NotFound.because(detail).at("variant"))?)))
-}
-
-/// Rename, refile, hide or publish a file
+/// Rename, refile, keep, hide or publish a file
 ///
 /// Publishing also needs `files:read`.
 #[utoipa::path(
@@ -175,40 +150,33 @@ pub async fn update_file(
     mut query: Query,
     Body(patch): Body<FilePatch>,
 ) -> Result<Json<File>> {
+    let caller = &access.caller;
+    patch.check_token(caller)?;
     let (urls, wanted, changes) = (query.urls(&app.urls)?, patch.visibility()?, patch.into_changes()?);
     query.finish()?;
-    let file = match wanted {
-        Some(wanted) if visibility::change(&app, &access.caller, id, wanted, &changes).await? => {
-            find(&app, access.owners, id).await?
-        }
-        _ => {
-            let file = files::update(&app.db, access.owners, id, changes).await?;
-            file.map_err(Problem::too_many_records)?.ok_or_else(|| Problem::not_found("file"))?
-        }
+    let has_moved = match wanted {
+        Some(wanted) => visibility::change(&app, caller, id, wanted, &changes).await?,
+        None => false,
     };
-    Ok(Json(views::file_for(&access.caller, &urls, file).await?))
+    if !has_moved {
+        changes::update(&app.db, caller, id, changes)
+            .await?
+            .map_err(|refusal| Problem::refused(caller, refusal))?;
+        app.syncer().try_sync(id.0).await;
+    }
+    Ok(Json(views::file_for(caller, &urls, find(&app, access.owners, id).await?).await?))
 }
 
-/// Delete a file
-///
-/// With its variants and its job, even a running one. The quota is refunded at once.
-#[utoipa::path(
-    delete, path = "/project/files/{file_id}", tag = "files",
-    security(("api_key" = ["files:delete"]), ("token" = ["files:delete"])),
-    responses((status = 204, description = "Deleted.")),
-)]
-pub async fn delete_file(
-    State(app): State<App>,
-    access: Access<FilesDelete, KeyOrToken>,
-    Id(id): Id<FileId>,
-) -> Result<StatusCode> {
-    let keys =
-        deletion::delete(&app.db, access.owners, id).await?.ok_or_else(|| Problem::not_found("file"))?;
-    crash_point!("delete.after_commit");
-    app.bucket.try_delete(keys).await;
-    Ok(StatusCode::NO_CONTENT)
+/// Takes `state`, and finishes the query.
+pub async fn find_as_asked(app: &App, caller: &Caller, id: FileId, mut query: Query) -> Result<files::File> {
+    let state: Option<FileState> = query.take("state")?;
+    query.finish()?;
+    let file = files::find_in_any_state(&app.db, caller.owner_filter(), id).await?;
+    file.filter(|file| state.map_or(file.state != FileState::Trashed, |state| file.state == state))
+        .ok_or_else(|| Problem::not_found("file"))
 }
 
-async fn find(app: &App, owners: OwnerFilter, id: FileId) -> Result<files::File> {
+/// A file that is live or blocked.
+pub async fn find(app: &App, owners: OwnerFilter, id: FileId) -> Result<files::File> {
     files::find(&app.db, owners, id).await?.ok_or_else(|| Problem::not_found("file"))
 }

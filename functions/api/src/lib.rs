@@ -1,15 +1,21 @@
 //! Every route but the uploads: logins, users, spaces, files, jobs and webhook settings.
 
+mod content;
+mod deleted_owners;
 mod file_lists;
 mod files;
 mod jobs;
 mod logins;
+mod moderation;
 mod passwords;
 mod presets;
 mod project;
 mod service;
+mod sources;
 mod spaces;
 mod tokens;
+mod trash;
+mod uploads;
 mod users;
 mod visibility;
 mod webhooks;
@@ -23,6 +29,7 @@ pub fn routes() -> OpenApiRouter<App> {
         .routes(routes!(service::openapi))
         .routes(routes!(logins::log_in_user))
         .routes(routes!(logins::log_in_space))
+        .routes(routes!(tokens::describe_credential))
         .routes(routes!(tokens::log_out))
         .routes(routes!(tokens::revoke_token))
         .merge(by_id_and_external_id(routes!(tokens::mint_user_token, tokens::revoke_user_tokens)))
@@ -36,8 +43,13 @@ pub fn routes() -> OpenApiRouter<App> {
         .routes(routes!(jobs::get_job))
         .merge(by_id_and_external_id(routes!(file_lists::list_files)))
         .routes(routes!(file_lists::list_project_files))
-        .routes(routes!(files::get_file, files::update_file, files::delete_file))
-        .routes(routes!(files::get_content, files::head_content))
+        .routes(routes!(files::get_file, files::update_file, trash::delete_file))
+        .routes(routes!(content::get_content, content::head_content))
+        .routes(routes!(trash::restore_file))
+        .routes(routes!(sources::attach_source))
+        .routes(routes!(moderation::block_file, moderation::lift_block))
+        .routes(routes!(moderation::list_similar_files))
+        .merge(by_id_and_external_id(routes!(uploads::list_uploads)))
         .routes(routes!(project::list_plans))
         .routes(routes!(project::put_plan))
         .routes(routes!(presets::list_presets))

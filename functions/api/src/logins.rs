@@ -12,7 +12,7 @@ use imgpress_db::access::{
     tokens::Minter,
 };
 use imgpress_http::{
-    App, Code, Problem, Result, Session,
+    App, Code, Problem, Result, Rights, Session,
     extract::{Body, ClientAddress},
 };
 use imgpress_model::{Invalid, scope::SubjectKind, text};
@@ -142,6 +142,7 @@ async fn log_in<L>(
 
     let minter = Minter::Login { integration: integration.id, password_hash };
     let logins::LoginIntegration { scopes, presets, token_ttl_seconds, .. } = integration;
-    let session = app.signer.issue(&app.db, subject, scopes, presets, token_ttl_seconds, minter).await?;
+    let rights = Rights { scopes, presets, ..Rights::default() };
+    let session = app.signer.issue(&app.db, subject, rights, token_ttl_seconds, minter).await?;
     session.map(Json).ok_or_else(wrong)
 }

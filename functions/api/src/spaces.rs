@@ -17,7 +17,7 @@ use imgpress_model::{
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::passwords;
+use crate::{deleted_owners, passwords};
 
 #[derive(Serialize, ToSchema)]
 pub struct Space {
@@ -142,7 +142,7 @@ pub async fn update_space(
 
 /// Delete a space
 ///
-/// Access ends at once. Its files, bytes and charges are gone within the hour.
+/// Access ends at once. Within the hour its files are in its user's trash, and refunded.
 #[utoipa::path(
     delete, path = "/project/users/{user_id}/spaces/{space_id}", tag = "spaces",
     params(("files" = Option<String>, Query, pattern = "^delete$", description = "`delete` takes its files with it, and needs `files:delete` if it has any.")),
@@ -161,6 +161,7 @@ pub async fn delete_space(
     };
     query.finish()?;
     if spaces::delete(&app.db, access.subject, with_files && access.caller.has(Scope::FilesDelete)).await? {
+        deleted_owners::withdraw(&app, access.subject).await;
         Ok(StatusCode::ACCEPTED)
     } else if with_files {
         Err(Code::Forbidden.because("The space has files, and deleting them needs the scope files:delete."))

@@ -5,21 +5,23 @@ use std::collections::BTreeSet;
 use axum::{Json, extract::State, http::StatusCode};
 use imgpress_db::{
     access::tokens::{self, Minter},
-    tenants::presets,
+    tenants::{presets, projects},
 };
 use imgpress_http::{
-    App, Code, Problem, Result, Session,
+    App, Code, Problem, Result, Rights, Session,
     extract::{Body, Id},
     guard::{Access, KeyOnly, KeyOrToken, KeyOrUserToken, NoScope, SpaceAccess, TokensWrite, UserAccess},
 };
 use imgpress_model::{
     Invalid,
     caller::{Caller, Credential, Subject},
-    id::TokenId,
+    id::{ProjectId, SpaceId, TokenId, UserId},
     preset::PresetName,
     scope::{DEFAULT_TOKEN_SECONDS, MAX_TOKEN_SECONDS, Scope},
+    token_fields::TokenFields,
 };
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
 use utoipa::ToSchema;
 
 #[derive(Deserialize, ToSchema)]
@@ -30,6 +32,10 @@ pub struct Mint {
     /// Makes it a limited token, which can write only by uploading an image with one of these presets.
     #[schema(value_type = Option<Vec<PresetName>>)]
     presets: Option<BTreeSet<PresetName>>,
+    /// Values of `external_id`, `replace`, `expires_in`, `folder`, `tags`, `classifier` and `metadata`. Every upload with
+    /// this token gets them, and cannot change them.
+    #[schema(value_type = Option<Object>)]
+    fields: Option<Map<String, Value>>,
     /// The default is 3,600.
     #[schema(minimum = 1, maximum = 43200)]
     ttl_seconds: Option<i32>,
@@ -72,7 +78,7 @@ async fn mint(
     subject: Subject,
     request: Mint,
 ) -> Result<(StatusCode, Json<Session>)> {
-    let Credential::ApiKey(key) = minter.credential else { unreachable!("the guard admits API keys alone") };
+    let key = minter.key_id().expect("the guard admits API keys alone");
     let ttl_seconds = request.ttl_seconds.unwrap_or(DEFAULT_TOKEN_SECONDS);
     if !(1..=MAX_TOKEN_SECONDS).contains(&ttl_seconds) {
         return Err(Invalid::new("ttl_seconds", format!("must be from 1 to {MAX_TOKEN_SECONDS}")).into());
@@ -91,8 +97,54 @@ async fn mint(
     {
         return Err(name.unknown("presets").into());
     }
-    let session = app.signer.issue(&app.db, subject, scopes, presets, ttl_seconds, Minter::Key(key)).await?;
+    let rights = Rights { scopes, presets, fields: TokenFields::read(&request.fields.unwrap_or_default())? };
+    let session = app.signer.issue(&app.db, subject, rights, ttl_seconds, Minter::Key(key)).await?;
     Ok((StatusCode::CREATED, Json(session.ok_or_else(|| Problem::not_found(subject.kind().as_str()))?)))
+}
+
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+enum CredentialKind {
+    ApiKey,
+    User,
+    Space,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct Identity {
+    #[schema(inline)]
+    kind: CredentialKind,
+    scopes: Vec<Scope>,
+    /// The project's name.
+    project: String,
+    project_id: ProjectId,
+    #[schema(required)]
+    user_id: Option<UserId>,
+    #[schema(required)]
+    space_id: Option<SpaceId>,
+}
+
+/// Describe the calling credential
+#[utoipa::path(
+    get, path = "/project/auth/me", tag = "tokens", security(("api_key" = []), ("token" = [])),
+    responses((status = 200, body = Identity, description = "What it is, and what it may do.")),
+)]
+pub async fn describe_credential(
+    State(app): State<App>,
+    Access { caller, owners, .. }: Access<NoScope, KeyOrToken>,
+) -> Result<Json<Identity>> {
+    Ok(Json(Identity {
+        kind: match (owners.user, owners.space) {
+            (None, _) => CredentialKind::ApiKey,
+            (_, None) => CredentialKind::User,
+            _ => CredentialKind::Space,
+        },
+        scopes: Scope::ALL.iter().copied().filter(|scope| caller.has(*scope)).collect(),
+        project: projects::name(&app.db, caller.project).await?,
+        project_id: caller.project,
+        user_id: owners.user,
+        space_id: owners.space,
+    }))
 }
 
 /// Log out

@@ -6,11 +6,18 @@ use imgpress_http::{
     extract::{Body, ExternalId, Paging, Query, some_even_if_null},
     guard::{Access, KeyOnly, KeyOrUserToken, UserAccess, UsersRead, UsersWrite},
 };
-use imgpress_model::{Invalid, caller::Subject, id::UserId, page::Page, plan::DEFAULT_PLAN, text};
+use imgpress_model::{
+    Invalid,
+    caller::Subject,
+    id::UserId,
+    page::{Page, UserOrder},
+    plan::DEFAULT_PLAN,
+    text,
+};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::passwords;
+use crate::{deleted_owners, passwords};
 
 #[derive(Serialize, ToSchema)]
 pub struct User {
@@ -131,15 +138,24 @@ pub async fn put_user(
 
 /// List users
 #[utoipa::path(
-    get, path = "/project/users", tag = "users", security(("api_key" = ["users:read"])), params(Paging),
-    responses((status = 200, body = Page<User>, description = "Newest first.")),
+    get, path = "/project/users", tag = "users", security(("api_key" = ["users:read"])),
+    params(("external_id" = Option<String>, Query), ("sort" = inline(Option<UserOrder>), Query), Paging),
+    responses((status = 200, body = Page<User>, description = "Newest first, unless `sort` says otherwise.")),
 )]
 pub async fn list_users(
     State(app): State<App>,
     access: Access<UsersRead, KeyOnly>,
-    query: Query,
+    mut query: Query,
 ) -> Result<Json<Page<User>>> {
-    Ok(Json(users::list(&app.db, access.caller.project, query.page()?).await?.map(User::from)))
+    let (external_id, order) = (query.name("external_id")?, query.take("sort")?);
+    let (project, page) = (access.caller.project, query.page()?);
+    let users = match order {
+        Some(UserOrder::StorageUsed) if external_id.is_none() => {
+            users::list_by_storage(&app.db, project, page).await?
+        }
+        _ => users::list(&app.db, project, external_id.as_deref(), page).await?,
+    };
+    Ok(Json(users.map(User::from)))
 }
 
 /// Get a user and their quota
@@ -177,7 +193,7 @@ pub async fn update_user(
 
 /// Delete a user
 ///
-/// Access ends at once. Their spaces, files and bytes are gone within the hour.
+/// Access ends at once, and so do public URLs. Their spaces, files and bytes are gone for good within the hour.
 #[utoipa::path(
     delete, path = "/project/users/{user_id}", tag = "users", security(("api_key" = ["users:write"])),
     responses((status = 202, description = "Being deleted.")),
@@ -187,6 +203,7 @@ pub async fn delete_user(
     access: UserAccess<UsersWrite, KeyOnly>,
 ) -> Result<StatusCode> {
     users::delete(&app.db, access.subject.user).await?;
+    deleted_owners::withdraw(&app, access.subject).await;
     Ok(StatusCode::ACCEPTED)
 }
 

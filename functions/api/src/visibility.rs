@@ -3,13 +3,15 @@
 use futures_util::future::try_join_all;
 use imgpress_aws::StorageError;
 use imgpress_db::files::{
-    self, File, FileChanges,
+    self, File,
+    changes::FileChanges,
     moves::{self, Copies, Move},
     orphans,
 };
 use imgpress_http::{App, Code, Problem, Result, guard};
 use imgpress_model::{
     caller::Caller,
+    file::FileState,
     id::{FileId, JobId},
     job::JobStatus,
     object::{FileKeys, ObjectHeaders, ObjectKey, Visibility},
@@ -37,11 +39,13 @@ pub async fn change(
             .ok_or_else(|| Problem::not_found("file"))?;
         if file.object_key.visibility() == to {
             return Ok(false);
+        } else if file.state == FileState::Blocked {
+            return Err(Problem::blocked(caller));
         }
         if to == Visibility::Public {
             check_is_finished(&file)?;
         }
-        if try_move(app, &file, to, changes).await? {
+        if try_move(app, caller, &file, to, changes).await? {
             return Ok(true);
         }
     }
@@ -59,7 +63,13 @@ fn check_is_finished(file: &File) -> Result<()> {
 }
 
 /// Returns false if the file has changed since it was read.
-async fn try_move(app: &App, file: &File, to: Visibility, changes: &FileChanges) -> Result<bool> {
+async fn try_move(
+    app: &App,
+    caller: &Caller,
+    file: &File,
+    to: Visibility,
+    changes: &FileChanges,
+) -> Result<bool> {
     let filename = changes.filename.as_ref().unwrap_or(&file.filename);
     let (keys, objects) = plan(file, to, filename);
     let (old_keys, new_keys): (Vec<_>, Vec<_>) =
@@ -76,9 +86,12 @@ async fn try_move(app: &App, file: &File, to: Visibility, changes: &FileChanges)
     };
     crash_point!("move.after_commit");
     let (unused_keys, moved) = match outcome {
-        Move::Done(old_keys) => (old_keys, Ok(true)),
+        Move::Done(old_keys) => {
+            app.syncer().try_sync(file.id.0).await;
+            (old_keys, Ok(true))
+        }
         Move::Superseded => (new_keys, Ok(false)),
-        Move::TooManyRecords(limit) => (new_keys, Err(Problem::too_many_records(limit))),
+        Move::Refused(refusal) => (new_keys, Err(Problem::refused(caller, refusal))),
     };
     app.bucket.try_delete(unused_keys).await;
     moved

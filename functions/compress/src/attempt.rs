@@ -11,12 +11,13 @@ use std::{
     time::Duration,
 };
 
-use imgpress_aws::{Bucket, Download, ObjectInfo, StorageError};
+use imgpress_aws::{Bucket, Download, ObjectInfo, Saved, StorageError};
 use imgpress_db::{
-    Claim, Db,
+    Claim, Db, Destination,
+    files::hashes::Hashes,
     jobs::{
         interruptions,
-        outputs::{self, Destination, WritePermission},
+        outputs::{self, WritePermission},
         queue,
         transitions::{self, Transition},
     },
@@ -53,12 +54,12 @@ pub struct Attempt<'a> {
 
 impl Attempt<'_> {
     pub async fn run(self) -> imgpress_db::Result<Outcome> {
-        let Transition { outcome, orphans } = match self.compress().await {
+        let Transition { outcome, withdrawn } = match self.compress().await {
             Ok(completed) => completed,
             Err(error) => self.record_error(error).await?,
         };
         crash_point!("compress.after_transition");
-        self.bucket.try_delete(orphans).await;
+        self.bucket.try_delete(withdrawn).await;
         if outcome == Outcome::Superseded {
             crash_point!("superseded.before_release");
             self.with_retries(|| transitions::release_slot(self.db, self.claim)).await?;
@@ -70,18 +71,19 @@ impl Attempt<'_> {
     async fn compress(&self) -> Result<Transition, AttemptError> {
         let Self { bucket, claim, .. } = *self;
         let work = claim.work.0.parse()?;
-        let download = bucket.get(claim.source_key.as_ref().ok_or(StorageError::Missing)?).await?;
+        let download = self.find_original().await?;
         let source = KeptSource {
             mime_type: download.stored.headers.content_type.clone(),
             size: download.stored.size,
         };
-        let mut outputs = self.encode(download, &work).await?;
-        let Summary { placeholder, taken_at, pages } = outputs.summary.clone();
+        let (mut outputs, sha256) = self.encode(download, &work).await?;
+        let Summary { placeholder, taken_at, pages, perceptual_hash } = outputs.summary.clone();
+        let hashes = Hashes { sha256, size: claim.original_size, perceptual: perceptual_hash };
         let infos: Vec<_> = outputs.infos().collect();
         let result = JobResult {
             main: infos[0],
             placeholder,
-            taken_at,
+            taken_at: work.taken_at.or(taken_at),
             pages: Some(pages),
             variants: work.variants.keys().cloned().zip(infos[1..].iter().copied()).collect(),
             // The outputs show only one page, so the others would be lost with the source.
@@ -91,26 +93,45 @@ impl Attempt<'_> {
 
         // The earlier attempt's worker may only be stalled, and would then copy its outputs over these.
         if let Some(earlier) = &claim.output_key {
-            bucket.delete_all(claim.work.0.output_keys(earlier)).await?;
+            bucket.delete(claim.work.0.output_keys(earlier)).await?;
         }
-        match self.store(&result, &mut outputs).await {
+        match self.store(&result, &hashes, &mut outputs).await {
             // If that is because the file has been hidden, the job is still this worker's, and has a new destination.
-            Err(AttemptError::Superseded) => self.store(&result, &mut outputs).await,
+            Err(AttemptError::Superseded) => self.store(&result, &hashes, &mut outputs).await,
             stored => stored,
         }
     }
 
+    /// An original that is missing may only be hidden. So the job fails only at a later attempt, by when the reaper has
+    /// shown it again, or has found that the database was restored.
+    async fn find_original(&self) -> Result<Download, AttemptError> {
+        let (claim, cause) = (self.claim, Cause::StorageUnavailable);
+        match self.bucket.get(claim.source_key.as_ref().ok_or(AttemptError::Superseded)?).await {
+            Err(StorageError::Missing) if claim.error_cause.as_deref() != Some(cause.as_str()) => {
+                self.with_retries(|| outputs::report_missing_source(self.db, claim)).await?;
+                Err(AttemptError::Interrupted(cause, "the original was not found".into()))
+            }
+            download => Ok(download?),
+        }
+    }
+
     /// Makes the outputs the file's, or else deletes what it has written.
-    async fn store(&self, result: &JobResult, encoded: &mut Outputs) -> Result<Transition, AttemptError> {
+    async fn store(
+        &self,
+        result: &JobResult,
+        hashes: &Hashes,
+        encoded: &mut Outputs,
+    ) -> Result<Transition, AttemptError> {
         let Self { db, bucket, claim, .. } = *self;
-        let destination = match self.with_retries(|| outputs::prepare_write(db, claim, result)).await? {
-            WritePermission::Granted(destination) => destination,
-            WritePermission::OverQuota(limit) => return Err(AttemptError::over_quota(limit)),
-            WritePermission::Superseded => return Err(AttemptError::Superseded),
-        };
+        let destination =
+            match self.with_retries(|| outputs::prepare_write(db, claim, result, hashes)).await? {
+                WritePermission::Granted(destination) => destination,
+                WritePermission::OverQuota(limit) => return Err(AttemptError::over_quota(limit)),
+                WritePermission::Superseded => return Err(AttemptError::Superseded),
+            };
         crash_point!("compress.after_record");
 
-        let stored = self.write_and_complete(&destination, result, encoded).await;
+        let stored = self.write_and_complete(&destination, result, hashes, encoded).await;
         // Without an answer from Postgres, the job may yet turn out to be done with these outputs.
         if !matches!(stored, Ok(_) | Err(AttemptError::Database(_))) {
             crash_point!("superseded.before_abandon");
@@ -123,10 +144,11 @@ impl Attempt<'_> {
         &self,
         destination: &Destination,
         result: &JobResult,
+        hashes: &Hashes,
         encoded: &mut Outputs,
     ) -> Result<Transition, AttemptError> {
         let Self { db, bucket, claim, .. } = *self;
-        let Destination { output_key, public_address, filename } = destination;
+        let Destination { output_key, public_address, filename, .. } = destination;
         let visibility = public_address.as_ref().map_or(Visibility::Private, ObjectKey::visibility);
         let mut written = Vec::new();
         for (index, (key, output)) in result.outputs(output_key).into_iter().enumerate() {
@@ -146,7 +168,7 @@ impl Attempt<'_> {
         }
         crash_point!("compress.before_complete");
 
-        let complete = || transitions::complete(db, claim, output_key, public_address.as_ref(), result);
+        let complete = || transitions::complete(db, claim, destination, result, hashes);
         let completed = self.with_retries(complete).await?;
         if completed.outcome == Outcome::Superseded {
             return Err(AttemptError::Superseded);
@@ -173,8 +195,9 @@ impl Attempt<'_> {
     }
 
     /// Stops early if the job is no longer wanted, so that a deleted file does not go on holding its project's slot.
-    async fn encode(&self, download: Download, work: &Work) -> Result<Outputs, AttemptError> {
-        let input = tokio::select! {
+    /// It also returns the original's SHA-256.
+    async fn encode(&self, download: Download, work: &Work) -> Result<(Outputs, Vec<u8>), AttemptError> {
+        let Saved { file: input, sha256 } = tokio::select! {
             input = self.bucket.save_to_temporary_file(download) => input??,
             () = self.until_unwanted() => return Err(AttemptError::Superseded),
         };
@@ -196,7 +219,10 @@ impl Attempt<'_> {
             }
         };
         metrics::emit(&[(Metric::EncodeMilliseconds, started.elapsed().as_millis() as i64)]);
-        Ok(encoded.map_err(|panic| AttemptError::Interrupted(Cause::EncoderDied, panic.to_string()))??)
+        Ok((
+            encoded.map_err(|panic| AttemptError::Interrupted(Cause::EncoderDied, panic.to_string()))??,
+            sha256,
+        ))
     }
 
     /// Resolves once the job is no longer wanted. An error from Postgres is ignored, since the claim is checked again

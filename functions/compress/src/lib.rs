@@ -1,12 +1,14 @@
 //! The worker. It claims jobs one after another, and `attempt.rs` runs each.
 
 mod attempt;
+mod blocked;
 mod error;
 
 use anyhow::{Result, ensure};
 use imgpress_aws::{Bucket, JOB_QUEUE, WEBHOOK_QUEUE, Wakeup, Wakeups};
 use imgpress_db::{
     Db,
+    files::hashes,
     jobs::queue::{self, Cursor},
 };
 use imgpress_imaging::{child::Encoder, limits::DEFAULT_MAX_PIXELS};
@@ -53,6 +55,14 @@ impl Worker {
     pub async fn drain(&self, wakeup: Option<Wakeup>, killed_at: Option<Instant>) -> Result<usize> {
         let has_time = || killed_at.is_none_or(|killed_at| Instant::now() + self.queue.lease < killed_at);
         ensure!(has_time(), "the function's timeout must be longer than the setting JOB_LEASE_SEC");
+        while has_time()
+            && let Some(file) = hashes::lease_unhashed(&self.db, self.queue.lease).await?
+        {
+            if let Err(error) = blocked::hash(&self.db, &self.bucket, &self.encoder, &file).await {
+                tracing::warn!(file_id = %file.id, error = format!("{error:#}"), "a blocked file is hashed later");
+                break;
+            }
+        }
         let mut cursor = wakeup.map_or_else(Cursor::anywhere, |wakeup| Cursor::at(wakeup.project_id));
         let (mut claimed, mut storage_failures, mut successor) = (0, 0, None);
         while has_time() && storage_failures < STORAGE_FAILURES_IN_A_ROW {

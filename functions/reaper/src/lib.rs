@@ -2,6 +2,7 @@
 //! longer needed. Every step works in bounded batches, and runs may overlap.
 
 mod failures;
+mod files;
 mod jobs;
 mod reaper;
 mod steps;

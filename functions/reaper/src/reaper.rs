@@ -1,6 +1,7 @@
 use anyhow::Result;
-use imgpress_aws::{Bucket, JOB_QUEUE, WEBHOOK_QUEUE, Wakeups};
+use imgpress_aws::{Bucket, JOB_QUEUE, WEBHOOK_QUEUE, Wakeup, Wakeups};
 use imgpress_db::Db;
+use imgpress_model::id::ProjectId;
 use imgpress_ops::{QueueSettings, Settings};
 
 /// Rows in one statement, and keys in one call to S3.
@@ -13,6 +14,8 @@ pub struct Reaper {
     pub queue: QueueSettings,
     pub job_wakeups: Wakeups,
     pub webhook_wakeups: Wakeups,
+    pub trash_days: i32,
+    pub journal_days: i32,
 }
 
 impl Reaper {
@@ -23,6 +26,15 @@ impl Reaper {
             queue: QueueSettings::read(settings)?,
             job_wakeups: Wakeups::new(settings, JOB_QUEUE)?,
             webhook_wakeups: Wakeups::new(settings, WEBHOOK_QUEUE)?,
+            trash_days: settings.number("TRASH_DAYS", 7, 0..=365)?,
+            journal_days: settings.number("JOURNAL_DAYS", 35, 1..=365)?,
         })
+    }
+
+    /// Tells `deliver` of the events that a step has stored, if one names a project.
+    pub(crate) async fn announce(&self, project: Option<ProjectId>) {
+        self.webhook_wakeups
+            .send(project.map(|project_id| Wakeup { job_id: None, project_id }).as_slice())
+            .await;
     }
 }

@@ -1,7 +1,6 @@
 //! The steps that delete things: expired uploads, deleted users and spaces, orphaned objects and old rows.
 
 use anyhow::Result;
-use imgpress_aws::Wakeup;
 use imgpress_db::{
     files::{orphans, uploads},
     tenants::{deletions, erasures},
@@ -42,7 +41,10 @@ impl Reaper {
         let files =
             deletions::next_files(&self.db, subject, &failures.next_batch(FILES_PER_TRANSACTION)).await?;
         let are_last = files.len() < FILES_PER_TRANSACTION as usize;
-        failures.together_or_singly(files, |files| deletions::delete_files(&self.db, subject, files)).await;
+        let has_events = failures
+            .together_or_singly(files, |files| deletions::delete_files(&self.db, subject, files))
+            .await;
+        self.announce(has_events.contains(&true).then_some(subject.project)).await;
         if are_last {
             deletions::delete_subject(&self.db, subject).await?;
         }
@@ -54,7 +56,7 @@ impl Reaper {
         let count = due.len();
         for sweep in failures.together_or_singly(due, |keys| orphans::start_sweep(&self.db, keys)).await {
             crash_point!("sweep.after_take");
-            let deleted = self.bucket.delete(sweep.keys).await?;
+            let deleted = self.bucket.destroy(sweep.keys).await?;
             crash_point!("sweep.after_delete");
             failures
                 .together_or_singly(deleted, |keys| orphans::finish_sweep(&self.db, keys, sweep.started_at))
@@ -65,12 +67,12 @@ impl Reaper {
 
     pub(crate) async fn announce_erasures(&self, failures: &mut Failures) -> Result<usize> {
         let users = erasures::finished(&self.db, &failures.next_batch(BATCH)).await?;
-        let mut wakeup = None;
+        let mut announced = None;
         for user in &users {
-            let project = failures.record(user, erasures::announce(&self.db, *user).await).flatten();
-            wakeup = project.map(|project_id| Wakeup { job_id: None, project_id }).or(wakeup);
+            announced =
+                failures.record(user, erasures::announce(&self.db, *user).await).flatten().or(announced);
         }
-        self.webhook_wakeups.send(wakeup.as_slice()).await;
+        self.announce(announced).await;
         Ok(users.len())
     }
 

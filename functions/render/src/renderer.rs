@@ -91,7 +91,7 @@ impl Renderer {
             return Ok(over_limit("the stored picture is too large"));
         }
         let input = self.bucket.save_to_temporary_file(download).await?.map_err(Problem::unavailable)?;
-        Ok(match self.encode(input, options).await? {
+        Ok(match self.encode(input.file, options).await? {
             Ok(output) => Rendered::Picture { output, etag },
             Err(cause) => over_limit(&cause),
         })

@@ -8,7 +8,7 @@ use axum::{
 use imgpress_aws::Wakeup;
 use imgpress_db::files::{
     self,
-    intake::{Admission, Refusal, UploadIds},
+    intake::{Admission, Effects, Refusal, UploadIds},
     orphans,
     uploads::MAX_OPEN_PER_USER,
 };
@@ -44,18 +44,22 @@ pub async fn new_keys(app: &App, owner: Subject, visibility: Visibility, compres
     }
 }
 
-/// Wakes a worker for a new job, or deletes the uploaded object if it became no file.
+/// Wakes a worker for a new job and writes the file to the journal, or deletes the uploaded object if it became no file.
 ///
 /// After an error, nobody knows whether the transaction committed, so this is not called. If it did not commit, the key
 /// is still listed as an orphan, and the reaper deletes the object.
 pub async fn finish(app: &App, owner: Subject, keys: &FileKeys, admission: Admission) -> Result<Response> {
     crash_point!("intake.after_transaction");
     match admission {
-        // Awaited, since Lambda freezes the function once it has answered.
-        Admission::New(UploadIds { job_id: job_id @ Some(_), .. }) => {
-            app.job_wakeups.send(&[Wakeup { job_id, project_id: owner.project }]).await;
+        // All this is awaited, since Lambda freezes the function once it has answered.
+        Admission::New(UploadIds { file_id, job_id, .. }, Effects { replaced, has_event }) => {
+            let wakeup = job_id.map(|_| Wakeup { job_id, project_id: owner.project });
+            tokio::join!(app.job_wakeups.send(wakeup.as_slice()), app.syncer().try_sync(file_id.0));
+            if let Some(replaced) = replaced {
+                app.syncer().try_sync(replaced.0).await;
+            }
+            app.announce(owner.project, has_event).await;
         }
-        Admission::New(_) => {}
         Admission::Repeat(_) | Admission::Refused(_) => {
             app.bucket.try_delete(vec![keys.upload().clone()]).await
         }
@@ -79,13 +83,13 @@ pub async fn answer(app: &App, owner: Subject, ids: UploadIds, may_read: bool) -
     let file = files::find(&app.db, owner.owner_filter(), file_id).await?.ok_or_else(|| {
         Code::Conflict.because("The file that this upload made has been deleted. Use a new Idempotency-Key.")
     })?;
-    let file = Json(views::file(&app.urls, file).await?.for_reader(may_read));
+    let file = Json(views::file(&app.urls, file, may_read).await?);
     Ok((StatusCode::CREATED, [(LOCATION, format!("/project/files/{file_id}"))], file).into_response())
 }
 
 pub fn accepted_ids(admission: Admission) -> Result<UploadIds> {
     match admission {
-        Admission::New(ids) | Admission::Repeat(ids) => Ok(ids),
+        Admission::New(ids, _) | Admission::Repeat(ids) => Ok(ids),
         Admission::Refused(refusal) => Err(refused(refusal)),
     }
 }
@@ -97,6 +101,7 @@ pub fn refused(refusal: Refusal) -> Problem {
         Refusal::KeyReused => Code::Conflict
             .because("The Idempotency-Key was used for another request. Give each upload a key of its own.")
             .at("Idempotency-Key"),
+        Refusal::NameTaken(holder) => Problem::name_taken(holder),
         Refusal::ObjectReaped => {
             Problem::unavailable("the request took so long that the reaper began to delete its object")
         }

@@ -4,6 +4,7 @@
 use axum::{extract::State, response::Response};
 use imgpress_aws::StorageError;
 use imgpress_db::files::{
+    hashes,
     intake::Refusal,
     uploads::{self, Completion, Upload, UploadState},
 };
@@ -95,15 +96,33 @@ async fn accept_bytes(
             }
         };
 
+    // If another call has just completed the upload, the name is its own file's.
+    if let Err(problem) = rules::check_name(app, owner, upload.external_id.as_deref()).await {
+        let is_open =
+            matches!(direct::find_for(app, caller, upload.id).await?.state(), UploadState::Open { .. });
+        return if is_open { Err(problem) } else { Ok(None) };
+    }
+
     let keys = admission::new_keys(app, owner, visibility, compress).await?;
     crash_point!("complete.after_intent");
     let headers = ObjectHeaders::new(keys.upload().visibility(), mime_type, filename);
     let copied = app.bucket.copy(&incoming, &seen, keys.upload(), &headers, None).await;
     let Some(()) = StorageError::none_if_changed(copied)? else { return Ok(None) };
     crash_point!("complete.after_copy");
+    // No job will read a plain file, so it is read here, but only if it has the size of one that is blocked.
+    let mut sha256 = None;
+    if !compress && hashes::could_be_blocked(&app.db, owner.project, upload.size).await? {
+        sha256 = Some(app.bucket.sha256(app.bucket.get(keys.upload()).await?).await?);
+    }
     let work = upload.work().and_then(|work| work.parse().ok()).unwrap_or_default();
     let turns = cost::turns(&work, &head, upload.size);
-    let completion = Completion { keys: &keys, mime_type, turns, credential: caller.credential_id() };
+    let completion = Completion {
+        keys: &keys,
+        mime_type,
+        sha256: sha256.as_deref(),
+        turns,
+        credential: caller.credential_id(),
+    };
     let admission = uploads::complete(&app.db, upload, completion).await?;
     admission::finish(app, owner, &keys, admission).await.map(Some)
 }

@@ -13,8 +13,9 @@ use imgpress_http::{
 };
 use imgpress_model::{
     Invalid,
-    caller::OwnerFilter,
+    caller::{Caller, OwnerFilter},
     cost,
+    file::FileState,
     id::FileId,
     labels::Labels,
     object::ObjectHeaders,
@@ -68,13 +69,14 @@ pub async fn copy_file(
 ) -> Result<Response> {
     guard::require(&access.caller, Scope::FilesRead, "Copying a file")?;
     query.finish()?;
-    let copy = CopyRequest::read(&body)?;
+    let (caller, mut copy) = (&access.caller, CopyRequest::read(&body)?);
+    rules::apply_token(caller, &mut copy.fields)?;
     for _ in 0..TRIES {
         let Some(original) = files::find(&app.db, access.owners, id).await? else {
-            return answer_without_original(&app, access.owners, key.for_copy(id.0, id, &copy)).await;
+            return answer_without_original(&app, access.owners, key.for_copy(caller, id.0, id, &copy)).await;
         };
-        let idempotency = key.for_copy(original.owner().id(), id, &copy);
-        if let Some(answer) = try_copy(&app, original, &copy, idempotency.as_ref()).await? {
+        let idempotency = key.for_copy(caller, original.owner().id(), id, &copy);
+        if let Some(answer) = try_copy(&app, caller, original, &copy, idempotency.as_ref()).await? {
             return Ok(answer);
         }
     }
@@ -84,15 +86,21 @@ pub async fn copy_file(
 /// None if the original's object has changed or gone since its row was read.
 async fn try_copy(
     app: &App,
+    caller: &Caller,
     original: File,
     copy: &CopyRequest,
     idempotency: Option<&Idempotency>,
 ) -> Result<Option<Response>> {
     let owner = original.owner();
-    // The allowance is read before the key is looked up, for the same reason as in a multipart upload.
+    // The allowance and the name are read before the key is looked up, for the same reason as in a multipart upload.
     let allowance = rules::allowance(app, owner).await?;
+    let name_check = rules::check_name(app, owner, copy.fields.new_external_id()).await;
     if let Some(earlier) = intake::earlier_request(&app.db, idempotency).await? {
         return admission::answer(app, owner, admission::accepted_ids(earlier)?, true).await.map(Some);
+    }
+    name_check?;
+    if original.state == FileState::Blocked {
+        return Err(Problem::blocked(caller));
     }
     if copy.fields.space_id().is_some_and(|space| Some(space) != owner.space) {
         return Err(Invalid::new("space_id", "cannot differ from the original's; leave it out").into());
@@ -127,7 +135,7 @@ async fn try_copy(
     crash_point!("copy.after_copy");
 
     let turns = request.work.as_ref().map_or(0, |work| cost::turns(work, &head, size));
-    let file = NewFile { owner, filename, mime_type, size, request, idempotency };
+    let file = NewFile { owner, filename, mime_type, size, sha256: None, request, idempotency };
     let admission = intake::accept(&app.db, &file, &keys, turns).await?;
     admission::finish(app, owner, &keys, admission).await.map(Some)
 }

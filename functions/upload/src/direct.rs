@@ -72,11 +72,12 @@ pub async fn start_upload(
     key: IdempotencyKey,
     Body(body): Body<Map<String, Value>>,
 ) -> Result<(StatusCode, Json<Upload>)> {
-    let direct = DirectUploadRequest::read(&body)?;
+    let mut direct = DirectUploadRequest::read(&body)?;
+    rules::apply_token(&access.caller, &mut direct.fields)?;
     let DirectUploadRequest { ref filename, size, compress, ref fields } = direct;
-    rules::check_limited_token(&access.caller, fields)?;
     let owner = guard::resolve_space(&app, access.subject, fields.space_id()).await?;
-    let idempotency = key.for_upload(owner, filename, fields, compress, Content::Announced { size });
+    let idempotency =
+        key.for_upload(&access.caller, owner, filename, fields, compress, Content::Announced { size });
 
     let mut upload = reserve(&app, owner, &direct, idempotency.as_ref()).await?;
     // This may be a retry of an upload that has expired, but that the reaper has not closed yet. It is closed here, so
@@ -112,7 +113,15 @@ async fn reserve(
             let DirectUploadRequest { ref filename, size, compress, ref fields } = *direct;
             let request = &rules::request(app, owner, fields, Labels::default(), compress).await?;
             rules::check_size(&rules::allowance(app, owner).await?.limits, size)?;
-            let file = NewFile { owner, filename, mime_type: UNKNOWN_MIME_TYPE, size, request, idempotency };
+            let file = NewFile {
+                owner,
+                filename,
+                mime_type: UNKNOWN_MIME_TYPE,
+                size,
+                sha256: None,
+                request,
+                idempotency,
+            };
             uploads::reserve(&app.db, &file).await?
         }
     };

@@ -3,7 +3,7 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use imgpress_db::files::intake::Idempotency;
 use imgpress_http::{Problem, Result};
 use imgpress_model::{
-    caller::Subject,
+    caller::{Caller, Subject},
     id::FileId,
     secret::sha256,
     text,
@@ -34,13 +34,14 @@ impl<S: Sync> FromRequestParts<S> for IdempotencyKey {
 
 /// What tells one file from another in a request.
 pub enum Content<'a> {
-    Bytes(&'a [u8]),
+    Bytes { size: i64, sha256: &'a [u8] },
     Announced { size: i64 },
 }
 
 impl IdempotencyKey {
     pub fn for_upload(
         &self,
+        caller: &Caller,
         owner: Subject,
         filename: &str,
         fields: &UploadFields,
@@ -49,20 +50,38 @@ impl IdempotencyKey {
     ) -> Option<Idempotency> {
         let key = self.key.clone()?;
         let (size, bytes) = match content {
-            Content::Bytes(bytes) => (bytes.len() as i64, Some(sha256(bytes))),
+            Content::Bytes { size, sha256 } => (size, Some(sha256)),
             Content::Announced { size } => (size, None),
         };
         let fingerprint = fingerprint(Some(filename), fields, json!({"sha256": bytes, "compress": compress}));
         // The name is hashed because the key outlives its file.
         let request = json!({"filename": hash(filename), "size": size, "fingerprint": fingerprint});
-        Some(Idempotency { subject: owner.id(), key, request, copied_from: None })
+        Some(Idempotency {
+            subject: owner.id(),
+            is_from_token: caller.key_id().is_none(),
+            key,
+            request,
+            copied_from: None,
+        })
     }
 
     /// `subject` is the id of the owner or, once the original has been deleted, the original's.
-    pub fn for_copy(&self, subject: Uuid, original: FileId, copy: &CopyRequest) -> Option<Idempotency> {
+    pub fn for_copy(
+        &self,
+        caller: &Caller,
+        subject: Uuid,
+        original: FileId,
+        copy: &CopyRequest,
+    ) -> Option<Idempotency> {
         let fingerprint = fingerprint(copy.filename.as_deref(), &copy.fields, json!({"copy_of": original}));
         let request = json!({"fingerprint": fingerprint});
-        Some(Idempotency { subject, key: self.key.clone()?, request, copied_from: Some(original) })
+        Some(Idempotency {
+            subject,
+            is_from_token: caller.key_id().is_none(),
+            key: self.key.clone()?,
+            request,
+            copied_from: Some(original),
+        })
     }
 }
 

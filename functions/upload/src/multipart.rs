@@ -11,7 +11,13 @@ use imgpress_http::{
     guard::{self, FilesWrite, KeyOrAnyToken, KeyOrToken, UserAccess},
 };
 use imgpress_model::{
-    Invalid, caller::Subject, cost, labels::Labels, object::ObjectHeaders, plan::MAX_MULTIPART_BYTES,
+    Invalid,
+    caller::{Caller, Subject},
+    cost,
+    labels::Labels,
+    object::ObjectHeaders,
+    plan::MAX_MULTIPART_BYTES,
+    secret::sha256,
 };
 use imgpress_ops::crash_point;
 use imgpress_views as views;
@@ -44,11 +50,10 @@ pub async fn upload_image(
 ) -> Result<Response> {
     query.finish()?;
     let form = read(&app, access.subject, body, "image").await?;
-    rules::check_limited_token(&access.caller, &form.fields)?;
     if form.bytes.is_empty() {
         return Err(Invalid::new("image", "is an empty file").into());
     }
-    store(&app, access.subject, key, form, true).await
+    store(&app, &access.caller, access.subject, key, form, true).await
 }
 
 /// Store a file as it is
@@ -70,7 +75,7 @@ pub async fn upload_file(
 ) -> Result<Response> {
     query.finish()?;
     let form = read(&app, access.subject, body, "file").await?;
-    store(&app, access.subject, key, form, false).await
+    store(&app, &access.caller, access.subject, key, form, false).await
 }
 
 async fn read(app: &App, subject: Subject, body: Body, file_field: &str) -> Result<Form> {
@@ -94,21 +99,27 @@ fn use_direct_upload() -> Problem {
 
 async fn store(
     app: &App,
+    caller: &Caller,
     subject: Subject,
     key: IdempotencyKey,
     form: Form,
     compress: bool,
 ) -> Result<Response> {
-    let Form { filename, bytes, fields } = form;
+    let Form { filename, bytes, mut fields } = form;
+    rules::apply_token(caller, &mut fields)?;
     let (owner, size) = (guard::resolve_space(app, subject, fields.space_id()).await?, bytes.len() as i64);
 
-    // The allowance is read before the key is looked up. If this is a retry and the first request has just used up the
-    // quota, the lookup is then sure to find that request, and the retry is not refused.
+    // The allowance and the name are read before the key is looked up. If this is a retry and the first request has just
+    // taken either, the lookup is then sure to find that request, and the retry is not refused.
     let allowance = rules::allowance(app, owner).await?;
-    let idempotency = key.for_upload(owner, &filename, &fields, compress, Content::Bytes(&bytes));
+    let sha256 = &sha256(&bytes)[..];
+    let idempotency =
+        key.for_upload(caller, owner, &filename, &fields, compress, Content::Bytes { size, sha256 });
+    let name_check = rules::check_name(app, owner, fields.new_external_id()).await;
     if let Some(earlier) = intake::earlier_request(&app.db, idempotency.as_ref()).await? {
         return admission::answer(app, owner, admission::accepted_ids(earlier)?, true).await;
     }
+    name_check?;
     let request = rules::request(app, owner, &fields, Labels::default(), compress).await?;
     rules::check_size(&allowance.limits, size)?;
     let mime_type = rules::check_type(&allowance.limits, &bytes, &filename, compress)?;
@@ -122,7 +133,15 @@ async fn store(
     crash_point!("upload.after_put");
 
     let idempotency = idempotency.as_ref();
-    let file = NewFile { owner, filename: &filename, mime_type, size, request: &request, idempotency };
+    let file = NewFile {
+        owner,
+        filename: &filename,
+        mime_type,
+        size,
+        sha256: Some(sha256),
+        request: &request,
+        idempotency,
+    };
     let admission = intake::accept(&app.db, &file, &keys, turns).await?;
     admission::finish(app, owner, &keys, admission).await
 }

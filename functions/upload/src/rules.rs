@@ -1,8 +1,11 @@
 //! The rules of the plan, the preset and the token, checked before anything is stored.
 
-use imgpress_db::tenants::{
-    plans::{self, Allowance},
-    presets,
+use imgpress_db::{
+    files,
+    tenants::{
+        plans::{self, Allowance},
+        presets,
+    },
 };
 use imgpress_http::{App, Code, Problem, Result};
 use imgpress_model::{
@@ -18,7 +21,26 @@ pub async fn allowance(app: &App, owner: Subject) -> Result<Allowance> {
     plans::allowance(&app.db, owner).await?.ok_or_else(|| Problem::not_found(owner.kind().as_str()))
 }
 
-pub fn check_limited_token(caller: &Caller, fields: &UploadFields) -> Result<()> {
+/// Checks that a token may send the fields, and adds those that it fixes.
+pub fn apply_token(caller: &Caller, fields: &mut UploadFields) -> Result<()> {
+    let Some(fixed) = caller.token_fields() else { return Ok(()) };
+    check_limited_token(caller, fields)?;
+    fields.apply_token(fixed)?.map_err(|field| {
+        let detail =
+            format!("This token cannot choose `{field}`. The backend sets it, in the token's `fields`.");
+        Code::Forbidden.because(detail).at(field)
+    })
+}
+
+/// The transaction checks this again. Here it comes before the quota, so that a repeated upload learns of its file.
+pub async fn check_name(app: &App, owner: Subject, external_id: Option<&str>) -> Result<()> {
+    let Some(external_id) = external_id else { return Ok(()) };
+    files::holder_of(&app.db, owner.user, external_id)
+        .await?
+        .map_or(Ok(()), |holder| Err(Problem::name_taken(holder)))
+}
+
+fn check_limited_token(caller: &Caller, fields: &UploadFields) -> Result<()> {
     let (field, detail) = match fields.limited_preset() {
         preset if caller.may_upload(preset.ok()) => return Ok(()),
         Ok(_) | Err("preset") => {

@@ -1,14 +1,13 @@
+//! The two buckets, as one store. A key's prefix says which of them holds it.
+
 use std::{collections::HashMap, fs::File, io, pin::Pin, time::Duration};
 
-use aws_sdk_s3::{
-    Client,
-    primitives::ByteStream,
-    types::{Delete, ObjectIdentifier},
-};
+use aws_lc_rs::digest;
+use aws_sdk_s3::{Client, primitives::ByteStream};
 use bytes::Bytes;
 use imgpress_model::{
     id::JobId,
-    object::{ObjectHeaders, ObjectKey},
+    object::{INCOMING, JOURNAL, ObjectHeaders, ObjectKey},
 };
 use imgpress_ops::Settings;
 use tokio::io::{AsyncSeekExt, AsyncWrite, AsyncWriteExt, BufWriter};
@@ -25,7 +24,10 @@ const SLOWEST_BYTES_PER_SECOND: u64 = 20_000_000;
 #[derive(Clone)]
 pub struct Bucket {
     pub(crate) client: Client,
+    /// It has versions, so deleting an object only hides it.
     pub(crate) name: String,
+    /// It has none, since each use of a direct upload's URL would leave one.
+    short_term_name: String,
     timeout: Duration,
     pub(crate) is_seaweedfs: bool,
 }
@@ -63,6 +65,12 @@ pub struct Download {
     pub body: ByteStream,
 }
 
+pub struct Saved {
+    /// It is ready to be read from its start. It has no name, so a killed function leaves nothing behind in /tmp.
+    pub file: File,
+    pub sha256: Vec<u8>,
+}
+
 pub struct ListedObject {
     pub key: ObjectKey,
     pub size: u64,
@@ -70,20 +78,41 @@ pub struct ListedObject {
 
 impl Bucket {
     pub fn new(settings: &Settings) -> anyhow::Result<Self> {
+        let name = settings.required("BUCKET")?.to_owned();
         Ok(Self {
-            name: settings.required("BUCKET")?.to_owned(),
+            short_term_name: settings
+                .text("SHORT_TERM_BUCKET")
+                .map_or(format!("{name}-short-term"), Into::into),
+            name,
             client: client::s3(settings)?,
             is_seaweedfs: settings.optional("S3_IS_SEAWEEDFS")?.unwrap_or(false),
             timeout: settings.seconds("S3_TIMEOUT_SEC", 10, 300)?,
         })
     }
 
-    /// For `imgpress dev`; a stack makes its own bucket.
+    pub(crate) fn is_short_term(&self, key: &str) -> bool {
+        self.name_for(key) != self.name
+    }
+
+    pub(crate) fn name_for(&self, key: &str) -> &str {
+        if key.starts_with(INCOMING) || key.starts_with(JOURNAL) { &self.short_term_name } else { &self.name }
+    }
+
+    /// The main bucket alone, in which earlier releases kept everything.
+    #[must_use]
+    pub fn without_short_term(&self) -> Self {
+        Self { short_term_name: self.name.clone(), ..self.clone() }
+    }
+
+    /// For `imgpress dev`; a stack makes its own buckets.
     pub async fn create_if_missing(&self) -> Result<()> {
-        match self.with_timeout(0, self.client.create_bucket().bucket(&self.name).send()).await {
-            Ok(_) | Err(StorageError::Changed) => Ok(()),
-            Err(error) => Err(error),
+        for name in [&self.name, &self.short_term_name] {
+            match self.with_timeout(0, self.client.create_bucket().bucket(name).send()).await {
+                Ok(_) | Err(StorageError::Changed) => {}
+                Err(error) => return Err(error),
+            }
         }
+        self.keep_versions().await
     }
 
     /// `key` must be one that nothing else writes to, so that a late or repeated write does no harm.
@@ -95,7 +124,7 @@ impl Bucket {
         made_by: Option<JobId>,
     ) -> Result<ObjectInfo> {
         let size = bytes.len() as u64;
-        let request = (self.client.put_object().bucket(&self.name).key(&key.0).body(bytes.into()))
+        let request = (self.client.put_object().bucket(self.name_for(&key.0)).key(&key.0).body(bytes.into()))
             .set_metadata(made_by.map(|job| [(MADE_BY_METADATA.to_owned(), job.to_string())].into()))
             .content_type(&headers.content_type)
             .content_disposition(&headers.content_disposition)
@@ -105,7 +134,12 @@ impl Bucket {
     }
 
     pub async fn head(&self, key: &ObjectKey) -> Result<Option<ObjectInfo>> {
-        match self.with_timeout(0, self.client.head_object().bucket(&self.name).key(&key.0).send()).await {
+        self.head_version(key, None).await
+    }
+
+    pub async fn head_version(&self, key: &ObjectKey, version: Option<&str>) -> Result<Option<ObjectInfo>> {
+        let request = self.client.head_object().bucket(self.name_for(&key.0)).key(&key.0);
+        match self.with_timeout(0, request.set_version_id(version.map(Into::into)).send()).await {
             Ok(head) => Ok(Some(object_info!(head))),
             Err(StorageError::Missing) => Ok(None),
             Err(error) => Err(error),
@@ -113,40 +147,57 @@ impl Bucket {
     }
 
     pub async fn get(&self, key: &ObjectKey) -> Result<Download> {
-        let object =
-            self.with_timeout(0, self.client.get_object().bucket(&self.name).key(&key.0).send()).await?;
+        self.get_version(key, None).await
+    }
+
+    /// With a version's id, it reads an object that is hidden too.
+    pub async fn get_version(&self, key: &ObjectKey, version: Option<&str>) -> Result<Download> {
+        let request = self.client.get_object().bucket(self.name_for(&key.0)).key(&key.0);
+        let object = self.with_timeout(0, request.set_version_id(version.map(Into::into)).send()).await?;
         Ok(Download { stored: object_info!(object), body: object.body })
     }
 
-    /// The inner error is the writer's, and so says nothing about S3.
-    pub async fn save(
+    /// For a small object.
+    pub async fn read(&self, key: &ObjectKey) -> Result<Vec<u8>> {
+        let mut bytes = Vec::new();
+        self.save(self.get(key).await?, &mut bytes).await?.map_err(StorageError::unavailable)?;
+        Ok(bytes)
+    }
+
+    pub async fn sha256(&self, download: Download) -> Result<Vec<u8>> {
+        self.save(download, &mut tokio::io::sink()).await?.map_err(StorageError::unavailable)
+    }
+
+    /// Returns the SHA-256 of the bytes. The inner error is the writer's, and so says nothing about S3.
+    async fn save(
         &self,
         mut download: Download,
         to: &mut (impl AsyncWrite + Send + Unpin),
-    ) -> Result<io::Result<()>> {
+    ) -> Result<io::Result<Vec<u8>>> {
         let copy = async {
+            let mut hash = digest::Context::new(&digest::SHA256);
             while let Some(bytes) = download.body.try_next().await.map_err(StorageError::unavailable)? {
+                hash.update(&bytes);
                 if let Err(error) = to.write_all(&bytes).await {
                     return Ok(Err(error));
                 }
             }
-            Ok::<_, StorageError>(to.flush().await)
+            Ok::<_, StorageError>(to.flush().await.map(|()| hash.finish().as_ref().to_vec()))
         };
         self.with_timeout(download.stored.size, copy).await
     }
 
-    /// Returns the file, ready to be read from its start. It has no name, so a killed function leaves nothing behind in
-    /// /tmp. The inner error is the disk's.
-    pub async fn save_to_temporary_file(&self, download: Download) -> Result<io::Result<File>> {
+    /// The inner error is the disk's.
+    pub async fn save_to_temporary_file(&self, download: Download) -> Result<io::Result<Saved>> {
         let mut writer = match tempfile::tempfile() {
             Ok(file) => BufWriter::with_capacity(1 << 20, tokio::fs::File::from_std(file)),
             Err(error) => return Ok(Err(error)),
         };
         let saved = self.save(download, &mut writer).await?;
         Ok(async {
-            saved?;
+            let sha256 = saved?;
             writer.rewind().await?;
-            Ok(writer.into_inner().into_std().await)
+            Ok(Saved { file: writer.into_inner().into_std().await, sha256 })
         }
         .await)
     }
@@ -157,7 +208,7 @@ impl Bucket {
         if seen.size == 0 {
             return Ok(Bytes::new());
         }
-        let request = self.client.get_object().bucket(&self.name).key(&key.0).if_match(&seen.etag);
+        let request = self.client.get_object().bucket(self.name_for(&key.0)).key(&key.0).if_match(&seen.etag);
         let read = async {
             let object = request.range(format!("bytes=0-{}", count - 1)).send().await?;
             object.body.collect().await.map_err(StorageError::unavailable)
@@ -174,76 +225,21 @@ impl Bucket {
         Ok(sizes)
     }
 
-    /// Deletes up to 1,000 keys, and returns those that are now gone.
-    pub async fn delete(&self, mut keys: Vec<ObjectKey>) -> Result<Vec<ObjectKey>> {
-        if keys.is_empty() {
-            return Ok(keys);
-        }
-        let objects = keys.iter().map(|key| ObjectIdentifier::builder().key(&key.0).build());
-        let delete = (objects.collect::<std::result::Result<_, _>>())
-            .and_then(|objects| Delete::builder().set_objects(Some(objects)).quiet(true).build())
-            .map_err(StorageError::unavailable)?;
-        let request = async {
-            match self.client.delete_objects().bucket(&self.name).delete(delete).send().await {
-                Err(error) if error.raw_response().is_some_and(|it| it.status().as_u16() == 400) => Ok(None),
-                answer => answer.map(Some),
-            }
-        };
-        // One key that XML cannot carry makes S3 refuse the whole request, so the keys are then deleted one at a time.
-        let Some(answer) = self.with_timeout(0, request).await? else {
-            return Ok(self.delete_singly(keys).await);
-        };
-        // S3 answers 200 even if some keys were not deleted, and lists those in the body.
-        for failure in answer.errors() {
-            tracing::warn!(key = failure.key(), code = failure.code(), "an object was not deleted");
-            keys.retain(|key| Some(key.0.as_str()) != failure.key());
-        }
-        Ok(keys)
-    }
-
-    /// Like [`Self::delete`], but it fails unless every key is gone.
-    pub async fn delete_all(&self, keys: Vec<ObjectKey>) -> Result<()> {
-        match keys.len() - self.delete(keys).await?.len() {
-            0 => Ok(()),
-            left => Err(StorageError::Unavailable(format!("{left} objects were not deleted"))),
-        }
-    }
-
-    async fn delete_singly(&self, keys: Vec<ObjectKey>) -> Vec<ObjectKey> {
-        let mut deleted = Vec::new();
-        for key in keys {
-            match self
-                .with_timeout(0, self.client.delete_object().bucket(&self.name).key(&key.0).send())
-                .await
-            {
-                Ok(_) | Err(StorageError::Missing) => deleted.push(key),
-                Err(error) => tracing::warn!(%key, %error, "an object was not deleted"),
-            }
-        }
-        deleted
-    }
-
-    /// Tries to delete objects now that are already queued for the reaper, which deletes them later if this fails.
-    pub async fn try_delete(&self, keys: Vec<ObjectKey>) {
-        if let Ok(Err(error)) = tokio::time::timeout(Duration::from_secs(2), self.delete(keys)).await {
-            tracing::warn!(%error, "objects are left to the reaper");
-        }
-    }
-
-    /// One page of the keys under `prefix`, and the token for the next if there is one.
+    /// One page of the keys under `prefix` that come after `after`. If more follow, it also returns the page's last key.
     pub async fn list(
         &self,
         prefix: &str,
-        page: Option<String>,
-    ) -> Result<(Vec<ListedObject>, Option<String>)> {
-        let request =
-            self.client.list_objects_v2().bucket(&self.name).prefix(prefix).set_continuation_token(page);
-        let answer = self.with_timeout(0, request.send()).await?;
-        let listed = answer.contents.unwrap_or_default().into_iter().map(|object| ListedObject {
-            key: ObjectKey(object.key.unwrap_or_default()),
-            size: object.size.unwrap_or_default().cast_unsigned(),
-        });
-        Ok((listed.collect(), answer.next_continuation_token.filter(|_| answer.is_truncated == Some(true))))
+        after: Option<ObjectKey>,
+    ) -> Result<(Vec<ListedObject>, Option<ObjectKey>)> {
+        let request = self.client.list_objects_v2().bucket(self.name_for(prefix)).prefix(prefix);
+        let answer = self.with_timeout(0, request.set_start_after(after.map(|key| key.0)).send()).await?;
+        let listed =
+            Vec::from_iter(answer.contents.unwrap_or_default().into_iter().map(|object| ListedObject {
+                key: ObjectKey(object.key.unwrap_or_default()),
+                size: object.size.unwrap_or_default().cast_unsigned(),
+            }));
+        let last = listed.last().filter(|_| answer.is_truncated == Some(true)).map(|last| last.key.clone());
+        Ok((listed, last))
     }
 
     /// The timeout covers the SDK's own retries. The future is boxed because the SDK's futures are large, and every

@@ -1,4 +1,4 @@
-//! Copies inside the bucket. SeaweedFS, which `imgpress dev` and the tests run, does that differently from S3. The
+//! Copies inside the buckets. SeaweedFS, which `imgpress dev` and the tests run, does that differently from S3. The
 //! setting `S3_IS_SEAWEEDFS` makes up for that.
 
 use aws_sdk_s3::{
@@ -15,6 +15,16 @@ use crate::{
     bucket::{Bucket, MADE_BY_METADATA, ObjectInfo},
 };
 
+/// The object that is to be copied.
+pub struct Original<'a> {
+    pub bucket: &'a Bucket,
+    pub key: &'a ObjectKey,
+    /// With it, an object that is hidden can be copied too.
+    pub version: Option<&'a str>,
+    /// The copy is made only if it is still this object.
+    pub seen: &'a ObjectInfo,
+}
+
 impl Bucket {
     /// Copies only if `from` is still the object that `seen` describes. The copy has `headers`, and says that the job
     /// `made_by` made it.
@@ -26,20 +36,44 @@ impl Bucket {
         headers: &ObjectHeaders,
         made_by: Option<JobId>,
     ) -> Result<(), StorageError> {
-        // It is always sent, because SeaweedFS keeps whatever metadata a copy does not name.
-        let made_by = made_by.map_or("none".to_owned(), |job| job.to_string());
-        let request = (self.client.copy_object().bucket(&self.name).key(&to.0))
-            .copy_source(format!("{}/{from}", self.name))
+        self.copy_from(Original { bucket: self, key: from, version: None, seen }, to, headers, made_by).await
+    }
+
+    pub async fn copy_from(
+        &self,
+        Original { bucket, key: from, version, seen }: Original<'_>,
+        to: &ObjectKey,
+        headers: &ObjectHeaders,
+        made_by: Option<JobId>,
+    ) -> Result<(), StorageError> {
+        let (from_bucket, to_bucket) = (bucket.name_for(&from.0), self.name_for(&to.0));
+        // Without this, a copy onto itself could bring back an object that is deleted while S3 is copying it.
+        let if_unchanged = ((from_bucket, from) == (to_bucket, to)).then(|| seen.etag.clone());
+        let metadata = made_by.map(|job| [(MADE_BY_METADATA.to_owned(), job.to_string())].into());
+        macro_rules! to_target {
+            ($request:expr) => {
+                ($request.bucket(to_bucket).key(&to.0).set_if_match(if_unchanged).set_metadata(metadata))
+                    .content_type(&headers.content_type)
+                    .content_disposition(&headers.content_disposition)
+                    .cache_control(&headers.cache_control)
+            };
+        }
+        // SeaweedFS gives a copy the headers and the metadata of its original, whatever the request says.
+        if self.is_seaweedfs && (&seen.headers, seen.made_by) != (headers, made_by) {
+            let original = bucket.get_version(from, version).await?;
+            if original.stored.etag != seen.etag {
+                return Err(StorageError::Changed);
+            }
+            let put = to_target!(self.client.put_object()).content_length(seen.size.cast_signed());
+            return self.with_timeout(seen.size, put.body(original.body).send()).await.map(drop);
+        }
+        let version = version.map(|id| format!("?versionId={}", encode(id))).unwrap_or_default();
+        let request = to_target!(self.client.copy_object())
+            .copy_source(format!("{from_bucket}/{}{version}", encode(&from.0)))
             .copy_source_if_match(&seen.etag)
-            // Without this, a copy onto itself could bring back an object that is deleted while S3 is copying it.
-            .set_if_match((from == to).then(|| seen.etag.clone()))
             .metadata_directive(MetadataDirective::Replace)
             // Copying tags would need rights that no function has, as soon as a scanner such as GuardDuty tags an object.
-            .tagging_directive(TaggingDirective::Replace)
-            .metadata(MADE_BY_METADATA, &made_by)
-            .content_type(&headers.content_type)
-            .content_disposition(&headers.content_disposition)
-            .cache_control(&headers.cache_control);
+            .tagging_directive(TaggingDirective::Replace);
         let copy = async {
             match request.send().await {
                 // This is how SeaweedFS says that `from` does not exist.
@@ -49,28 +83,11 @@ impl Bucket {
                 copied => Ok(copied?),
             }
         };
-        self.with_timeout(seen.size, copy).await?;
-        if self.is_seaweedfs { self.correct_headers(to, headers, made_by).await } else { Ok(()) }
+        self.with_timeout(seen.size, copy).await.map(drop)
     }
+}
 
-    /// SeaweedFS gives a copy the headers of its source, whatever the request says. Only a PUT can set them.
-    async fn correct_headers(
-        &self,
-        key: &ObjectKey,
-        headers: &ObjectHeaders,
-        made_by: String,
-    ) -> Result<(), StorageError> {
-        let copy = self.get(key).await?;
-        if copy.stored.headers == *headers {
-            return Ok(());
-        }
-        let request = (self.client.put_object().bucket(&self.name).key(&key.0).body(copy.body))
-            .if_match(copy.stored.etag)
-            .content_length(copy.stored.size.cast_signed())
-            .metadata(MADE_BY_METADATA, made_by)
-            .content_type(&headers.content_type)
-            .content_disposition(&headers.content_disposition)
-            .cache_control(&headers.cache_control);
-        self.with_timeout(copy.stored.size, request.send()).await.map(drop)
-    }
+fn encode(text: &str) -> impl std::fmt::Display {
+    use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+    utf8_percent_encode(text, &const { NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_') })
 }

@@ -12,7 +12,7 @@ use chrono::{DateTime, DurationRound, TimeDelta, Utc};
 use imgpress_model::object::{ObjectKey, Visibility};
 use imgpress_ops::Settings;
 
-use crate::{Bucket, RenderSigner};
+use crate::{Bucket, RenderSigner, StorageError};
 
 /// It has no `max-age`, so a browser keeps its copy until the `Expires` header's time, when the URL expires too. A
 /// `max-age` would count from the download instead, and could outlast the URL.
@@ -28,6 +28,7 @@ pub struct Urls {
     pub private_life: Duration,
     /// None if rendering is off.
     pub render_signer: Option<RenderSigner>,
+    versions: BTreeMap<ObjectKey, String>,
 }
 
 pub struct Link {
@@ -47,7 +48,15 @@ impl Urls {
             public_base: settings.required("PUBLIC_BASE_URL")?.trim_end_matches('/').to_owned(),
             private_life: settings.seconds("URL_TTL_SEC", 3600, 6 * 3600)?,
             render_signer: RenderSigner::new(settings)?,
+            versions: BTreeMap::new(),
         })
+    }
+
+    /// Its links reach the objects at `keys` although they are hidden. They are all signed, and expire.
+    pub async fn for_hidden(&self, keys: &[ObjectKey]) -> Result<Self, StorageError> {
+        let histories = self.bucket.histories(keys).await?;
+        let versions = histories.iter().filter_map(|it| Some((it.key.clone(), it.newest()?.id.clone())));
+        Ok(Self { versions: versions.collect(), render_signer: None, ..self.clone() })
     }
 
     /// `disposition` overrides the stored header, which only a signed request can do.
@@ -62,11 +71,16 @@ impl Urls {
 
     /// A signature covers the method, so the URL from [`Self::link`] refuses a HEAD.
     pub async fn link_for_head(&self, key: &ObjectKey) -> Result<String> {
-        if key.visibility() == Visibility::Public {
+        if self.is_public(key) {
             return Ok(self.link(key, None).await?.url);
         }
-        let request = self.bucket.client.head_object().bucket(&self.bucket.name).key(&key.0);
+        let request = (self.bucket.client.head_object().bucket(&self.bucket.name).key(&key.0))
+            .set_version_id(self.versions.get(key).cloned());
         Ok(Box::pin(request.presigned(presigning(&self.validity()?)?)).await?.uri().to_owned())
+    }
+
+    fn is_public(&self, key: &ObjectKey) -> bool {
+        key.visibility() == Visibility::Public && !self.versions.contains_key(key)
     }
 
     /// The render URL of the finished picture at `key`, which expires when `link` does. None if rendering is off.
@@ -91,10 +105,11 @@ impl Urls {
         validity: Validity,
         disposition: Option<String>,
     ) -> Result<Link> {
-        if key.visibility() == Visibility::Public {
+        if self.is_public(key) {
             return Ok(Link { url: format!("{}/{key}", self.public_base), expires_at: None });
         }
         let request = (self.bucket.client.get_object().bucket(&self.bucket.name).key(&key.0))
+            .set_version_id(self.versions.get(key).cloned())
             .set_response_content_disposition(disposition)
             .response_cache_control(UNTIL_EXPIRES)
             .response_expires(SystemTime::from(validity.end).into());
@@ -109,8 +124,13 @@ impl Urls {
         size: i64,
         expires_at: DateTime<Utc>,
     ) -> Result<UploadTarget> {
-        let request =
-            self.bucket.client.put_object().bucket(&self.bucket.name).key(&key.0).content_length(size);
+        let request = self
+            .bucket
+            .client
+            .put_object()
+            .bucket(self.bucket.name_for(&key.0))
+            .key(&key.0)
+            .content_length(size);
         let signed = Box::pin(request.presigned(presigning(&until(expires_at)?)?)).await?;
         let headers = signed.headers().map(|(name, value)| (name.to_owned(), value.to_owned())).collect();
         Ok(UploadTarget { url: signed.uri().to_owned(), headers })

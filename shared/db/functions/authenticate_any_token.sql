@@ -1,7 +1,7 @@
 -- `authenticate_key` for a token, limited or not. Its minter's policy applies as it stands now, not as it stood at the login.
 CREATE OR REPLACE FUNCTION authenticate_any_token(p_token uuid, p_version integer DEFAULT 0)
 RETURNS TABLE (project_id uuid, user_id uuid, space_id uuid, external_id text, scopes text[], presets text[],
-               expired boolean, retry_after integer)
+               fields jsonb, expired boolean, retry_after integer)
 LANGUAGE plpgsql AS $$
 BEGIN
     PERFORM require_schema(p_version);
@@ -10,6 +10,7 @@ BEGIN
            ARRAY(SELECT unnest(t.scopes) INTERSECT SELECT unnest(coalesce(k.scopes, i.scopes))),
            CASE WHEN t.presets IS NULL OR i.presets IS NULL THEN coalesce(t.presets, i.presets)
                 ELSE ARRAY(SELECT unnest(t.presets) INTERSECT SELECT unnest(i.presets)) END,
+           t.fields,
            least(t.expires_at, t.created_at + make_interval(secs => i.token_ttl_seconds)) <= now(),
            count_request(t.project_id, coalesce(t.space_id, t.user_id), coalesce(k.rate_per_minute, i.rate_per_minute))
     FROM tokens t

@@ -14,6 +14,9 @@ DECLARE
     lane text;
 BEGIN
     PERFORM require_schema(p_version);
+    IF NOT is_caught_up() THEN
+        RETURN;
+    END IF;
     SELECT project_id INTO project FROM jobs
     WHERE state = 'pending' AND project_id >= p_from ORDER BY project_id, priority, turn, id LIMIT 1;
     LOOP

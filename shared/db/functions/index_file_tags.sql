@@ -6,7 +6,7 @@ BEGIN
         WHERE user_id = OLD.user_id AND tag = ANY (OLD.tags) AND created_at = OLD.created_at AND id = OLD.id;
     END IF;
     IF NEW.tags <> '{}' THEN
-        INSERT INTO file_tags SELECT NEW.user_id, unnest(NEW.tags), NEW.created_at, NEW.id;
+        INSERT INTO file_tags SELECT NEW.user_id, unnest(NEW.tags), NEW.created_at, NEW.id, NEW.project_id;
     END IF;
     RETURN NULL;
 END $$;

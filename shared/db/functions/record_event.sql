@@ -21,15 +21,17 @@ BEGIN
         (SELECT external_id FROM erasures WHERE user_id = p_user AND project_id = p_project)));
     SELECT * INTO f FROM files WHERE id = p_file AND project_id = p_project;
     IF FOUND THEN
+        payload := payload || jsonb_build_object(
+            'file_id', f.id, 'space_id', f.space_id, 'cause', f.deleted_cause, 'blocked', f.blocked);
         payload := payload || jsonb_build_object('file', jsonb_build_object(
-            'filename', f.filename, 'folder', f.folder, 'tags', f.tags, 'classifier', f.classifier,
+            'external_id', f.external_id, 'filename', f.filename, 'folder', f.folder, 'tags', f.tags, 'classifier', f.classifier,
             'metadata', f.metadata, 'visibility', f.visibility));
     END IF;
-    SELECT * INTO j FROM jobs WHERE file_id = f.id;
+    SELECT * INTO j FROM jobs WHERE file_id = f.id AND p_type LIKE 'job.%';
     IF FOUND THEN
         payload := payload || jsonb_build_object('job', jsonb_build_object(
             'id', j.id, 'file_id', j.file_id, 'user_id', j.user_id, 'space_id', j.space_id,
-            'object_key', f.object_key, 'source_key', f.source_key, 'original_size', j.original_size,
+            'object_key', f.object_key, 'source_key', f.source_key, 'blocked', f.blocked, 'original_size', j.original_size,
             'status', job_status(j.state), 'attempts', j.attempts, 'result', j.result,
             'error', j.error, 'error_code', j.error_code, 'error_cause', j.error_cause,
             'created_at', j.created_at, 'started_at', j.started_at, 'finished_at', j.finished_at));
@@ -37,10 +39,4 @@ BEGIN
 
     INSERT INTO webhook_events (project_id, type, user_id, job_id, payload) VALUES (p_project, p_type, p_user, j.id, payload);
     RETURN true;
-END $$;
-
-REVOKE ALL ON FUNCTION record_event FROM PUBLIC;
--- With `pg_temp` last, a caller's temporary table cannot stand in for one of ours.
-DO $$ BEGIN
-    EXECUTE format('ALTER FUNCTION record_event SET search_path = %I, pg_temp', current_schema());
 END $$;

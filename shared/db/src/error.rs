@@ -4,6 +4,8 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// What the SQL function `require_schema` raises. It is of the class "operator intervention".
 const WRONG_SCHEMA_VERSION: &str = "57S01";
+/// What `require_caught_up` raises.
+const BEHIND_THE_JOURNAL: &str = "57S02";
 
 /// Holds Postgres's message but never its detail, which can quote a whole row.
 #[derive(Debug, thiserror::Error)]
@@ -14,6 +16,9 @@ pub enum Error {
     /// The program must stop, and leave the work to one that matches the database.
     #[error("this program cannot work with the database's schema: {0}")]
     Schema(String),
+    /// No file may be changed until the database has been repaired.
+    #[error("the database is out of date: {0}")]
+    Restored(String),
     /// A unique index or a foreign key, by name.
     #[error("the constraint {0} refused the change")]
     Constraint(String),
@@ -39,6 +44,9 @@ impl From<tokio_postgres::Error> for Error {
         let missing = [SqlState::UNDEFINED_COLUMN, SqlState::UNDEFINED_FUNCTION, SqlState::UNDEFINED_TABLE];
         if code.code() == WRONG_SCHEMA_VERSION || missing.contains(code) {
             return Self::Schema(message);
+        }
+        if code.code() == BEHIND_THE_JOURNAL {
+            return Self::Restored(message);
         }
         // The four classes are connection errors, rolled-back transactions, lack of resources, and shutdowns. A
         // read-only transaction means that the primary has just become a replica.

@@ -10,6 +10,7 @@ mod connection;
 mod error;
 pub mod files;
 pub mod jobs;
+pub mod journal;
 pub mod schema;
 pub mod tenants;
 pub mod upkeep;
@@ -17,5 +18,5 @@ pub mod webhooks;
 
 pub use connection::{budget, pool::Db};
 pub use error::{Error, Result};
-pub use jobs::claim::Claim;
+pub use jobs::claim::{Claim, Destination};
 pub use sql::batch::Batch;

@@ -1,8 +1,9 @@
 use anyhow::Result;
-use imgpress_aws::{Bucket, JOB_QUEUE, Urls, WEBHOOK_QUEUE, Wakeups};
+use imgpress_aws::{Bucket, JOB_QUEUE, Urls, WEBHOOK_QUEUE, Wakeup, Wakeups};
 use imgpress_db::Db;
-use imgpress_model::webhook::ReceiverPolicy;
+use imgpress_model::{id::ProjectId, webhook::ReceiverPolicy};
 use imgpress_ops::{QueueSettings, Settings};
+use imgpress_sync::Syncer;
 
 use crate::Signer;
 
@@ -36,5 +37,14 @@ impl App {
             max_waiters: settings.number("MAX_WAITERS", 20, 1..=1000)?,
             receivers: ReceiverPolicy::default(),
         })
+    }
+
+    pub fn syncer(&self) -> Syncer<'_> {
+        Syncer { db: &self.db, bucket: &self.bucket, job_wakeups: &self.job_wakeups }
+    }
+
+    /// Tells `deliver` that an event is waiting, if one is.
+    pub async fn announce(&self, project_id: ProjectId, has_event: bool) {
+        self.webhook_wakeups.send(has_event.then_some(Wakeup { job_id: None, project_id }).as_slice()).await;
     }
 }

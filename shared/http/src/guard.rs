@@ -39,6 +39,7 @@ scopes!(
     FilesRead,
     FilesWrite,
     FilesDelete,
+    FilesModerate,
     UsersRead,
     UsersWrite,
     SpacesRead,

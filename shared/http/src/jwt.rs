@@ -13,6 +13,7 @@ use imgpress_model::{
     id::{SpaceId, TokenId, UserId},
     preset::PresetName,
     scope::Scope,
+    token_fields::TokenFields,
 };
 use imgpress_ops::Settings;
 use jsonwebtoken::{Algorithm, DecodingKey, EncodingKey, Header, Validation};
@@ -54,6 +55,14 @@ pub struct Session {
     pub presets: Option<Vec<PresetName>>,
 }
 
+/// What a new token may do.
+#[derive(Default)]
+pub struct Rights {
+    pub scopes: Vec<Scope>,
+    pub presets: Option<Vec<PresetName>>,
+    pub fields: TokenFields,
+}
+
 #[derive(Clone)]
 pub struct Signer {
     signing: Arc<EncodingKey>,
@@ -76,15 +85,21 @@ impl Signer {
         &self,
         db: &Db,
         subject: Subject,
-        scopes: Vec<Scope>,
-        presets: Option<Vec<PresetName>>,
+        Rights { scopes, presets, fields }: Rights,
         ttl_seconds: i32,
         minter: Minter<'_>,
     ) -> Result<Option<Session>> {
         let (jti, now) = (TokenId::generate(), Utc::now().trunc_subsecs(0));
         let expires_at = now + TimeDelta::seconds(ttl_seconds.into());
-        let row =
-            NewToken { id: jti, subject, scopes: &scopes, presets: presets.as_deref(), expires_at, minter };
+        let row = NewToken {
+            id: jti,
+            subject,
+            scopes: &scopes,
+            presets: presets.as_deref(),
+            fields: &fields,
+            expires_at,
+            minter,
+        };
         if !tokens::issue(db, &row).await? {
             return Ok(None);
         }

@@ -11,6 +11,6 @@ mod problem;
 mod serve;
 
 pub use app::App;
-pub use jwt::{Session, Signer};
+pub use jwt::{Rights, Session, Signer};
 pub use problem::{Code, Problem, Result};
 pub use serve::{run_function, service, wrap};

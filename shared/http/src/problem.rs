@@ -6,8 +6,11 @@ use axum::{
     response::{IntoResponse, Response},
 };
 use imgpress_aws::StorageError;
+use imgpress_db::files::changes::Refusal;
 use imgpress_model::{
     Invalid,
+    caller::Caller,
+    id::FileId,
     invalid::{shorten, shorten_field},
     plan::{QuotaExceeded, QuotaLimit},
 };
@@ -71,7 +74,7 @@ impl Code {
             code: self,
             field: None,
             limit: None,
-            figures: Box::default(),
+            particulars: Box::default(),
             retry_after: None,
         }
     }
@@ -93,14 +96,14 @@ pub struct Problem {
     limit: Option<QuotaLimit>,
     // Boxed, since every handler's result is as large as this struct.
     #[serde(flatten)]
-    #[schema(inline, value_type = QuotaFigures)]
-    figures: Box<QuotaFigures>,
+    #[schema(inline, value_type = Particulars)]
+    particulars: Box<Particulars>,
     #[serde(skip)]
     retry_after: Option<i32>,
 }
 
 #[derive(Debug, Default, Serialize, ToSchema)]
-struct QuotaFigures {
+struct Particulars {
     /// When a file does not fit in a storage limit: that limit, the bytes in use and the file's size.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(nullable = false)]
@@ -111,6 +114,10 @@ struct QuotaFigures {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(nullable = false)]
     size: Option<i64>,
+    /// When an external id is taken: the file that has it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
+    file_id: Option<FileId>,
 }
 
 impl Problem {
@@ -135,12 +142,13 @@ impl Problem {
     pub fn quota_exceeded(limit: QuotaLimit, figures: Option<QuotaExceeded>) -> Self {
         let detail =
             format!("The file does not fit in the {limit}'s storage limit. Delete files or raise the limit.");
-        let figures = QuotaFigures {
+        let figures = Particulars {
             storage_limit: figures.map(|it| it.storage_limit),
             storage_used: figures.map(|it| it.storage_used),
             size: figures.map(|it| it.size),
+            file_id: None,
         };
-        Self { limit: Some(limit), figures: figures.into(), ..Code::QuotaExceeded.because(detail) }
+        Self { limit: Some(limit), particulars: figures.into(), ..Code::QuotaExceeded.because(detail) }
     }
 
     pub fn too_many_records(limit: QuotaLimit) -> Self {
@@ -149,6 +157,32 @@ impl Problem {
              metadata, or raise the limit."
         );
         Self { limit: Some(limit), ..Code::QuotaExceeded.because(detail) }
+    }
+
+    pub fn name_taken(holder: FileId) -> Self {
+        let particulars = Particulars { file_id: Some(holder), ..Particulars::default() }.into();
+        let detail =
+            "Another of the user's files has this external id. Choose another, or replace that file.";
+        Self { particulars, ..Code::Conflict.because(detail).at("external_id") }
+    }
+
+    /// For a request that would read, copy or change a blocked file.
+    pub fn blocked(caller: &Caller) -> Self {
+        if caller.is_moderator() {
+            return Code::Conflict
+                .because("The file is blocked. Lift the block first, or remove the file with ?purge=true.");
+        }
+        Code::Forbidden.because("The file has been blocked by a moderator.")
+    }
+
+    pub fn refused(caller: &Caller, refusal: Refusal) -> Self {
+        match refusal {
+            Refusal::NotFound => Self::not_found("file"),
+            Refusal::Blocked => Self::blocked(caller),
+            Refusal::NameTaken(holder) => Self::name_taken(holder),
+            Refusal::Quota(limit, figures) => Self::quota_exceeded(limit, figures),
+            Refusal::TooManyRecords(limit) => Self::too_many_records(limit),
+        }
     }
 
     pub fn rate_limited(what: &str, seconds: i32) -> Self {
@@ -201,6 +235,10 @@ impl From<imgpress_db::Error> for Problem {
             imgpress_db::Error::Unavailable(_) => Self::unavailable(error),
             imgpress_db::Error::Schema(_) => Self {
                 detail: "The service is being upgraded. Try again shortly.".into(),
+                ..Self::unavailable(error)
+            },
+            imgpress_db::Error::Restored(_) => Self {
+                detail: "The service is being restored from a backup, and no file can be changed yet. Try again later.".into(),
                 ..Self::unavailable(error)
             },
             _ => anyhow::Error::new(error).into(),

@@ -6,6 +6,7 @@ use crate::{
     id::{KeyId, ProjectId, SpaceId, TokenId, UserId},
     preset::PresetName,
     scope::{Scope, SubjectKind},
+    token_fields::TokenFields,
 };
 
 #[derive(Debug, Clone)]
@@ -25,12 +26,33 @@ pub enum Credential {
         id: TokenId,
         subject: Subject,
         external_id: String,
+        fields: TokenFields,
     },
 }
 
 impl Caller {
     pub fn has(&self, scope: Scope) -> bool {
         self.scopes.contains(&scope)
+    }
+
+    pub fn key_id(&self) -> Option<KeyId> {
+        match self.credential {
+            Credential::ApiKey(id) => Some(id),
+            Credential::Token { .. } => None,
+        }
+    }
+
+    /// No token can moderate, whatever its scopes.
+    pub fn is_moderator(&self) -> bool {
+        self.key_id().is_some() && self.has(Scope::FilesModerate)
+    }
+
+    /// None for an API key.
+    pub fn token_fields(&self) -> Option<&TokenFields> {
+        match &self.credential {
+            Credential::ApiKey(_) => None,
+            Credential::Token { fields, .. } => Some(fields),
+        }
     }
 
     pub fn is_limited(&self) -> bool {

@@ -104,6 +104,8 @@ pub struct Work {
     pub variants: BTreeMap<String, OutputSpec>,
     #[serde(default)]
     pub keep_source: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub taken_at: Option<String>,
 }
 
 impl Work {

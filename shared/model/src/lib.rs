@@ -4,6 +4,7 @@ pub mod caller;
 pub mod cost;
 pub mod edits;
 mod fields;
+pub mod file;
 pub mod id;
 pub mod invalid;
 pub mod job;
@@ -20,7 +21,9 @@ pub mod rates;
 pub mod render;
 pub mod scope;
 pub mod secret;
+pub mod taken_at;
 pub mod text;
+pub mod token_fields;
 pub mod upload;
 pub mod webhook;
 

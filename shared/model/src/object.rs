@@ -12,8 +12,12 @@ use crate::{
 
 /// The variant name of a kept upload.
 pub const SOURCE: &str = "source";
-/// Every key starts with one of these.
-pub const PREFIXES: [&str; 3] = ["incoming/", "private/", "public/"];
+/// The key of every object that is or will be a file's starts with one of these.
+pub const PREFIXES: [&str; 3] = [INCOMING, "private/", "public/"];
+pub const INCOMING: &str = "incoming/";
+pub const JOURNAL: &str = "journal/";
+/// Where a repair puts what it can find no owner for.
+pub const LOST_AND_FOUND: &str = "lost-and-found/";
 
 named_enum! {
     /// A private file's URL is presigned and expires; a public one's is permanent and unguessable.
@@ -24,7 +28,16 @@ named_enum! {
 }
 
 #[derive(
-    Debug, Clone, PartialEq, Eq, Hash, serde::Deserialize, postgres_types::ToSql, postgres_types::FromSql,
+    Debug,
+    Clone,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    serde::Deserialize,
+    postgres_types::ToSql,
+    postgres_types::FromSql,
 )]
 #[postgres(transparent)]
 pub struct ObjectKey(pub String);
@@ -57,7 +70,7 @@ impl ObjectKey {
     }
 
     pub fn incoming(project: ProjectId, upload: UploadId) -> Self {
-        Self(format!("incoming/{project}/{upload}"))
+        Self(format!("{INCOMING}{project}/{upload}"))
     }
 
     pub fn variant(&self, name: &str) -> Self {

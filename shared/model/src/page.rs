@@ -1,15 +1,27 @@
-//! Paging by cursor, newest first.
+//! Paging by cursor.
 
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
-use chrono::{DateTime, Datelike, Utc};
+use futures_util::future::try_join_all;
 use serde::Serialize;
 use utoipa::ToSchema;
 use uuid::Uuid;
+
+use crate::named::named_enum;
 
 pub const DEFAULT_PAGE_SIZE: u32 = 50;
 pub const MAX_PAGE_SIZE: u32 = 200;
 /// Lambda fails an answer of more than 6,291,456 bytes. The rest is room for its headers.
 const MAX_PAGE_BYTES: usize = 6_000_000;
+/// In microseconds.
+const END_OF_9999: i64 = 253_402_300_800_000_000;
+
+named_enum! {
+    /// What a list of users is sorted by, from the highest down.
+    UserOrder {
+        CreatedAt = "created_at",
+        StorageUsed = "storage_used",
+    }
+}
 
 #[derive(Debug, Clone, Copy)]
 pub struct PageRequest {
@@ -20,13 +32,14 @@ pub struct PageRequest {
 /// The last row of the previous page.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Cursor {
-    pub created_at: DateTime<Utc>,
+    /// What the listing is sorted by: a number of bytes, a distance, or a time in microseconds.
+    pub position: i64,
     pub id: Uuid,
 }
 
 impl std::fmt::Display for Cursor {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let bytes = [&self.created_at.timestamp_micros().to_be_bytes()[..], self.id.as_bytes()].concat();
+        let bytes = [&self.position.to_be_bytes()[..], self.id.as_bytes()].concat();
         f.write_str(&BASE64_URL_SAFE_NO_PAD.encode(bytes))
     }
 }
@@ -37,11 +50,9 @@ impl std::str::FromStr for Cursor {
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         let decode = || {
             let bytes = BASE64_URL_SAFE_NO_PAD.decode(text).ok()?;
-            let (micros, id) = bytes.split_first_chunk()?;
-            let created_at = DateTime::from_timestamp_micros(i64::from_be_bytes(*micros))?;
-            (1970..=9999)
-                .contains(&created_at.year())
-                .then_some(Self { created_at, id: Uuid::from_slice(id).ok()? })
+            let (position, id) = bytes.split_first_chunk()?;
+            let position = Some(i64::from_be_bytes(*position)).filter(|it| (0..END_OF_9999).contains(it))?;
+            Some(Self { position, id: Uuid::from_slice(id).ok()? })
         };
         decode().ok_or("must be the next_cursor of an earlier page")
     }
@@ -65,6 +76,15 @@ pub struct Listing<T> {
 }
 
 impl<T> Listing<T> {
+    /// `rows` holds one more than the page's limit if there are more matches. Otherwise the listing goes on at `next`.
+    pub fn of(mut rows: Vec<(Cursor, T)>, page: PageRequest, mut next: Option<Cursor>) -> Self {
+        if rows.len() > page.limit as usize {
+            rows.truncate(page.limit as usize);
+            next = rows.last().map(|(cursor, _)| *cursor);
+        }
+        Self { rows, next }
+    }
+
     pub fn map<U: Serialize>(self, mut convert: impl FnMut(T) -> U) -> Page<U> {
         let (mut items, mut bytes, mut last) = (Vec::new(), 0, None);
         for (cursor, row) in self.rows {
@@ -83,11 +103,9 @@ impl<T> Listing<T> {
     where
         F: Future<Output = Result<U, E>>,
     {
-        let mut rows = Vec::with_capacity(self.rows.len());
-        for (cursor, row) in self.rows {
-            rows.push((cursor, convert(row).await?));
-        }
-        Ok(Listing { rows, next: self.next }.map(|item| item))
+        let (cursors, rows): (Vec<_>, Vec<_>) = self.rows.into_iter().unzip();
+        let items = try_join_all(rows.into_iter().map(convert)).await?;
+        Ok(Listing { rows: cursors.into_iter().zip(items).collect(), next: self.next }.map(|item| item))
     }
 }
 
@@ -104,7 +122,7 @@ mod tests {
     #[test]
     fn a_page_holds_as_many_items_as_fit_and_its_cursor_follows_the_last() {
         let mut random = fastrand::Rng::with_seed(1);
-        let cursor = |n: usize| Cursor { created_at: DateTime::UNIX_EPOCH, id: Uuid::from_u128(n as u128) };
+        let cursor = |n: usize| Cursor { position: 0, id: Uuid::from_u128(n as u128) };
         let as_lambda_gets =
             |items: &[String]| serde_json::json!(serde_json::json!(items).to_string()).to_string().len();
         for text in ["a", "\"", "\\", "\u{1}", "ü"] {

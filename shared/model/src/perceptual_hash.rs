@@ -26,7 +26,7 @@ impl PerceptualHash {
     }
 
     pub fn to_hex(&self) -> String {
-        self.0.iter().map(|byte| format!("{byte:02x}")).collect()
+        hex::encode(*self.0)
     }
 
     /// The number of bits that differ.
@@ -64,12 +64,9 @@ impl TryFrom<String> for PerceptualHash {
     type Error = &'static str;
 
     fn try_from(hex: String) -> Result<Self, Self::Error> {
-        let digit = |digit: &u8| b"0123456789abcdef".iter().position(|known| known == digit);
-        let byte = |pair: &[u8]| Some((digit(&pair[0])? * 16 + digit(pair.get(1)?)?) as u8);
-        let bytes: Option<Vec<_>> = hex.as_bytes().chunks(2).map(byte).collect();
-        bytes
+        (hex::decode(hex).ok())
             .and_then(|bytes| Self::from_bytes(&bytes))
-            .ok_or("a perceptual hash is 256 lower-case hex digits")
+            .ok_or("a perceptual hash is 256 hex digits")
     }
 }
 

@@ -9,6 +9,7 @@ use utoipa::ToSchema;
 use crate::{
     Invalid,
     fields::{field_name, fields, once, parse_flag},
+    file::parse_lifetime,
     object::{SOURCE, Visibility},
     output::{Fit, Format, KeepData, OutputOptions, OutputSpec, Preset, Quality, parse_side},
     text,
@@ -87,6 +88,8 @@ fields! {
         pub keep_source: bool = once(parse_flag),
         pub keep_copyright: bool = once(parse_flag),
         pub visibility: Visibility = once(str::parse),
+        #[schema(minimum = 10, maximum = 2_592_000)]
+        pub expires_in: i32 = once(parse_lifetime),
     }
 }
 

@@ -6,6 +6,7 @@ named_enum! {
         FilesRead = "files:read",
         FilesWrite = "files:write",
         FilesDelete = "files:delete",
+        FilesModerate = "files:moderate",
         UsersRead = "users:read",
         UsersWrite = "users:write",
         SpacesRead = "spaces:read",
@@ -40,7 +41,9 @@ impl SubjectKind {
             Self::User => Scope::ALL
                 .iter()
                 .copied()
-                .filter(|scope| !matches!(scope, Scope::UsersWrite | Scope::ProjectAdmin))
+                .filter(|scope| {
+                    !matches!(scope, Scope::FilesModerate | Scope::UsersWrite | Scope::ProjectAdmin)
+                })
                 .collect(),
             Self::Space => vec![Scope::FilesRead, Scope::FilesWrite],
         }

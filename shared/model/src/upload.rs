@@ -10,13 +10,15 @@ use crate::{
     Invalid,
     edits::Edits,
     fields::{field_name, fields, once},
+    file::parse_lifetime,
     id::SpaceId,
     job::{Priority, Work},
     labels::{self, Labels},
     object::Visibility,
     output::{OutputOptions, OutputSpec},
     preset::{PresetName, PresetOptions, parse_variants},
-    text,
+    taken_at, text,
+    token_fields::TokenFields,
 };
 pub use crate::{fields::parse_flag, preset::MAX_VARIANTS};
 
@@ -29,11 +31,22 @@ pub struct UploadRequest {
     pub visibility: Visibility,
     pub space_id: Option<SpaceId>,
     pub labels: Labels,
+    pub external_id: Option<String>,
+    /// Whether it takes `external_id` from the file that has it.
+    pub replace: bool,
+    pub expires_in: Option<i32>,
     /// None stores the file as it is.
     pub work: Option<Work>,
     pub priority: Priority,
     /// A limited token that has this preset could have made the request.
     pub limited_preset: Option<PresetName>,
+}
+
+impl UploadRequest {
+    /// The external id that no other file may have.
+    pub fn new_external_id(&self) -> Option<&str> {
+        self.external_id.as_deref().filter(|_| !self.replace)
+    }
 }
 
 fields! {
@@ -48,6 +61,9 @@ fields! {
         /// Keeps the creator, the credit and the copyright notice in every output, and no other metadata.
         pub keep_copyright: bool = once(parse_flag),
         pub priority: Priority = once(str::parse),
+        /// The capture time, in place of any that the picture has.
+        #[schema(examples("2026-01-15T09:30:00+01:00"))]
+        pub taken_at: String = once(taken_at::parse),
     }
 }
 
@@ -67,6 +83,23 @@ fields! {
         /// Up to 16 KiB of JSON.
         #[schema(value_type = Option<Object>)]
         pub metadata: labels::Metadata = once(labels::metadata),
+        /// Your own name for the file, unique among its user's files. Only an API key or a token's `fields` can set it.
+        #[schema(max_length = 255)]
+        pub external_id: String = once(|text| text::external_id(text).map(str::to_owned)),
+        /// Once this file is finished, the one that has its `external_id` goes to the trash.
+        pub replace: bool = once(parse_flag),
+        /// Makes it a draft, which goes to the trash after this many seconds unless it is kept.
+        #[schema(minimum = 10, maximum = 2_592_000)]
+        pub expires_in: i32 = once(parse_lifetime),
+    }
+}
+
+impl Filing {
+    pub(crate) fn check_replace(&self) -> Result<(), Invalid> {
+        if self.replace == Some(true) && self.external_id.is_none() {
+            return Err(Invalid::new("replace", "needs `external_id`, to name the file that it replaces"));
+        }
+        Ok(())
     }
 }
 
@@ -131,6 +164,33 @@ impl UploadFields {
         self.filing.space_id
     }
 
+    /// The external id that no other file may have.
+    pub fn new_external_id(&self) -> Option<&str> {
+        self.filing.external_id.as_deref().filter(|_| self.filing.replace != Some(true))
+    }
+
+    /// Adds the fields of the token that sent the upload. The inner error names a field that the token may not send so.
+    pub fn apply_token(&mut self, token: &TokenFields) -> Result<Result<(), &'static str>, Invalid> {
+        /// False if another value was given.
+        fn fix<T: PartialEq>(given: &mut Option<T>, fixed: Option<T>) -> bool {
+            let Some(fixed) = fixed else { return true };
+            given.replace(fixed).is_none_or(|earlier| Some(earlier) == *given)
+        }
+        let (given, fixed) = (&mut self.filing, token.filing()?);
+        let agreements = [
+            ("external_id", given.external_id.is_none() || fixed.external_id.is_some()),
+            ("replace", given.replace != Some(true) || fixed.replace.is_some()),
+            ("external_id", fix(&mut given.external_id, fixed.external_id)),
+            ("replace", fix(&mut given.replace, fixed.replace)),
+            ("expires_in", fix(&mut given.expires_in, fixed.expires_in)),
+            ("folder", fix(&mut given.folder, fixed.folder)),
+            ("tags", fix(&mut given.tags, fixed.tags)),
+            ("classifier", fix(&mut given.classifier, fixed.classifier)),
+            ("metadata", fix(&mut given.metadata, fixed.metadata)),
+        ];
+        Ok(agreements.into_iter().find(|(_, agrees)| !agrees).map_or(Ok(()), |(field, _)| Err(field)))
+    }
+
     /// The preset that the upload names, unless it is a built-in one.
     pub fn project_preset(&self) -> Option<&PresetName> {
         self.preset.as_ref().filter(|name| name.built_in().is_none())
@@ -174,7 +234,18 @@ impl UploadFields {
         if let Some(field) = self.first_output_field.as_ref().filter(|_| !compress) {
             return Err(Invalid::new(field, "has no effect on a file that is stored as it is; leave it out"));
         }
-        let Filing { visibility, space_id, folder, tags, classifier, metadata } = self.filing.clone();
+        self.filing.check_replace()?;
+        let Filing {
+            visibility,
+            space_id,
+            folder,
+            tags,
+            classifier,
+            metadata,
+            external_id,
+            replace,
+            expires_in,
+        } = self.filing.clone();
         Ok(UploadRequest {
             visibility: visibility.or(preset.visibility).unwrap_or(Visibility::Private),
             space_id,
@@ -184,6 +255,9 @@ impl UploadFields {
                 classifier: classifier.unwrap_or(labels.classifier),
                 metadata: metadata.unwrap_or(labels.metadata),
             },
+            external_id,
+            replace: replace.unwrap_or(false),
+            expires_in: expires_in.or(preset.expires_in),
             work: compress.then(|| self.work(preset)).transpose()?,
             priority: self.compression.priority.unwrap_or(Priority::Normal),
             limited_preset: self.limited_preset().ok().cloned(),
@@ -191,7 +265,8 @@ impl UploadFields {
     }
 
     fn work(&self, preset: PresetOptions) -> Result<Work, Invalid> {
-        let Compression { output, edits, variants, keep_source, keep_copyright, .. } = &self.compression;
+        let Compression { output, edits, variants, keep_source, keep_copyright, taken_at, .. } =
+            &self.compression;
         let explicit =
             OutputOptions { preset: self.preset.as_ref().and_then(PresetName::built_in), ..*output };
         let keep_copyright = keep_copyright.or(preset.keep_copyright).unwrap_or(false);
@@ -202,6 +277,7 @@ impl UploadFields {
             main,
             variants: variants.into_iter().map(|(name, spec)| (name, complete(spec))).collect(),
             keep_source: keep_source.or(preset.keep_source).unwrap_or(false),
+            taken_at: taken_at.clone(),
         })
     }
 
@@ -347,7 +423,7 @@ mod tests {
                 checked.push(field.clone());
             }
         }
-        assert_eq!(checked, ["height", "width", "classifier", "folder", "tags"]);
+        assert_eq!(checked, ["height", "width", "classifier", "expires_in", "external_id", "folder", "tags"]);
         assert_eq!(json!(AnnouncedFile::schema())["properties"]["size"]["maximum"], MAX_FILE_BYTES);
     }
 

@@ -24,6 +24,9 @@ named_enum! {
     EventType {
         JobDone = "job.done",
         JobFailed = "job.failed",
+        FileDeleted = "file.deleted",
+        FileRestored = "file.restored",
+        FileBlocked = "file.blocked",
         UserErased = "user.erased",
     }
 }

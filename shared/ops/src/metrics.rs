@@ -27,6 +27,7 @@ pub enum Metric {
     PendingLowJobs,
     OldestPendingLowSeconds,
     OrphansGivenUp,
+    RestoredDatabase,
     ReaperRuns,
     ReaperErrors,
     WebhooksDelivered,

@@ -1,7 +1,11 @@
 //! What clients and webhook receivers are shown.
 
 mod events;
-mod resources;
+mod files;
+mod jobs;
+mod variants;
 
-pub use events::{JobEvent, UserErasedEvent, event_body};
-pub use resources::{File, Job, Variant, content_link, file, file_for, job};
+pub use events::{FileEvent, JobEvent, UserErasedEvent, event_body};
+pub use files::{File, content_link, file, file_for, urls_of};
+pub use jobs::{Job, job};
+pub use variants::Variant;

@@ -6,11 +6,14 @@
 use std::collections::HashMap;
 
 use anyhow::{Context, Result};
+use imgpress_aws::History;
 use imgpress_db::{
-    files::{File, orphans},
+    files::{self, File},
+    journal::sync,
     upkeep::audit::{self, KeyColumn},
 };
 use imgpress_model::{
+    file::FileState,
     id::FileId,
     job::JobStatus,
     object::{ObjectKey, PREFIXES},
@@ -18,29 +21,32 @@ use imgpress_model::{
 
 use super::report::{Audit, BATCH, Kind};
 
-type Sizes = HashMap<ObjectKey, u64>;
+type Stored = HashMap<ObjectKey, History>;
+
+fn by_key(histories: Vec<History>) -> Stored {
+    histories.into_iter().filter(|it| it.newest().is_some()).map(|it| (it.key.clone(), it)).collect()
+}
 
 impl Audit<'_> {
     pub(super) async fn check_objects(&mut self) -> Result<()> {
         let mut checked_up_to = ObjectKey(String::new());
         for prefix in PREFIXES {
-            let mut page = None;
+            let mut after = None;
             loop {
-                let (listed, next) = self.bucket.list(prefix, page).await?;
-                self.report.objects += listed.len() as u64;
-                let up_to = match listed.last().filter(|_| next.is_some()) {
-                    Some(last) => last.key.clone(),
-                    // Sorts after every key of ours under the prefix.
-                    None => ObjectKey(format!("{prefix}~")),
-                };
-                let sizes: Sizes = listed.into_iter().map(|object| (object.key, object.size)).collect();
+                let listed;
+                (listed, after) = self.bucket.list_histories(prefix, after).await?;
+                let stored = by_key(listed);
+                self.report.objects += stored.len() as u64;
+                self.report.old_versions +=
+                    stored.values().map(|it| it.versions.len() as u64 - 1).sum::<u64>();
+                // The tilde sorts after every key of ours under the prefix.
+                let up_to = after.clone().unwrap_or_else(|| ObjectKey(format!("{prefix}~")));
                 for column in [KeyColumn::Address, KeyColumn::Source] {
-                    self.check_files(column, checked_up_to.clone(), &up_to, &sizes).await?;
+                    self.check_files(column, checked_up_to.clone(), &up_to, &stored).await?;
                 }
                 checked_up_to = up_to;
-                self.check_strays(sizes.into_keys().collect()).await?;
-                page = next;
-                if page.is_none() {
+                self.check_strays(stored.into_keys().collect()).await?;
+                if after.is_none() {
                     break;
                 }
             }
@@ -53,7 +59,7 @@ impl Audit<'_> {
         column: KeyColumn,
         mut after: ObjectKey,
         up_to: &ObjectKey,
-        listed: &Sizes,
+        listed: &Stored,
     ) -> Result<()> {
         loop {
             let files = audit::files_between(self.db, column, &after, up_to, BATCH).await?;
@@ -67,8 +73,15 @@ impl Audit<'_> {
                     after = last.source_key.clone().context("the files were chosen by this key")?
                 }
             }
-            for file in files.iter().filter(|file| !faults(file, column, listed).is_empty()) {
-                self.confirm(file.id, column).await?;
+            for file in &files {
+                if !faults(file, column, listed).is_empty() {
+                    self.confirm(file.id, column).await?;
+                }
+                let has_old_versions =
+                    |(key, _): &(ObjectKey, u64)| listed.get(key).is_some_and(|it| it.versions.len() > 1);
+                if self.repair && recorded_objects(file, column).iter().any(has_old_versions) {
+                    self.mend(file.id).await?;
+                }
             }
         }
     }
@@ -76,37 +89,34 @@ impl Audit<'_> {
     /// Checks one file again. Its row is read before and after the bucket is asked, and if the row has changed meanwhile,
     /// the difference was only work in progress.
     async fn confirm(&mut self, id: FileId, column: KeyColumn) -> Result<()> {
-        let Some(file) = audit::current_file(self.db, id).await? else {
-            return Ok(());
-        };
-        let sizes = self
-            .bucket
-            .sizes(recorded_objects(&file, column).into_iter().map(|(key, _)| key).collect())
-            .await?;
-        let summary = |file: &File| (file.status, file.object_key.clone(), file.size, file.charged_bytes);
-        if audit::current_file(self.db, id).await?.is_none_or(|again| summary(&again) != summary(&file)) {
+        let Some(file) = files::find_whoever_owns(self.db, id).await? else { return Ok(()) };
+        let was_at_rest = audit::is_at_rest(self.db, id).await?;
+        let keys = Vec::from_iter(recorded_objects(&file, column).into_iter().map(|(key, _)| key));
+        let stored = by_key(self.bucket.histories(&keys).await?);
+        let is_at_rest = was_at_rest && audit::is_at_rest(self.db, id).await?;
+        let summary = |file: &File| (file.state, file.status, file.objects(), file.charged_bytes);
+        if files::find_whoever_owns(self.db, id).await?.is_none_or(|again| summary(&again) != summary(&file))
+        {
             return Ok(());
         }
-        for (kind, detail) in faults(&file, column, &sizes) {
+        for (kind, detail) in faults(&file, column, &stored) {
+            if kind == Kind::ObjectState && !is_at_rest {
+                continue;
+            }
             self.found(kind, format!("file {id} {detail}"));
-            if self.repair && kind == Kind::Charge {
-                audit::recharge(self.db, &file, recorded_bytes(&file)).await?;
+            match kind {
+                Kind::Charge if self.repair => audit::recharge(self.db, &file, recorded_bytes(&file)).await?,
+                Kind::ObjectState if self.repair => self.mend(id).await?,
+                _ => {}
             }
         }
         Ok(())
     }
 
-    async fn check_strays(&mut self, keys: Vec<ObjectKey>) -> Result<()> {
-        for key in audit::unaccounted(self.db, keys).await? {
-            // An object that was swept after the listing has no row either.
-            if self.bucket.head(&key).await?.is_some() {
-                self.found(Kind::StrayObject, format!("object {key} belongs to no file"));
-                if self.repair {
-                    orphans::queue(self.db, None, vec![key]).await?;
-                }
-            }
-        }
-        Ok(())
+    /// Hides or shows its objects, and removes their old versions.
+    async fn mend(&self, id: FileId) -> Result<()> {
+        sync::check_objects_again(self.db, id).await?;
+        self.syncer().sync(id.0).await
     }
 }
 
@@ -121,19 +131,26 @@ fn recorded_bytes(file: &File) -> i64 {
     file.result().map_or(file.size, |result| result.stored_bytes())
 }
 
-fn faults(file: &File, column: KeyColumn, stored: &Sizes) -> Vec<(Kind, String)> {
+fn faults(file: &File, column: KeyColumn, stored: &Stored) -> Vec<(Kind, String)> {
     let mut faults = Vec::new();
     for (key, recorded) in recorded_objects(file, column) {
-        match stored.get(&key) {
-            None => faults.push((Kind::MissingObject, format!("has no object at {key}"))),
-            Some(size) if *size != recorded => {
-                faults.push((
-                    Kind::ObjectSize,
-                    format!("records {recorded} bytes at {key}, which holds {size}"),
-                ));
-            }
-            Some(_) => {}
+        let Some((history, newest)) = stored.get(&key).and_then(|it| Some((it, it.newest()?))) else {
+            faults.push((Kind::MissingObject, format!("has no object at {key}")));
+            continue;
+        };
+        if newest.size != recorded {
+            faults.push((
+                Kind::ObjectSize,
+                format!("records {recorded} bytes at {key}, which holds {}", newest.size),
+            ));
         }
+        if history.is_hidden == (file.state == FileState::Live) {
+            let state = if history.is_hidden { "hidden" } else { "served" };
+            faults.push((Kind::ObjectState, format!("is {}, and {key} is {state}", file.state)));
+        }
+    }
+    if file.deletion().is_some() {
+        return faults;
     }
     let (charged, bytes) = (file.charged_bytes, recorded_bytes(file));
     // Until its job has ended, a file's charge may have been raised for the outputs.

@@ -42,5 +42,7 @@ async fn rewrite(bucket: &Bucket, key: ObjectKey) -> Result<()> {
     if headers != seen.headers {
         bucket.copy(&key, &seen, &key, &headers, seen.made_by).await?;
     }
-    Ok(())
+    // The copy is a new version. An earlier run may have made it, and died here.
+    let histories = bucket.histories(&[key]).await?;
+    Ok(bucket.remove_old_versions(&Vec::from_iter(&histories)).await?)
 }

@@ -2,6 +2,7 @@
 //! anywhere and run again.
 
 mod headers;
+mod incoming;
 mod originals;
 mod retry;
 
@@ -13,6 +14,7 @@ use imgpress_db::{
         migrations::{self, Extent},
         unmoved_originals, version,
     },
+    tenants::projects,
 };
 use imgpress_model::object::PREFIXES;
 use imgpress_ops::{Settings, crash_point};
@@ -28,6 +30,12 @@ pub async fn prepare(db: &Db, settings: &Settings) -> Result<Vec<&'static str>> 
             .await
             .context("this upgrade also changes objects, so it needs the service's bucket")?;
     }
+    if settings.text("BUCKET").is_some() && version::check(db).await.is_err() {
+        ensure!(
+            Bucket::new(settings)?.keeps_versions().await?,
+            "turn on the bucket's versioning, which the trash needs"
+        );
+    }
     let applied = migrations::run(db, Extent::Compatible).await?;
     headers::rewrite_all(db, settings).await?;
     Ok(applied)
@@ -41,14 +49,19 @@ pub async fn run(db: &Db, settings: &Settings) -> Result<Vec<&'static str>> {
     crash_point!("upgrade.after_migrations");
     originals::move_all(db, settings).await?;
     headers::rewrite_all(db, settings).await?;
+    incoming::move_all(db, settings).await?;
     crash_point!("upgrade.before_installed");
     version::mark_installed(db).await?;
+    // A restore comes this way too, and must be noticed before any function works on the database.
+    if settings.text("BUCKET").is_some() && !projects::list(db).await?.is_empty() {
+        imgpress_sync::is_caught_up(db, &Bucket::new(settings)?).await?;
+    }
     Ok(applied)
 }
 
 /// An object that is copied into the bucket after the upgrade would be left in its old form.
 async fn check_bucket(settings: &Settings) -> Result<()> {
-    let (bucket, mut has_objects) = (Bucket::new(settings)?, false);
+    let (bucket, mut has_objects) = (Bucket::new(settings)?.without_short_term(), false);
     for prefix in PREFIXES {
         has_objects |= !bucket.list(prefix, None).await?.0.is_empty();
     }

@@ -60,7 +60,7 @@ async fn settle(db: &Db, bucket: &Bucket, job: &Unmoved) -> Result<()> {
     // If the original has been lost, a source that was about to be kept is its last copy.
     leftovers.extend(is_moved.then(|| old_source_key(job)));
     // These cannot be left to the reaper, since a public file's result is about to be written to the same keys.
-    bucket.delete_all(leftovers).await?;
+    bucket.destroy_all(leftovers).await?;
     crash_point!("upgrade.after_delete");
     Ok(unmoved_originals::finish(db, job).await?)
 }

@@ -6,7 +6,9 @@ use imgpress_model::{
     preset::PresetName,
     scope::Scope,
     secret,
+    token_fields::TokenFields,
 };
+use postgres_types::Json;
 
 use crate::{Db, Result, schema::version::VERSION, sql::query::Query};
 
@@ -61,6 +63,7 @@ pub async fn by_token(db: &Db, id: TokenId) -> Result<Authentication> {
             external_id: String,
             scopes: Vec<Scope>,
             presets: Option<Vec<PresetName>>,
+            fields: Json<TokenFields>,
             expired: bool,
             retry_after: Option<i32>,
         }
@@ -73,7 +76,8 @@ pub async fn by_token(db: &Db, id: TokenId) -> Result<Authentication> {
         return Ok(Authentication::Expired);
     }
     let subject = Subject { project: found.project_id, user: found.user_id, space: found.space_id };
-    let credential = Credential::Token { id, subject, external_id: found.external_id };
+    let credential =
+        Credential::Token { id, subject, external_id: found.external_id, fields: found.fields.0 };
     Ok(Authentication::of(
         Caller { project: found.project_id, scopes: found.scopes, presets: found.presets, credential },
         found.retry_after,

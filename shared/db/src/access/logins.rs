@@ -172,15 +172,35 @@ impl Attempt<'_> {
         .await
     }
 
-    /// Only a hash of the name is stored, because people sometimes type their password into the name field.
     fn name_hash(&self) -> Vec<u8> {
-        let name = match self.name {
-            AccountName::ExternalId(id) => format!("user {id}"),
-            AccountName::SpaceId(id) => format!("space {id}"),
-            AccountName::SpaceLogin(login) => format!("login {}", login.to_lowercase()),
-        };
-        secret::sha256(format!("{} {name}", self.project))
+        name_hash(self.project, self.name)
     }
+}
+
+/// Only a hash of the name is stored, because people sometimes type their password into the name field.
+fn name_hash(project: ProjectId, name: &AccountName) -> Vec<u8> {
+    let name = match name {
+        AccountName::ExternalId(id) => format!("user {id}"),
+        AccountName::SpaceId(id) => format!("space {id}"),
+        AccountName::SpaceLogin(login) => format!("login {}", login.to_lowercase()),
+    };
+    secret::sha256(format!("{project} {name}"))
+}
+
+/// For an account that is being deleted. The rows hold the addresses from which it was tried.
+pub(crate) async fn forget_failures(
+    db: &impl Query,
+    project: ProjectId,
+    names: &[AccountName],
+) -> Result<()> {
+    for name in names {
+        db.run(sql!(
+            "DELETE FROM login_failures WHERE account = {account}",
+            account = name_hash(project, name)
+        ))
+        .await?;
+    }
+    Ok(())
 }
 
 /// For the row `f` of `login_failures`: what is left of its wait, or null while it has free tries.

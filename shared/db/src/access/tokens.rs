@@ -8,7 +8,9 @@ use imgpress_model::{
     id::{IntegrationId, KeyId, ProjectId, TokenId},
     preset::PresetName,
     scope::Scope,
+    token_fields::TokenFields,
 };
+use postgres_types::Json;
 
 use crate::{
     Db, Result,
@@ -21,6 +23,7 @@ pub struct NewToken<'a> {
     pub subject: Subject,
     pub scopes: &'a [Scope],
     pub presets: Option<&'a [PresetName]>,
+    pub fields: &'a TokenFields,
     pub expires_at: DateTime<Utc>,
     pub minter: Minter<'a>,
 }
@@ -63,8 +66,8 @@ pub async fn issue(db: &Db, token: &NewToken<'_>) -> Result<bool> {
         }
     };
     tx.run(sql!(
-        "INSERT INTO tokens (id, project_id, user_id, space_id, api_key_id, integration_id, scopes, presets, expires_at)
-         VALUES ({id}, {project}, {user}, {space}, {key}, {integration}, {scopes}, {presets}, {expires_at})",
+        "INSERT INTO tokens (id, project_id, user_id, space_id, api_key_id, integration_id, scopes, presets, fields, expires_at)
+         VALUES ({id}, {project}, {user}, {space}, {key}, {integration}, {scopes}, {presets}, {fields}, {expires_at})",
         id = token.id,
         project = subject.project,
         user = subject.user,
@@ -73,6 +76,7 @@ pub async fn issue(db: &Db, token: &NewToken<'_>) -> Result<bool> {
         integration,
         scopes = Scope::names(token.scopes),
         presets = presets::as_text(token.presets),
+        fields = Json(token.fields),
         expires_at = token.expires_at,
     ))
     .await?;

@@ -1,52 +1,74 @@
-//! Deletes files, in a transaction that also queues every object that they may have.
+//! Deletes a file: into the trash, or for good.
 
 use deadpool_postgres::Transaction;
 use imgpress_model::{
-    caller::OwnerFilter,
-    id::{FileId, ProjectId, UploadId, UserId},
-    job::{Unparsed, Work},
+    caller::Caller,
+    file::{DeletionCause, FileState},
+    id::{FileId, KeyId, ProjectId, UploadId, UserId},
     object::ObjectKey,
 };
 use imgpress_ops::crash_point;
-use postgres_types::Json;
 
 use crate::{
     Db, Result,
-    files::{orphans, owner, staging},
+    files::{
+        self,
+        changes::Refusal,
+        hashes,
+        objects::{self, Objects},
+        orphans, staging,
+    },
     jobs::transitions,
+    journal::entries,
     sql::query::Query,
-    tenants::quota,
 };
 
-/// Deletes and refunds the file. Returns the keys of its objects, which are already queued for the reaper to delete, or
-/// None if there is no such file.
-pub async fn delete(db: &Db, owners: OwnerFilter, id: FileId) -> Result<Option<Vec<ObjectKey>>> {
-    let Some(user) = owner(db, owners, id).await? else { return Ok(None) };
-    let mut connection = db.connection().await?;
-    let tx = connection.transaction().await?;
-    quota::lock_user(&tx, user).await?;
-    let keys = delete_locked(&tx, user, &[id]).await?;
-    crash_point!("delete.before_commit");
-    tx.commit().await?;
-    Ok(Some(keys))
+pub struct Deleted {
+    pub has_event: bool,
+    /// The objects of a file that was purged, which are queued for the reaper.
+    pub orphans: Vec<ObjectKey>,
 }
 
-/// Every deletion of a file comes here. It refunds the files, removes their jobs, closes their direct uploads, and queues
-/// all of their objects for deletion. The caller has locked the user.
-pub(crate) async fn delete_locked(
+/// Refunds the file and moves it to the trash, or with `purge` removes it from any state. Only a moderator's purge removes
+/// a blocked file.
+pub async fn delete(db: &Db, caller: &Caller, id: FileId, purge: bool) -> Result<Result<Deleted, Refusal>> {
+    let mut connection = db.connection().await?;
+    let tx = connection.transaction().await?;
+    let file = files::lock(&tx, caller.owner_filter(), id).await?;
+    let Some(file) = file.filter(|file| purge || file.state != FileState::Trashed) else {
+        return Ok(Err(Refusal::NotFound));
+    };
+    if file.state == FileState::Blocked && !(purge && caller.is_moderator()) {
+        return Ok(Err(Refusal::Blocked));
+    }
+    // So that it is announced as any other deletion is.
+    if file.state == FileState::Blocked {
+        hashes::unblock_locked(&tx, id).await?;
+    }
+    let has_event = trash_locked(&tx, id, DeletionCause::Request, caller.key_id()).await?;
+    let orphans = if purge { purge_locked(&tx, file.user_id, &[id]).await? } else { Vec::new() };
+    crash_point!("delete.before_commit");
+    tx.commit().await?;
+    Ok(Ok(Deleted { has_event, orphans }))
+}
+
+/// Does nothing unless the file is live. Returns whether there is an event to send. The caller has locked the user.
+pub(crate) async fn trash_locked(
+    tx: &Transaction<'_>,
+    id: FileId,
+    cause: DeletionCause,
+    key: Option<KeyId>,
+) -> Result<bool> {
+    tx.value(sql!("SELECT trash_file({id}, {cause}, {key})", id, cause = cause.as_str(), key)).await
+}
+
+/// Every file ends here. It refunds the files, removes their jobs, closes their direct uploads, and queues all of their
+/// objects and journal entries for deletion. The caller has locked the user.
+pub(crate) async fn purge_locked(
     tx: &Transaction<'_>,
     user: UserId,
     ids: &[FileId],
 ) -> Result<Vec<ObjectKey>> {
-    record! {
-        struct Stored {
-            object_key: Option<ObjectKey>,
-            source_key: Option<ObjectKey>,
-            work: Option<Json<Unparsed<Work>>>,
-            is_done: Option<bool>,
-            output_key: Option<ObjectKey>,
-        }
-    }
     record! {
         struct FileUpload {
             id: UploadId,
@@ -54,14 +76,8 @@ pub(crate) async fn delete_locked(
         }
     }
     // The jobs are locked too, so that none is claimed or requeued while it is being removed.
-    let stored: Vec<Stored> = tx
-        .all(sql!(
-            "SELECT object_key, source_key, work, state = 'done' AS is_done, output_key
-             FROM files LEFT JOIN (SELECT * FROM jobs WHERE file_id = ANY ({ids}) FOR UPDATE) jobs ON jobs.file_id = files.id
-             WHERE files.id = ANY ({ids})",
-            ids,
-        ))
-        .await?;
+    let jobs = sql!("(SELECT * FROM jobs WHERE file_id = ANY ({ids}) FOR UPDATE)", ids);
+    let stored: Vec<Objects> = tx.all(objects::select(jobs, ids)).await?;
     transitions::remove(tx, ids).await?;
     let uploads: Vec<FileUpload> = tx
         .all(sql!(
@@ -69,27 +85,18 @@ pub(crate) async fn delete_locked(
             ids
         ))
         .await?;
+    entries::bury(tx, user, ids).await?;
     tx.run(sql!("SELECT set_charge(id, 0, p_enforce => true) FROM files WHERE id = ANY ({ids})", ids))
         .await?;
     tx.run(sql!("DELETE FROM files WHERE id = ANY ({ids})", ids)).await?;
 
-    let (mut keys, mut unfinished) = (Vec::new(), Vec::new());
-    for Stored { object_key, source_key, work, is_done, output_key } in stored {
-        keys.extend(source_key);
-        match (object_key, work, output_key) {
-            (address, None, _) => keys.extend(address),
-            (Some(address), Some(work), _) if is_done == Some(true) => {
-                keys.extend(work.0.output_keys(&address))
-            }
-            (address, Some(work), Some(output_key)) => {
-                unfinished
-                    .extend(orphans::queue_outputs(tx, user, &work.0, &output_key, address.as_ref()).await?);
-            }
-            (_, Some(_), None) => {}
+    orphans::queue_in(tx, Some(user), stored.iter().flat_map(Objects::settled).collect()).await?;
+    for Objects { work, output_key, object_key, .. } in &stored {
+        if let Some((work, output_key)) = work.as_ref().zip(output_key.as_ref()) {
+            orphans::queue_outputs(tx, user, &work.0, output_key, object_key.as_ref()).await?;
         }
     }
-    orphans::queue_in(tx, Some(user), keys.clone()).await?;
-    keys.append(&mut unfinished);
+    let mut keys = Vec::from_iter(stored.iter().flat_map(Objects::all));
     for upload in uploads {
         let key = ObjectKey::incoming(upload.project_id, upload.id);
         staging::queue_for_deletion(tx, upload.id, &key).await?;

@@ -4,7 +4,7 @@
 use deadpool_postgres::Transaction;
 use imgpress_model::{
     caller::Subject,
-    id::{FileId, JobId, UploadId},
+    id::{FileId, JobId, UploadId, UserId},
     object::FileKeys,
     plan::{QuotaExceeded, QuotaLimit},
     upload::UploadRequest,
@@ -15,7 +15,11 @@ use uuid::Uuid;
 
 use crate::{
     Db, Result,
-    files::orphans,
+    files::{
+        self,
+        hashes::{self, Hashes},
+        orphans,
+    },
     jobs::transitions,
     sql::query::Query,
     tenants::{plans, quota},
@@ -26,6 +30,8 @@ pub struct NewFile<'a> {
     pub filename: &'a str,
     pub mime_type: &'a str,
     pub size: i64,
+    /// None until a worker has read the bytes, if they did not pass through the request.
+    pub sha256: Option<&'a [u8]>,
     pub request: &'a UploadRequest,
     pub idempotency: Option<&'a Idempotency>,
 }
@@ -34,6 +40,8 @@ pub struct NewFile<'a> {
 pub struct Idempotency {
     /// The user or space that the key belongs to.
     pub subject: Uuid,
+    /// Tokens have keys of their own, so that a user cannot take one that the backend is going to send.
+    pub is_from_token: bool,
     pub key: String,
     /// A JSON object that describes the request. A retry agrees with each field that was stored for the first one.
     pub request: serde_json::Value,
@@ -50,10 +58,17 @@ pub struct UploadIds {
     pub upload_id: Option<UploadId>,
 }
 
+/// What else a new file has done, if it was finished as soon as it was stored.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Effects {
+    pub replaced: Option<FileId>,
+    pub has_event: bool,
+}
+
 /// Whether an upload was accepted. Only `New` has changed anything in the database.
 #[derive(Debug)]
 pub enum Admission {
-    New(UploadIds),
+    New(UploadIds, Effects),
     Repeat(UploadIds),
     Refused(Refusal),
 }
@@ -63,6 +78,8 @@ pub enum Refusal {
     Quota(QuotaLimit, Option<QuotaExceeded>),
     OwnerGone,
     KeyReused,
+    /// This file has the external id.
+    NameTaken(FileId),
     /// The request took so long that the reaper has begun to delete its object.
     ObjectReaped,
     TooManyRecords(QuotaLimit),
@@ -91,7 +108,9 @@ async fn earlier_request_in(db: &impl Query, idempotency: Option<&Idempotency>) 
     let Some(idempotency) = idempotency else { return Ok(None) };
     let earlier = db
         .optional(sql!(
-            "SELECT *, request <@ {request} AS is_retry FROM idempotency_keys WHERE subject_id = {subject} AND key = {key}",
+            "SELECT *, request <@ {request} AS is_retry FROM idempotency_keys
+             WHERE subject_id = {subject} AND is_from_token = {is_from_token} AND key = {key}",
+            is_from_token = idempotency.is_from_token,
             request = Json(&idempotency.request),
             subject = idempotency.subject,
             key = &idempotency.key,
@@ -118,15 +137,43 @@ pub async fn accept(db: &Db, file: &NewFile<'_>, keys: &FileKeys, turns: i64) ->
     if !orphans::cancel_intents(&tx, vec![keys.upload().clone()]).await? {
         return Ok(Admission::Refused(Refusal::ObjectReaped));
     }
-    let job_id = match &file.request.work {
-        Some(work) => Some(transitions::enqueue(&tx, file_id, work, file.request.priority, turns).await?),
-        None => None,
+    let (job_id, effects) = match &file.request.work {
+        Some(work) => (
+            Some(transitions::enqueue(&tx, file_id, work, file.request.priority, turns).await?),
+            Effects::default(),
+        ),
+        None => (None, finish_plain(&tx, file.owner, file_id, file.size, file.sha256).await?),
     };
     let ids = UploadIds { file_id, job_id, upload_id: None };
-    record_idempotency_key(&tx, file.idempotency, ids).await?;
+    record_idempotency_key(&tx, file.owner.user, file.idempotency, ids).await?;
     crash_point!("upload.before_commit");
     tx.commit().await?;
-    Ok(Admission::New(ids))
+    Ok(Admission::New(ids, effects))
+}
+
+/// Does for a file that is stored as it is what `finish_job` does for a picture: blocks it, or lets it replace another.
+pub(crate) async fn finish_plain(
+    tx: &Transaction<'_>,
+    owner: Subject,
+    id: FileId,
+    size: i64,
+    sha256: Option<&[u8]>,
+) -> Result<Effects> {
+    record! {
+        struct Replacement {
+            replaced: FileId,
+            has_event: bool,
+        }
+    }
+    if let Some(hashes) = sha256.map(|sha256| Hashes { sha256: sha256.to_vec(), size, perceptual: None })
+        && let Some(reason) = hashes::block_reason(tx, owner.project, &hashes).await?
+    {
+        let has_event = tx.value(sql!("SELECT block_file({id}, {reason}, NULL)", id, reason)).await?;
+        return Ok(Effects { replaced: None, has_event });
+    }
+    let replacement: Option<Replacement> = tx.optional(sql!("SELECT * FROM replace_file({id})", id)).await?;
+    Ok(replacement
+        .map_or(Effects::default(), |it| Effects { replaced: Some(it.replaced), has_event: it.has_event }))
 }
 
 /// Locks the owner, then inserts and charges the file. On `Err`, the caller rolls back.
@@ -142,12 +189,16 @@ pub(crate) async fn insert_charged(
     if let Some(earlier) = earlier_request_in(tx, file.idempotency).await? {
         return Ok(Err(earlier));
     }
-    let (id, labels) = (FileId::generate(), &file.request.labels);
+    let (id, request, labels) = (FileId::generate(), file.request, &file.request.labels);
+    if let Some(holder) = files::holder_in(tx, file.owner.user, request.new_external_id()).await? {
+        return Ok(Err(Admission::Refused(Refusal::NameTaken(holder))));
+    }
     tx.run(sql!(
         "INSERT INTO files (id, project_id, user_id, space_id, object_key, source_key, filename, mime_type, size,
-                            visibility, folder, tags, classifier, metadata)
+                            visibility, folder, tags, classifier, metadata, sha256, external_id, replaces, expires_at)
          VALUES ({id}, {project}, {user}, {space}, {key}, {source_key}, {filename}, {mime_type}, {size},
-                 {visibility}, {folder}, {tags}, {classifier}, {metadata})",
+                 {visibility}, {folder}, {tags}, {classifier}, {metadata}, {sha256}, {external_id}, {replaces},
+                 now() + {expires_in} * interval '1 second')",
         id,
         project = file.owner.project,
         user = file.owner.user,
@@ -162,6 +213,10 @@ pub(crate) async fn insert_charged(
         tags = &labels.tags,
         classifier = &labels.classifier,
         metadata = Json(&labels.metadata),
+        sha256 = file.sha256,
+        external_id = request.new_external_id().filter(|_| keys.is_some()),
+        replaces = request.external_id.as_ref().filter(|_| request.replace),
+        expires_in = request.expires_in,
     ))
     .await?;
     record! {
@@ -189,19 +244,24 @@ pub(crate) async fn insert_charged(
 
 pub(crate) async fn record_idempotency_key(
     tx: &Transaction<'_>,
+    user: UserId,
     idempotency: Option<&Idempotency>,
     ids: UploadIds,
 ) -> Result<()> {
-    let Some(Idempotency { subject, key, request, copied_from }) = idempotency else { return Ok(()) };
+    let Some(Idempotency { subject, is_from_token, key, request, copied_from }) = idempotency else {
+        return Ok(());
+    };
     // A copy's two rows are not always deleted together, so the one under `copied_from` may be left from an earlier use of
     // this key.
     tx.run(sql!(
-        "INSERT INTO idempotency_keys (subject_id, key, request, file_id, job_id, upload_id)
-         SELECT subject, {key}, {request}, {file}, {job}, {upload}
+        "INSERT INTO idempotency_keys (subject_id, is_from_token, key, request, user_id, file_id, job_id, upload_id)
+         SELECT subject, {is_from_token}, {key}, {request}, {user}, {file}, {job}, {upload}
          FROM unnest(ARRAY[{subject}, {copied_from}]) subject WHERE subject IS NOT NULL
          ON CONFLICT DO NOTHING",
         subject,
         copied_from,
+        is_from_token,
+        user,
         key,
         request = Json(request),
         file = ids.file_id,

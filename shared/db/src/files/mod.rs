@@ -1,34 +1,35 @@
-//! Finds, lists and relabels files.
+//! A file's row, and how it is found.
 
+pub mod blocks;
+pub mod changes;
 pub mod deletion;
+pub mod hashes;
 pub mod intake;
+pub mod listing;
 pub mod moves;
+pub mod objects;
 pub mod orphans;
+pub mod sources;
 pub mod staging;
+pub mod trash;
 pub mod uploads;
 
 use chrono::{DateTime, Utc};
 use deadpool_postgres::Transaction;
 use imgpress_model::{
     caller::{OwnerFilter, Subject},
-    id::{FileId, JobId, ProjectId, SpaceId, UserId},
+    file::{Block, Deletion, DeletionCause, FileState},
+    id::{FileId, JobId, KeyId, ProjectId, SpaceId, UserId},
     job::{JobResult, JobStatus},
     labels::Metadata,
     object::ObjectKey,
-    page::{Listing, PageRequest},
-    plan::QuotaLimit,
 };
 use postgres_types::Json;
 
 use crate::{
     Db, Result,
-    sql::{
-        ownership::is_visible,
-        paging::{self, IndexScan},
-        query::Query,
-        statement::{Sql, or_unchanged},
-    },
-    tenants::quota,
+    schema::version,
+    sql::{ownership::is_visible, query::Query, statement::Sql},
 };
 
 record! {
@@ -50,6 +51,14 @@ record! {
         pub tags: Vec<String>,
         pub classifier: Option<String>,
         pub metadata: Json<Metadata>,
+        pub external_id: Option<String>,
+        pub sha256: Option<Vec<u8>>,
+        pub state: FileState,
+        pub expires_at: Option<DateTime<Utc>>,
+        deleted_at: Option<DateTime<Utc>>,
+        deleted_cause: Option<DeletionCause>,
+        deleted_by: Option<KeyId>,
+        pub blocked: Option<Json<Block>>,
         pub created_at: DateTime<Utc>,
         pub job_id: Option<JobId>,
         pub status: Option<JobStatus>,
@@ -65,6 +74,10 @@ impl File {
 
     pub fn owner(&self) -> Subject {
         Subject { project: self.project_id, user: self.user_id, space: self.space_id }
+    }
+
+    pub fn deletion(&self) -> Option<Deletion> {
+        Some(Deletion { at: self.deleted_at?, cause: self.deleted_cause?, key_id: self.deleted_by })
     }
 
     /// Where its own bytes are: the original until its job is done, and for good if that fails.
@@ -90,6 +103,15 @@ impl File {
             .map_or(Some(self.size.cast_unsigned()), |result| Some(result.source.as_ref()?.size));
         self.source_key.clone().zip(size)
     }
+
+    /// Every object that it is charged for, with its size.
+    pub fn objects(&self) -> Vec<(ObjectKey, u64)> {
+        self.objects_at_address().into_iter().chain(self.source_object()).collect()
+    }
+
+    pub fn keys(&self) -> Vec<ObjectKey> {
+        self.objects().into_iter().map(|(key, _)| key).collect()
+    }
 }
 
 /// The columns of a [`File`]. They need [`join_jobs`].
@@ -111,25 +133,26 @@ fn is_visible_file(owners: OwnerFilter) -> Sql<'static> {
     sql!("files.object_key IS NOT NULL AND {is_visible}", is_visible = is_visible("files", owners))
 }
 
-#[derive(Debug, Default)]
-pub struct Filter {
-    pub folder: Option<String>,
-    pub tag: Option<String>,
-    pub classifier: Option<String>,
-    pub created_after: Option<DateTime<Utc>>,
-}
-
-/// None leaves a value alone, and `Some(None)` clears it.
-#[derive(Debug, Clone, Default)]
-pub struct FileChanges {
-    pub filename: Option<String>,
-    pub folder: Option<Option<String>>,
-    pub tags: Option<Vec<String>>,
-    pub classifier: Option<Option<String>>,
-    pub metadata: Option<Metadata>,
-}
-
+/// A file that is live or blocked.
 pub async fn find(db: &Db, owners: OwnerFilter, id: FileId) -> Result<Option<File>> {
+    Ok(find_in(db, owners, id).await?.filter(|file| file.state != FileState::Trashed))
+}
+
+pub async fn find_in_any_state(db: &Db, owners: OwnerFilter, id: FileId) -> Result<Option<File>> {
+    find_in(db, owners, id).await
+}
+
+/// For the service's own use. It finds the file of a deleted user or space too.
+pub async fn find_whoever_owns(db: &Db, id: FileId) -> Result<Option<File>> {
+    db.optional(sql!(
+        "{select} WHERE files.id = {id} AND files.object_key IS NOT NULL",
+        select = select(),
+        id
+    ))
+    .await
+}
+
+async fn find_in(db: &impl Query, owners: OwnerFilter, id: FileId) -> Result<Option<File>> {
     db.optional(sql!(
         "{select} WHERE files.id = {id} AND {is_visible}",
         select = select(),
@@ -139,138 +162,35 @@ pub async fn find(db: &Db, owners: OwnerFilter, id: FileId) -> Result<Option<Fil
     .await
 }
 
-/// Lists one user's files or, with no filter but `created_after`, a whole project's. Each filter has an index in
-/// the listing's order. The scan reads along one of them, and checks the other filters row by row.
-pub async fn list(db: &Db, owners: OwnerFilter, filter: &Filter, page: PageRequest) -> Result<Listing<File>> {
-    let Filter { folder, classifier, created_after, tag } = filter;
-    let user = owners.user;
-    // A space's index comes first. A cursor holds the id of the row at which a scan stopped, and on any other index
-    // that could be a file which the space's token may not know of.
-    let (indexed_table, index_condition) = match (owners.space, tag, folder, classifier) {
-        (Some(space), ..) => ("files", sql!("files.space_id = {space}", space)),
-        _ if user.is_none() => ("files", sql!("files.project_id = {project}", project = owners.project)),
-        (_, Some(tag), ..) => {
-            ("file_tags", sql!("file_tags.user_id = {user} AND file_tags.tag = {tag}", user, tag))
-        }
-        (_, _, Some(folder), _) => {
-            ("files", sql!("files.user_id = {user} AND files.folder = {folder}", user, folder))
-        }
-        (_, _, _, Some(classifier)) => {
-            ("files", sql!("files.user_id = {user} AND files.classifier = {classifier}", user, classifier))
-        }
-        _ => ("files", sql!("files.user_id = {user}", user)),
-    };
-    let scan = IndexScan {
-        table: "files",
-        from: match indexed_table {
-            "file_tags" => sql!("file_tags JOIN files USING (id, created_at)"),
-            _ => sql!("files"),
-        },
-        indexed_table,
-        index_condition: sql!(
-            "{index_condition} AND ({created_after} IS NULL OR {indexed_table}.created_at > {created_after})",
-            index_condition,
-            indexed_table = Sql::fixed(indexed_table),
-            created_after,
-        ),
-        filter: sql!(
-            "({folder} IS NULL OR files.folder = {folder}) AND ({classifier} IS NULL OR files.classifier = {classifier})
-             AND ({tag} IS NULL OR {tag} = ANY (files.tags)) AND {is_visible}",
-            folder,
-            classifier,
-            tag,
+/// Locks the file's user, and so keeps the file as it is returned, in whichever state, until the transaction ends.
+pub(crate) async fn lock(tx: &Transaction<'_>, owners: OwnerFilter, id: FileId) -> Result<Option<File>> {
+    let is_locked = tx
+        .returns_rows(sql!(
+            "SELECT FROM users WHERE id = (SELECT user_id FROM files WHERE id = {id} AND {is_visible})
+             AND {is_supported} AND (SELECT require_caught_up()) FOR NO KEY UPDATE",
+            id,
             is_visible = is_visible_file(owners),
-        ),
-        columns: columns(),
-        join: join_jobs(),
-    };
-    scan.page(db, page).await
+            is_supported = version::is_supported(),
+        ))
+        .await?;
+    if is_locked { find_in(tx, owners, id).await } else { Ok(None) }
 }
 
-/// Some files, named by their ids or by the keys of their main objects or sources. If both are given, a file must match both.
-pub struct Lookup {
-    pub ids: Option<Vec<FileId>>,
-    pub keys: Option<Vec<ObjectKey>>,
-    pub created_after: Option<DateTime<Utc>>,
+/// The user's live or blocked file that has this external id.
+pub async fn holder_of(db: &Db, user: UserId, external_id: &str) -> Result<Option<FileId>> {
+    holder_in(db, user, Some(external_id)).await
 }
 
-pub async fn look_up(
-    db: &Db,
-    owners: OwnerFilter,
-    lookup: &Lookup,
-    page: PageRequest,
-) -> Result<Listing<File>> {
-    // The named rows are fetched first, so that the planner cannot choose to walk a listing's index in search of them.
-    let rows = sql!(
-        "(SELECT * FROM files WHERE {has_id} AND {has_key} OFFSET 0) files {join}",
-        has_id = lookup.ids.as_deref().map_or(sql!("true"), |ids| sql!("id = ANY ({ids})", ids)),
-        has_key = lookup.keys.as_ref().map_or(sql!("true"), |keys| sql!(
-            "(object_key = ANY ({keys}) OR source_key = ANY ({keys}))",
-            keys
-        )),
-        join = join_jobs(),
-    );
-    let filter = sql!(
-        "({created_after} IS NULL OR files.created_at > {created_after}) AND {is_visible}",
-        created_after = lookup.created_after,
-        is_visible = is_visible_file(owners),
-    );
-    paging::page_of(db, columns(), rows, "files", filter, page).await
-}
-
-/// The file's user, if the caller may see the file.
-async fn owner(db: &Db, owners: OwnerFilter, id: FileId) -> Result<Option<UserId>> {
+pub(crate) async fn holder_in(
+    db: &impl Query,
+    user: UserId,
+    external_id: Option<&str>,
+) -> Result<Option<FileId>> {
+    let Some(external_id) = external_id else { return Ok(None) };
     db.optional_value(sql!(
-        "SELECT user_id FROM files WHERE id = {id} AND {is_visible}",
-        id,
-        is_visible = is_visible_file(owners),
+        "SELECT id FROM files WHERE user_id = {user} AND external_id = {external_id} AND deleted_at IS NULL",
+        user,
+        external_id,
     ))
     .await
-}
-
-/// Longer labels take up more of the database. If that would pass the user's or the space's allowance, nothing changes,
-/// and the inner error says whose it is.
-pub async fn update(
-    db: &Db,
-    owners: OwnerFilter,
-    id: FileId,
-    changes: FileChanges,
-) -> Result<Result<Option<File>, QuotaLimit>> {
-    let Some(user) = owner(db, owners, id).await? else { return Ok(Ok(None)) };
-    if let Some(limit) = relabel(db, user, id, changes).await? {
-        return Ok(Err(limit));
-    }
-    find(db, owners, id).await.map(Ok)
-}
-
-async fn relabel(db: &Db, user: UserId, id: FileId, changes: FileChanges) -> Result<Option<QuotaLimit>> {
-    let mut connection = db.connection().await?;
-    let tx = connection.transaction().await?;
-    quota::lock_user(&tx, user).await?;
-    let exceeded = relabel_locked(&tx, id, changes).await?;
-    if exceeded.is_none() {
-        tx.commit().await?;
-    }
-    Ok(exceeded)
-}
-
-/// The caller has locked the user, and rolls back if a limit is returned.
-pub(crate) async fn relabel_locked(
-    tx: &Transaction<'_>,
-    id: FileId,
-    changes: FileChanges,
-) -> Result<Option<QuotaLimit>> {
-    tx.run(sql!(
-        "UPDATE files
-         SET filename = {filename}, folder = {folder}, tags = {tags}, classifier = {classifier}, metadata = {metadata}
-         WHERE id = {id}",
-        id,
-        filename = or_unchanged("filename", changes.filename),
-        folder = or_unchanged("folder", changes.folder),
-        tags = or_unchanged("tags", changes.tags),
-        classifier = or_unchanged("classifier", changes.classifier),
-        metadata = or_unchanged("metadata", changes.metadata.map(Json)),
-    ))
-    .await?;
-    Ok(tx.optional_value(sql!("SELECT count_record(id) FROM files WHERE id = {id}", id)).await?.flatten())
 }

@@ -7,27 +7,30 @@
 //! publish at the old one.
 
 use imgpress_model::{
+    file::FileState,
     job::{Unparsed, Work},
     object::{FileKeys, ObjectKey},
-    plan::QuotaLimit,
 };
 use imgpress_ops::crash_point;
 use postgres_types::Json;
 
 use crate::{
     Db, Result,
-    files::{self, File, FileChanges, orphans},
+    files::{
+        self, File,
+        changes::{self, FileChanges, Refusal},
+        orphans,
+    },
     jobs::transitions,
     sql::query::Query,
-    tenants::quota,
 };
 
 pub enum Move {
     /// These are the old keys, which are queued for deletion.
     Done(Vec<ObjectKey>),
-    /// The file has been moved, completed or deleted since it was read, or the reaper has begun to delete the copies.
+    /// The file has been moved, completed, deleted or blocked since it was read, or the reaper has begun to delete the copies.
     Superseded,
-    TooManyRecords(QuotaLimit),
+    Refused(Refusal),
 }
 
 /// The objects that the caller has copied.
@@ -46,7 +49,6 @@ pub async fn commit(
 ) -> Result<Move> {
     record! {
         struct Job {
-            is_done: bool,
             work: Json<Unparsed<Work>>,
             output_key: Option<ObjectKey>,
         }
@@ -54,35 +56,31 @@ pub async fn commit(
     let (id, user) = (file.id, file.user_id);
     let mut connection = db.connection().await?;
     let tx = connection.transaction().await?;
-    quota::lock_user(&tx, user).await?;
-    let job: Option<Job> = tx
-        .optional(sql!(
-            "SELECT state = 'done' AS is_done, work, output_key FROM jobs WHERE file_id = {id}",
-            id
-        ))
-        .await?;
-    let swap = sql!(
-        "UPDATE files SET object_key = {to}, source_key = {source_key}, visibility = {visibility}
-         WHERE id = {id} AND object_key = {from} RETURNING 1",
-        id,
-        from = &file.object_key,
-        to = &keys.main,
-        source_key = &keys.source,
-        visibility = keys.main.visibility().as_str(),
-    );
-    if job.as_ref().is_some_and(|job| job.is_done) != file.result().is_some()
-        || !tx.returns_rows(swap).await?
+    let is_unchanged = |now: File| {
+        now.state == FileState::Live && now.object_key == file.object_key && now.keys() == file.keys()
+    };
+    if !files::lock(&tx, file.owner().owner_filter(), id).await?.is_some_and(is_unchanged)
         || !orphans::cancel_intents(&tx, copies.to).await?
     {
         return Ok(Move::Superseded);
     }
-    if let Some(limit) = files::relabel_locked(&tx, id, changes).await? {
-        return Ok(Move::TooManyRecords(limit));
+    let job: Option<Job> =
+        tx.optional(sql!("SELECT work, output_key FROM jobs WHERE file_id = {id}", id)).await?;
+    tx.run(sql!(
+        "UPDATE files SET object_key = {to}, source_key = {source_key}, visibility = {visibility} WHERE id = {id}",
+        id,
+        to = &keys.main,
+        source_key = &keys.source,
+        visibility = keys.main.visibility().as_str(),
+    ))
+    .await?;
+    if let Err(refusal) = changes::update_locked(&tx, file, changes).await? {
+        return Ok(Move::Refused(refusal));
     }
 
     let mut old_keys = copies.from;
     orphans::queue_in(&tx, Some(user), old_keys.clone()).await?;
-    if let Some(Job { work, output_key: Some(output_key), .. }) = job {
+    if let Some(Job { work, output_key: Some(output_key) }) = job {
         transitions::drop_outputs(&tx, id).await?;
         old_keys
             .extend(orphans::queue_outputs(&tx, user, &work.0, &output_key, Some(&file.object_key)).await?);

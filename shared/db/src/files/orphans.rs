@@ -75,10 +75,13 @@ pub(crate) async fn queue_outputs(
     Ok([outputs, copies].concat())
 }
 
+/// An object is kept until the journal has the change that left it over. A restored database would otherwise refer to it,
+/// and know of nothing in its place.
 pub async fn due(db: &Db, batch: &Batch) -> Result<Vec<ObjectKey>> {
     db.values(sql!(
         "SELECT object_key FROM orphans
          WHERE due_at <= now() AND tries < {max_tries} AND object_key <> ALL ({skipped})
+           AND NOT EXISTS (SELECT FROM unsynced WHERE user_id = orphans.user_id AND unwritten_since <= orphans.due_at)
          ORDER BY due_at LIMIT {limit}",
         max_tries = MAX_TRIES,
         skipped = &batch.skipped,

@@ -6,6 +6,7 @@ use imgpress_model::{
     id::{FileId, JobId, ProjectId, SpaceId, UploadId, UserId},
     job::{Priority, Unparsed, Work},
     object::{FileKeys, ObjectKey, Visibility},
+    page::{Listing, PageRequest},
     preset::PresetName,
 };
 use imgpress_ops::crash_point;
@@ -15,13 +16,13 @@ use uuid::Uuid;
 use crate::{
     Batch, Db, Result,
     files::{
-        deletion,
-        intake::{self, Admission, NewFile, Refusal, UploadIds},
+        self, deletion,
+        intake::{self, Admission, Effects, NewFile, Refusal, UploadIds},
         orphans,
         staging::{self, longest_put, url_life},
     },
     jobs::transitions,
-    sql::{ownership::is_visible, query::Query, statement::Sql},
+    sql::{ownership::is_visible, paging, query::Query, statement::Sql},
     tenants::quota,
 };
 
@@ -33,7 +34,7 @@ record! {
         pub id: UploadId,
         project_id: ProjectId,
         user_id: UserId,
-        space_id: Option<SpaceId>,
+        pub space_id: Option<SpaceId>,
         file_id: FileId,
         job_id: Option<JobId>,
         pub size: i64,
@@ -47,7 +48,9 @@ record! {
         pub completed_by: Option<Uuid>,
         /// A limited token that has this preset could have started the upload.
         pub limited_preset: Option<PresetName>,
-        filename: Option<String>,
+        pub external_id: Option<String>,
+        pub created_at: DateTime<Utc>,
+        pub filename: Option<String>,
         visibility: Option<Visibility>,
     }
 }
@@ -92,13 +95,28 @@ impl Upload {
     }
 }
 
-/// Reads the [`Upload`]s for which `condition` is true.
+/// The columns of an [`Upload`], which come from [`with_files`].
+fn columns() -> Sql<'static> {
+    sql!("uploads.*, uploads.expires_at <= now() AS expired, files.filename, files.visibility")
+}
+
+fn with_files() -> Sql<'static> {
+    sql!("uploads LEFT JOIN files ON files.id = uploads.file_id")
+}
+
 fn select_where(condition: Sql<'_>) -> Sql<'_> {
     sql!(
-        "SELECT uploads.*, uploads.expires_at <= now() AS expired, files.filename, files.visibility
-         FROM uploads LEFT JOIN files ON files.id = uploads.file_id WHERE {condition}",
-        condition,
+        "SELECT {columns} FROM {from} WHERE {condition}",
+        columns = columns(),
+        from = with_files(),
+        condition
     )
+}
+
+/// Those of one user that still hold quota.
+pub async fn list_open(db: &Db, owners: OwnerFilter, page: PageRequest) -> Result<Listing<Upload>> {
+    let is_open = sql!("uploads.state = 'open' AND {is_visible}", is_visible = is_visible("uploads", owners));
+    paging::page_of(db, columns(), with_files(), "uploads", is_open, page).await
 }
 
 /// Starts an upload, and charges for the size that it announces.
@@ -115,8 +133,8 @@ pub async fn reserve(db: &Db, file: &NewFile<'_>) -> Result<Admission> {
         .returns_rows(sql!(
             "WITH upload AS (
                  INSERT INTO uploads (id, project_id, user_id, space_id, file_id, size, work, priority, limited_preset,
-                                      expires_at, url_expires_at)
-                 SELECT {id}, {project}, {user}, {space}, {file_id}, {size}, {work}, {priority}, {limited_preset},
+                                      external_id, expires_at, url_expires_at)
+                 SELECT {id}, {project}, {user}, {space}, {file_id}, {size}, {work}, {priority}, {limited_preset}, {external_id},
                         date_trunc('second', now()) + interval '24 hours', date_trunc('second', now()) + {url_life}
                  WHERE (SELECT count(*) FROM uploads WHERE user_id = {user} AND state = 'open' AND expires_at > now())
                        < {max_open}
@@ -133,6 +151,7 @@ pub async fn reserve(db: &Db, file: &NewFile<'_>) -> Result<Admission> {
             work = file.request.work.as_ref().map(Json),
             priority = file.request.priority.as_str(),
             limited_preset = file.request.limited_preset.as_ref().map(PresetName::as_str),
+            external_id = file.request.new_external_id(),
             url_life = url_life(),
             max_open = MAX_OPEN_PER_USER,
             longest_put = longest_put(),
@@ -146,10 +165,10 @@ pub async fn reserve(db: &Db, file: &NewFile<'_>) -> Result<Admission> {
         return Ok(Admission::Refused(Refusal::TooManyStagedBytes { seconds }));
     }
     let ids = UploadIds { file_id, job_id: None, upload_id: Some(id) };
-    intake::record_idempotency_key(&tx, file.idempotency, ids).await?;
+    intake::record_idempotency_key(&tx, owner.user, file.idempotency, ids).await?;
     crash_point!("reserve.before_commit");
     tx.commit().await?;
-    Ok(Admission::New(ids))
+    Ok(Admission::New(ids, Effects::default()))
 }
 
 pub async fn find(db: &Db, owners: OwnerFilter, id: UploadId) -> Result<Option<Upload>> {
@@ -175,6 +194,7 @@ pub async fn renew_url(db: &Db, upload: &Upload) -> Result<DateTime<Utc>> {
 pub struct Completion<'a> {
     pub keys: &'a FileKeys,
     pub mime_type: &'a str,
+    pub sha256: Option<&'a [u8]>,
     /// The job's estimated cost.
     pub turns: i64,
     pub credential: Uuid,
@@ -182,7 +202,7 @@ pub struct Completion<'a> {
 
 /// Makes the file visible, now that its bytes have been copied. If calls race, one gets `New` and the others get `Repeat`.
 pub async fn complete(db: &Db, upload: &Upload, completion: Completion<'_>) -> Result<Admission> {
-    let Completion { keys, mime_type, turns, credential } = completion;
+    let Completion { keys, mime_type, sha256, turns, credential } = completion;
     let mut connection = db.connection().await?;
     let tx = connection.transaction().await?;
     if !quota::lock_subject(&tx, upload.owner()).await? {
@@ -197,21 +217,32 @@ pub async fn complete(db: &Db, upload: &Upload, completion: Completion<'_>) -> R
             return Ok(Admission::Refused(Refusal::UploadClosed));
         }
     }
+    if let Some(holder) = files::holder_in(&tx, upload.user_id, upload.external_id.as_deref()).await? {
+        return Ok(Admission::Refused(Refusal::NameTaken(holder)));
+    }
     if !orphans::cancel_intents(&tx, vec![keys.upload().clone()]).await? {
         return Ok(Admission::Refused(Refusal::ObjectReaped));
     }
+    // A draft's time starts now, however long its bytes took.
     tx.run(sql!(
-        "UPDATE files SET object_key = {key}, source_key = {source_key}, mime_type = {mime_type}, created_at = now()
+        "UPDATE files
+         SET object_key = {key}, source_key = {source_key}, mime_type = {mime_type}, sha256 = {sha256},
+             external_id = {external_id}, created_at = now(), expires_at = now() + (expires_at - created_at)
          WHERE id = {file}",
         file = upload.file_id,
         key = &keys.main,
         source_key = &keys.source,
         mime_type,
+        sha256,
+        external_id = &upload.external_id,
     ))
     .await?;
-    let job_id = match upload.work() {
-        Some(work) => Some(transitions::enqueue(&tx, upload.file_id, work, upload.priority, turns).await?),
-        None => None,
+    let (job_id, effects) = match upload.work() {
+        Some(work) => (
+            Some(transitions::enqueue(&tx, upload.file_id, work, upload.priority, turns).await?),
+            Effects::default(),
+        ),
+        None => (None, intake::finish_plain(&tx, upload.owner(), upload.file_id, upload.size, sha256).await?),
     };
     tx.run(sql!(
         "UPDATE uploads SET state = 'completed', job_id = {job_id}, completed_by = {credential} WHERE id = {id}",
@@ -223,7 +254,7 @@ pub async fn complete(db: &Db, upload: &Upload, completion: Completion<'_>) -> R
     staging::queue_for_deletion(&tx, upload.id, &upload.incoming_key()).await?;
     crash_point!("complete.before_commit");
     tx.commit().await?;
-    Ok(Admission::New(upload.ids(job_id)))
+    Ok(Admission::New(upload.ids(job_id), effects))
 }
 
 /// Gives the upload up and frees its reservation. False, and nothing changes, if it has been completed.
@@ -238,7 +269,7 @@ pub async fn close(db: &Db, upload: &Upload, refusal: Option<&str>) -> Result<bo
         refusal
     );
     if tx.returns_rows(still_open).await? {
-        deletion::delete_locked(&tx, upload.user_id, &[upload.file_id]).await?;
+        deletion::purge_locked(&tx, upload.user_id, &[upload.file_id]).await?;
         // The upload came to nothing, so the client may use its idempotency key for a fresh try.
         tx.run(sql!("DELETE FROM idempotency_keys WHERE upload_id = {id}", id)).await?;
     }
@@ -255,4 +286,17 @@ pub async fn expired(db: &Db, batch: &Batch) -> Result<Vec<Upload>> {
     );
     let select = select_where(is_expired);
     db.all(sql!("{select} ORDER BY uploads.expires_at LIMIT {limit}", select, limit = batch.limit)).await
+}
+
+pub async fn any_exist(db: &Db) -> Result<bool> {
+    db.returns_rows(sql!("SELECT FROM uploads LIMIT 1")).await
+}
+
+/// Those of the keys under `incoming/` whose upload is open.
+pub async fn still_awaited(db: &Db, keys: &[ObjectKey]) -> Result<Vec<ObjectKey>> {
+    db.values(sql!(
+        "SELECT key FROM unnest({keys}) key JOIN uploads ON id::text = split_part(key, '/', 3) WHERE state = 'open'",
+        keys
+    ))
+    .await
 }

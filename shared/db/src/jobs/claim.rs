@@ -26,3 +26,17 @@ record! {
         pub(crate) claim: i32,
     }
 }
+
+/// Where an attempt's outputs go.
+#[derive(Debug)]
+pub struct Destination {
+    pub output_key: ObjectKey,
+    /// Where they are copied to, if the file is to be public. A private file takes `output_key` as its address.
+    pub public_address: Option<ObjectKey>,
+    /// They are served under this name, which may have changed since the upload.
+    pub filename: String,
+    /// Set if the picture is the same as a blocked one. The file then becomes private, and is blocked too.
+    pub(crate) block_reason: Option<String>,
+    /// The public address that such a file gives up, at which an earlier attempt may have left a copy.
+    pub(crate) forgone_address: Option<ObjectKey>,
+}

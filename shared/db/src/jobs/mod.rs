@@ -10,6 +10,7 @@ pub mod wait_slots;
 use chrono::{DateTime, Utc};
 use imgpress_model::{
     caller::OwnerFilter,
+    file::Block,
     id::{FileId, JobId, SpaceId, UserId},
     job::{JobResult, JobStatus},
     object::ObjectKey,
@@ -35,9 +36,10 @@ record! {
         pub file_id: FileId,
         pub user_id: UserId,
         pub space_id: Option<SpaceId>,
-        /// These two are its file's.
+        /// These three are its file's.
         pub object_key: ObjectKey,
         pub source_key: Option<ObjectKey>,
+        pub blocked: Option<Json<Block>>,
         pub original_size: i64,
         pub status: JobStatus,
         pub attempts: i32,
@@ -54,16 +56,16 @@ record! {
 
 /// The columns of a [`Job`]. They need [`join_files`].
 fn columns() -> Sql<'static> {
-    sql!("jobs.*, job_status(jobs.state) AS status, files.object_key, files.source_key")
+    sql!("jobs.*, job_status(jobs.state) AS status, files.object_key, files.source_key, files.blocked")
 }
 
 fn join_files() -> Sql<'static> {
     sql!("LEFT JOIN files ON files.id = jobs.file_id")
 }
 
-/// True of the jobs that a caller may see. A job with no file is only waiting for its worker to stop.
+/// True of the jobs that a caller may see. That leaves out one with no file, which is only waiting for its worker to stop.
 fn is_visible_job(owners: OwnerFilter) -> Sql<'static> {
-    sql!("jobs.file_id IS NOT NULL AND {is_visible}", is_visible = is_visible("jobs", owners))
+    sql!("files.state <> 'trashed' AND {is_visible}", is_visible = is_visible("jobs", owners))
 }
 
 pub async fn find(db: &Db, owners: OwnerFilter, id: JobId) -> Result<Option<Job>> {

@@ -4,6 +4,7 @@
 //! off the row, short of making it the file's, queues its objects for deletion in the same transaction.
 
 use imgpress_model::{
+    id::FileId,
     job::JobResult,
     object::{ObjectKey, Visibility},
     plan::QuotaLimit,
@@ -11,22 +12,16 @@ use imgpress_model::{
 use imgpress_ops::crash_point;
 
 use crate::{
-    Claim, Db, Result,
-    files::orphans,
+    Claim, Db, Destination, Result,
+    files::{
+        hashes::{self, Hashes},
+        orphans,
+    },
     jobs::transitions,
+    journal::sync,
     sql::{ownership::owner_is_deleted, query::Query},
     tenants::quota,
 };
-
-/// Where an attempt's outputs go.
-#[derive(Debug)]
-pub struct Destination {
-    pub output_key: ObjectKey,
-    /// Where they are copied to, if the file is public. A private file takes `output_key` as its address.
-    pub public_address: Option<ObjectKey>,
-    /// They are served under this name, which may have changed since the upload.
-    pub filename: String,
-}
 
 #[derive(Debug)]
 pub enum WritePermission {
@@ -40,7 +35,12 @@ pub enum WritePermission {
 /// one from a call whose answer was lost may have been queued for deletion since.
 ///
 /// The worker must have deleted the outputs of the attempt before it, which could otherwise still publish them.
-pub async fn prepare_write(db: &Db, claim: &Claim, result: &JobResult) -> Result<WritePermission> {
+pub async fn prepare_write(
+    db: &Db,
+    claim: &Claim,
+    result: &JobResult,
+    hashes: &Hashes,
+) -> Result<WritePermission> {
     record! {
         struct File {
             object_key: ObjectKey,
@@ -48,6 +48,7 @@ pub async fn prepare_write(db: &Db, claim: &Claim, result: &JobResult) -> Result
             charged_bytes: i64,
         }
     }
+    let block_reason = hashes::block_reason(db, claim.project_id, hashes).await?;
     let output_key = ObjectKey::fresh(Visibility::Private, claim.project_id);
     let mut connection = db.connection().await?;
     let tx = connection.transaction().await?;
@@ -67,8 +68,16 @@ pub async fn prepare_write(db: &Db, claim: &Claim, result: &JobResult) -> Result
     }
     crash_point!("compress.before_record_commit");
     tx.commit().await?;
-    let public_address = (object_key.visibility() == Visibility::Public).then_some(object_key);
-    Ok(WritePermission::Granted(Destination { output_key, public_address, filename }))
+    let address = (object_key.visibility() == Visibility::Public).then_some(object_key);
+    let (public_address, forgone_address) =
+        if block_reason.is_some() { (None, address) } else { (address, None) };
+    Ok(WritePermission::Granted(Destination {
+        output_key,
+        public_address,
+        filename,
+        block_reason,
+        forgone_address,
+    }))
 }
 
 /// Whether the worker may copy its outputs to the public address. It asks once it has written them all. So if the file is
@@ -84,20 +93,47 @@ pub async fn may_publish(db: &Db, claim: &Claim, destination: &Destination) -> R
 }
 
 /// For a worker that has begun to write and will not complete the job. Queues what it may have written for deletion, and
-/// returns those keys. An address that the file has, or may still be served at, is spared.
+/// returns the keys that must not be served. An address that the file has, or may yet be served at, is not queued.
 pub async fn abandon(db: &Db, claim: &Claim, destination: &Destination) -> Result<Vec<ObjectKey>> {
-    let in_use: Option<ObjectKey> = db
-        .optional_value(sql!(
-            "SELECT object_key FROM jobs JOIN files ON files.id = file_id
-             WHERE jobs.id = {job} AND (state = 'done' OR (state <> 'failed' AND NOT {owner_is_deleted}))",
+    record! {
+        struct Address {
+            file_id: FileId,
+            object_key: ObjectKey,
+            is_served: bool,
+        }
+    }
+    let in_use: Option<Address> = db
+        .optional(sql!(
+            "SELECT file_id, object_key, files.state = 'live' AND NOT {owner_is_deleted} AS is_served
+             FROM jobs JOIN files ON files.id = file_id WHERE jobs.id = {job} AND jobs.state <> 'failed'",
             job = claim.id,
             owner_is_deleted = owner_is_deleted("jobs"),
         ))
         .await?;
+    let is_in_use = |key: &ObjectKey| in_use.as_ref().is_some_and(|address| address.object_key == *key);
     // The worker has completed the job after all, and only the answer was lost.
-    if in_use.as_ref() == Some(&destination.output_key) {
+    if is_in_use(&destination.output_key) {
         return Ok(Vec::new());
     }
-    let address = destination.public_address.as_ref().filter(|address| Some(*address) != in_use.as_ref());
-    orphans::queue_outputs(db, claim.user_id, &claim.work.0, &destination.output_key, address).await
+    let (work, published) = (&claim.work.0, destination.public_address.as_ref());
+    let unused = published.filter(|address| !is_in_use(address));
+    let mut keys = orphans::queue_outputs(db, claim.user_id, work, &destination.output_key, unused).await?;
+    // A copy may have landed on top of the markers that hide the file.
+    if let Some(Address { file_id, object_key, is_served: false }) = &in_use
+        && published == Some(object_key)
+    {
+        sync::mark(db, file_id.0, claim.user_id, true).await?;
+        keys.extend(work.output_keys(object_key));
+    }
+    Ok(keys)
+}
+
+/// For a worker that finds no original. If it is only hidden, by a marker that came late or by a completion that a
+/// restored database has forgotten, the next sync shows it again.
+pub async fn report_missing_source(db: &Db, claim: &Claim) -> Result<()> {
+    db.run(sql!(
+        "SELECT mark_unsynced(file_id, user_id, p_objects => true) FROM jobs WHERE {is_held}",
+        is_held = transitions::is_held(claim),
+    ))
+    .await
 }

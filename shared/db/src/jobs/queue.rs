@@ -50,7 +50,7 @@ pub async fn claim(db: &Db, cursor: &mut Cursor, settings: &QueueSettings) -> Re
     }
 }
 
-/// False once the job has been taken from this worker, or its file, user or space has been deleted.
+/// False once the job has been taken from this worker, or its file, user or space has been deleted or blocked.
 pub async fn is_still_wanted(db: &Db, claim: &Claim) -> Result<bool> {
     db.returns_rows(sql!(
         "SELECT FROM jobs WHERE {is_held} AND NOT {owner_is_deleted}",

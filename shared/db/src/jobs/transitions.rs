@@ -7,7 +7,10 @@
 //! | `pending` | It waits for a worker. | (It has no `due_at`.) |
 //! | `processing` | A worker holds it, until the worker's lease ends. | takes the worker for dead. |
 //! | `delayed` | It waits for an interruption to pass. | resumes it. |
+//! | `paused` | Its file is in the trash or blocked. | (It has no `due_at`.) |
 //! | `done`, `failed` | It has ended, for good. | (It has no `due_at`.) |
+//!
+//! The SQL functions `pause_job` and `replay_entry` are the other ways into `paused`.
 //!
 //! Each statement names the state that it starts from, and changes nothing if the job has left that state. So every
 //! one is safe to repeat, and of two that race only one takes effect.
@@ -20,6 +23,7 @@ use imgpress_model::{
     job::{Cause, JobResult, Outcome, Priority},
     object::ObjectKey,
     output::Failure,
+    perceptual_hash::PerceptualHash,
 };
 use imgpress_ops::QueueSettings;
 use postgres_types::Json;
@@ -28,7 +32,12 @@ use uuid::Uuid;
 
 use crate::{
     Claim, Db, Result,
-    files::orphans,
+    files::{
+        File,
+        hashes::{self, Hashes},
+        orphans,
+    },
+    jobs::claim::Destination,
     schema::version::{self, VERSION},
     sql::{
         ownership::owner_is_deleted,
@@ -38,23 +47,24 @@ use crate::{
     tenants::quota,
 };
 
-/// What became of a job, and the objects that this has left to no file.
+/// What became of a job, and the objects that must no longer be served.
 pub struct Transition {
     pub outcome: Outcome,
-    /// They are queued for the reaper, and the caller may delete them sooner.
-    pub orphans: Vec<ObjectKey>,
+    /// The reaper sees to them, and the caller may delete them sooner.
+    pub withdrawn: Vec<ObjectKey>,
 }
 
 impl From<Outcome> for Transition {
     fn from(outcome: Outcome) -> Self {
-        Self { outcome, orphans: Vec::new() }
+        Self { outcome, withdrawn: Vec::new() }
     }
 }
 
-/// The fence: true of the job's row until another worker claims it, it leaves `processing`, or its file is deleted.
+/// The fence: true of the job's row until another worker claims it, it leaves `processing`, or its file is deleted or blocked.
 pub(crate) fn is_held(claim: &Claim) -> Sql<'static> {
     sql!(
-        "jobs.id = {job} AND state = 'processing' AND claim = {claim} AND file_id IS NOT NULL AND {is_supported}",
+        "jobs.id = {job} AND state = 'processing' AND claim = {claim} AND file_id IS NOT NULL AND NOT is_cancelled
+         AND {is_supported}",
         job = claim.id,
         claim = claim.claim,
         is_supported = version::is_supported(),
@@ -136,44 +146,57 @@ pub(crate) async fn drop_outputs(tx: &Transaction<'_>, file: FileId) -> Result<(
     tx.run(sql!("UPDATE jobs SET output_key = NULL WHERE file_id = {file}", file)).await
 }
 
-/// `processing` → `done`, with the outputs that were written under `output_key` and, for a public file, copied to
-/// `public_address`.
+/// `processing` → `done`, with the outputs that were written to `destination`.
 ///
 /// The work is done by the SQL function `finish_job`. Every job comes here, and planning it as one statement each time would
 /// cost more than running it.
 pub async fn complete(
     db: &Db,
     claim: &Claim,
-    output_key: &ObjectKey,
-    public_address: Option<&ObjectKey>,
+    destination: &Destination,
     result: &JobResult,
+    hashes: &Hashes,
 ) -> Result<Transition> {
+    record! {
+        struct Finished {
+            has_event: bool,
+            replaced_keys: Vec<ObjectKey>,
+        }
+    }
+    let Destination { output_key, public_address, block_reason, forgone_address, .. } = destination;
     let kept_source = claim.source_key.as_ref().filter(|_| result.source.is_some());
     let mut orphans = Vec::from_iter(claim.source_key.clone().filter(|_| kept_source.is_none()));
     if public_address.is_some() {
         orphans.extend(result.output_keys(output_key));
     }
-    let has_event: Option<bool> = db
-        .value(sql!(
-            "SELECT finish_job({job}, {claim}, {user}, {output_key}, {address}, {kept_source}, {result}, {mime_type},
-                               {stored_bytes}, {orphans}, {version})",
+    orphans.extend(forgone_address.iter().flat_map(|address| result.output_keys(address)));
+    let finished = db
+        .optional(sql!(
+            "SELECT * FROM finish_job({job}, {claim}, {user}, {output_key}, {address}, {kept_source}, {result}, {mime_type},
+                                      {stored_bytes}, {sha256}, {bits}, {index_keys}, {block_reason}, {orphans}, {version})",
             job = claim.id,
             claim = claim.claim,
             user = claim.user_id,
             output_key,
-            address = public_address.unwrap_or(output_key),
+            address = public_address.as_ref().unwrap_or(output_key),
             kept_source,
             result = Json(result),
             mime_type = result.main.format.mime_type(),
             stored_bytes = result.stored_bytes(),
+            sha256 = &hashes.sha256,
+            bits = hashes::bits(hashes.perceptual.as_ref()),
+            index_keys = hashes.perceptual.as_ref().map(PerceptualHash::index_keys),
+            block_reason,
             orphans = &orphans,
             version = VERSION,
         ))
         .await?;
-    Ok(match has_event {
-        Some(has_event) => Transition { outcome: Outcome::Done { has_event }, orphans },
-        None => Outcome::Superseded.into(),
-    })
+    let Some(Finished { has_event, replaced_keys }) = finished else { return Ok(Outcome::Superseded.into()) };
+    let mut withdrawn = [orphans, replaced_keys].concat();
+    if block_reason.is_some() {
+        withdrawn.extend(result.output_keys(output_key).into_iter().chain(kept_source.cloned()));
+    }
+    Ok(Transition { outcome: Outcome::Done { has_event }, withdrawn })
 }
 
 /// `processing` → `pending`, at once. The attempt stays counted.
@@ -266,6 +289,7 @@ pub async fn fail(db: &Db, claim: &Claim, failure: &Failure, cause: Option<Cause
                      error_code = {code}, error = {message}, error_cause = {cause}, delayed_since = NULL
                  WHERE {is_held} RETURNING file_id, original_size, jobs AS job)
              SELECT set_charge(file_id, original_size, p_enforce => false), announce_job(job) AS has_event,
+                    mark_unsynced(file_id, (job).user_id, p_objects => false),
                     (SELECT output_key FROM jobs WHERE id = {job}),
                     (SELECT object_key FROM files WHERE id = file_id) AS address
              FROM failed",
@@ -279,15 +303,15 @@ pub async fn fail(db: &Db, claim: &Claim, failure: &Failure, cause: Option<Cause
     let Some(Failed { has_event, output_key, address }) = failed else {
         return Ok(Outcome::Superseded.into());
     };
-    let orphans = match output_key {
+    let withdrawn = match output_key {
         Some(key) => orphans::queue_outputs(&tx, claim.user_id, &claim.work.0, &key, Some(&address)).await?,
         None => Vec::new(),
     };
     tx.commit().await?;
-    Ok(Transition { outcome: Outcome::Failed { has_event, code: failure.code }, orphans })
+    Ok(Transition { outcome: Outcome::Failed { has_event, code: failure.code }, withdrawn })
 }
 
-/// Deletes the jobs of files that are being deleted. A `processing` job only loses its file. Its worker is still busy,
+/// Deletes the jobs of files that are being purged. A `processing` job only loses its file. Its worker is still busy,
 /// so the row must go on counting against the project's limit until [`release_slot`].
 pub(crate) async fn remove(tx: &Transaction<'_>, files: &[FileId]) -> Result<()> {
     tx.run(sql!(
@@ -301,19 +325,42 @@ pub(crate) async fn remove(tx: &Transaction<'_>, files: &[FileId]) -> Result<()>
 
 /// Ends a `processing` job that nobody wants any more, so that another can start in its place.
 ///
-/// If its file has been deleted, the row is deleted. If its user or space has been deleted but the reaper has not yet
-/// come to the file, the job is `delayed` for an hour, by which time the reaper will have removed it.
+/// If its file has been purged, the row is deleted. If its file, user or space has only been marked, the job is `paused`.
 pub async fn release_slot(db: &Db, claim: &Claim) -> Result<()> {
-    db.run(sql!(
-        "WITH without_file AS (DELETE FROM jobs WHERE id = {job} AND claim = {claim} AND file_id IS NULL)
-         UPDATE jobs SET state = 'delayed', due_at = now() + interval '1 hour', attempts = attempts - 1
-         WHERE {is_held} AND {owner_is_deleted}",
-        is_held = is_held(claim),
+    let mut connection = db.connection().await?;
+    let tx = connection.transaction().await?;
+    quota::lock_user(&tx, claim.user_id).await?;
+    // Its file may have been restored meanwhile, and the sync then resumes the job.
+    tx.run(sql!(
+        "WITH without_file AS (DELETE FROM jobs WHERE id = {job} AND claim = {claim} AND file_id IS NULL),
+              paused AS (
+                  UPDATE jobs SET state = 'paused', due_at = NULL, is_cancelled = false, attempts = attempts - 1
+                  WHERE id = {job} AND claim = {claim} AND state = 'processing' AND file_id IS NOT NULL
+                    AND (is_cancelled OR {owner_is_deleted})
+                  RETURNING file_id, user_id)
+         SELECT mark_unsynced(file_id, user_id, p_objects => true) FROM paused",
         job = claim.id,
         claim = claim.claim,
         owner_is_deleted = owner_is_deleted("jobs"),
     ))
-    .await
+    .await?;
+    Ok(tx.commit().await?)
+}
+
+/// `paused` → `pending`, if the file is live. The caller has made its objects readable again. Returns whether it moved.
+pub async fn unpause(db: &Db, file: &File) -> Result<bool> {
+    let mut connection = db.connection().await?;
+    let tx = connection.transaction().await?;
+    quota::lock_user(&tx, file.user_id).await?;
+    let moved = tx
+        .returns_rows(sql!(
+            "UPDATE jobs SET state = 'pending'
+             WHERE file_id = (SELECT id FROM files WHERE id = {file} AND state = 'live') AND state = 'paused' RETURNING 1",
+            file = file.id,
+        ))
+        .await?;
+    tx.commit().await?;
+    Ok(moved)
 }
 
 /// Ends the lease of every `processing` job now. It is for `imgpress dev`, which knows at its start that no worker is

@@ -20,7 +20,7 @@ use crate::{
 const URL_SETTING: &str = "COMPRESS_DATABASE_URL";
 const PASSWORD_SETTING: &str = "COMPRESS_DATABASE_PASSWORD";
 
-const GRANTS: [(&str, &str); 10] = [
+const GRANTS: [(&str, &str); 14] = [
     ("schema_version", "SELECT"),
     ("jobs", "SELECT, UPDATE, DELETE"),
     ("projects", "SELECT (id, max_inflight, low_lane_passes), UPDATE (low_lane_passes)"),
@@ -29,12 +29,16 @@ const GRANTS: [(&str, &str); 10] = [
     ("spaces", "SELECT (id, storage_limit, storage_used, deleted_at), UPDATE (storage_used)"),
     (
         "files",
-        "SELECT (id, user_id, space_id, object_key, source_key, filename, charged_bytes),
-         UPDATE (object_key, source_key, size, mime_type, charged_bytes)",
+        "SELECT (id, project_id, user_id, space_id, object_key, source_key, filename, size, charged_bytes, state, blocked),
+         UPDATE (object_key, source_key, size, mime_type, charged_bytes, sha256, visibility)",
     ),
     ("orphans", "SELECT, INSERT, UPDATE"),
     ("usage", "SELECT, INSERT, UPDATE"),
-    ("FUNCTION record_event", "EXECUTE"),
+    ("journal_position", "SELECT"),
+    ("perceptual_hashes", "SELECT (file_id), INSERT"),
+    ("blocked_hashes", "SELECT, INSERT"),
+    ("unhashed_files", "SELECT, UPDATE, DELETE"),
+    ("FUNCTION block_file, mark_unsynced, record_event, replace_file", "EXECUTE"),
 ];
 
 /// Whether the caller has rights from elsewhere, such as a provider's group for all of its roles.

@@ -125,6 +125,7 @@ async fn apply_next(db: &Db, extent: Extent, applied: &mut Vec<&'static str>) ->
         for (_, sql) in FUNCTIONS {
             tx.batch_execute(sql).await?;
         }
+        tx.batch_execute(include_str!("owner_functions.sql")).await?;
     }
     public_roles::revoke(&tx).await?;
     tx.batch_execute(ROLE_SETTINGS).await?;

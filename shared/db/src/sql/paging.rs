@@ -1,5 +1,6 @@
 //! Listings, newest first, by `created_at` and `id`.
 
+use chrono::{DateTime, Utc};
 use imgpress_model::page::{Cursor, Listing, PageRequest};
 use tokio_postgres::Row;
 use uuid::Uuid;
@@ -110,24 +111,16 @@ fn newest_first(table: &'static str) -> Sql<'static> {
 }
 
 fn after_cursor(table: &'static str, page: PageRequest) -> Sql<'static> {
-    let Some(Cursor { created_at, id }) = page.after else { return sql!("true") };
+    let Some(Cursor { position, id }) = page.after else { return sql!("true") };
+    let created_at = DateTime::from_timestamp_micros(position);
     sql!("({table}.created_at, {table}.id) < ({created_at}, {id})", table = Sql::fixed(table), created_at, id)
 }
 
-/// `rows` holds one more than the page's limit if there are more matches.
-fn listing<T: FromRow>(
-    mut rows: Vec<Row>,
-    page: PageRequest,
-    mut next: Option<Cursor>,
-) -> Result<Listing<T>> {
-    if rows.len() > page.limit as usize {
-        rows.truncate(page.limit as usize);
-        next = rows.last().map(cursor);
-    }
+fn listing<T: FromRow>(rows: Vec<Row>, page: PageRequest, next: Option<Cursor>) -> Result<Listing<T>> {
     let rows = rows.iter().map(|row| Ok((cursor(row), T::from_row(row)?))).collect::<Result<_>>()?;
-    Ok(Listing { rows, next })
+    Ok(Listing::of(rows, page, next))
 }
 
 fn cursor(row: &Row) -> Cursor {
-    Cursor { created_at: row.get("created_at"), id: row.get("id") }
+    Cursor { position: row.get::<_, DateTime<Utc>>("created_at").timestamp_micros(), id: row.get("id") }
 }

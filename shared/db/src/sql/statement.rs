@@ -97,7 +97,8 @@ typed! {
     INT4: i32;
     INT8: i64;
     FLOAT8: f64;
-    BYTEA: Vec<u8>;
+    INT4_ARRAY: Vec<i32>;
+    BYTEA: Vec<u8>, &[u8];
     TEXT: &str, String, ObjectKey;
     TEXT_ARRAY: Vec<&str>, Vec<String>, Vec<ObjectKey>, &[ObjectKey];
     TIMESTAMPTZ: DateTime<Utc>;

@@ -47,6 +47,10 @@ pub async fn find(db: &Db, name_or_id: &str) -> Result<Option<Project>> {
         .await
 }
 
+pub async fn name(db: &Db, id: ProjectId) -> Result<String> {
+    db.value(sql!("SELECT name FROM projects WHERE id = {id}", id)).await
+}
+
 pub async fn set_max_inflight(db: &Db, id: ProjectId, max_inflight: Option<i32>) -> Result<Project> {
     db.one(sql!(
         "UPDATE projects SET max_inflight = {max_inflight} WHERE id = {id} RETURNING *",

@@ -8,6 +8,7 @@ use imgpress_model::{
 use crate::{
     Db, Result,
     access::tokens,
+    journal::sync,
     sql::{paging, query::Query, statement::or_unchanged},
     tenants::quota,
 };
@@ -117,12 +118,16 @@ pub async fn delete(db: &Db, space: Subject, with_files: bool) -> Result<bool> {
     let tx = connection.transaction().await?;
     if quota::lock_subject(&tx, space).await? {
         let id = space.space;
-        let any_file = sql!("SELECT FROM files WHERE space_id = {id} AND object_key IS NOT NULL LIMIT 1", id);
+        let any_file = sql!(
+            "SELECT FROM files WHERE space_id = {id} AND object_key IS NOT NULL AND deleted_at IS NULL LIMIT 1",
+            id
+        );
         if !with_files && tx.returns_rows(any_file).await? {
             return Ok(false);
         }
         tx.run(sql!("UPDATE spaces SET deleted_at = now() WHERE id = {id}", id)).await?;
         tokens::revoke_all_locked(&tx, space).await?;
+        sync::mark(&tx, space.id(), space.user, false).await?;
     }
     tx.commit().await?;
     Ok(true)

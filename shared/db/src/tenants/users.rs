@@ -2,12 +2,14 @@ use chrono::{DateTime, Utc};
 use imgpress_model::{
     caller::Subject,
     id::{ProjectId, UserId},
-    page::{Listing, PageRequest},
+    page::{Cursor, Listing, PageRequest},
 };
+use uuid::Uuid;
 
 use crate::{
     Db, Result,
     access::tokens,
+    journal::sync,
     sql::{
         paging,
         query::Query,
@@ -84,9 +86,37 @@ pub async fn password_hash(db: &Db, user: UserId) -> Result<Option<String>> {
     Ok(db.optional_value(sql!("SELECT password_hash FROM users WHERE id = {user}", user)).await?.flatten())
 }
 
-pub async fn list(db: &Db, project: ProjectId, page: PageRequest) -> Result<Listing<User>> {
-    let filter = sql!("project_id = {project} AND deleted_at IS NULL", project);
+pub async fn list(
+    db: &Db,
+    project: ProjectId,
+    external_id: Option<&str>,
+    page: PageRequest,
+) -> Result<Listing<User>> {
+    let filter = sql!(
+        "project_id = {project} AND deleted_at IS NULL AND ({external_id} IS NULL OR external_id = {external_id})",
+        project,
+        external_id,
+    );
     paging::page(db, columns(), "users", filter, page).await
+}
+
+/// Those who store the most come first.
+pub async fn list_by_storage(db: &Db, project: ProjectId, page: PageRequest) -> Result<Listing<User>> {
+    let after = page.after.unwrap_or(Cursor { position: i64::MAX, id: Uuid::max() });
+    let users: Vec<User> = db
+        .all(sql!(
+            "SELECT {columns} FROM users
+             WHERE project_id = {project} AND deleted_at IS NULL AND (storage_used, id) < ({bytes}, {id})
+             ORDER BY storage_used DESC, id DESC LIMIT {limit} + 1",
+            columns = columns(),
+            project,
+            bytes = after.position,
+            id = after.id,
+            limit = i64::from(page.limit),
+        ))
+        .await?;
+    let rows = users.into_iter().map(|user| (Cursor { position: user.storage_used, id: user.id.0 }, user));
+    Ok(Listing::of(rows.collect(), page, None))
 }
 
 /// None leaves a value alone, and `Some(None)` removes the password. Any change of password revokes the user's tokens.
@@ -149,6 +179,7 @@ pub async fn delete(db: &Db, user: UserId) -> Result<()> {
         ))
         .await?;
         tx.run(sql!("DELETE FROM tokens WHERE user_id = {user}", user)).await?;
+        sync::mark(&tx, user.0, user, false).await?;
     }
     Ok(tx.commit().await?)
 }

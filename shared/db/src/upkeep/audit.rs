@@ -13,7 +13,7 @@ use uuid::Uuid;
 use crate::{
     Db, Result,
     files::{self, File},
-    sql::{query::Query, statement::Sql},
+    sql::{ownership::owner_is_deleted, query::Query, statement::Sql},
     tenants::quota,
 };
 
@@ -90,7 +90,7 @@ pub async fn recharge(db: &Db, file: &File, bytes: i64) -> Result<()> {
     quota::lock_user(&tx, file.user_id).await?;
     tx.run(sql!(
         "SELECT set_charge(id, {bytes}, p_enforce => false) FROM files
-         WHERE id = {id} AND charged_bytes = {charge_seen} AND size = {size_seen}",
+         WHERE id = {id} AND charged_bytes = {charge_seen} AND size = {size_seen} AND deleted_at IS NULL",
         bytes,
         id = file.id,
         charge_seen = file.charged_bytes,
@@ -129,8 +129,19 @@ pub async fn files_between(
     .await
 }
 
-pub async fn current_file(db: &Db, id: FileId) -> Result<Option<File>> {
-    db.optional(sql!("{select_files} WHERE files.id = {id}", select_files = files::select(), id)).await
+/// Whether the file's objects should be hidden or served as its row says. They need not be while a sync is due, or its owner is being deleted.
+pub async fn is_at_rest(db: &Db, id: FileId) -> Result<bool> {
+    db.returns_rows(sql!(
+        "SELECT FROM files WHERE id = {id} AND NOT {owner_is_deleted}
+         AND NOT EXISTS (SELECT FROM unsynced WHERE id = {id} AND check_objects_at IS NOT NULL)",
+        id,
+        owner_is_deleted = owner_is_deleted("files"),
+    ))
+    .await
+}
+
+pub async fn file_of_job(db: &Db, job: JobId) -> Result<Option<File>> {
+    db.optional(sql!("{select_files} WHERE jobs.id = {job}", select_files = files::select(), job)).await
 }
 
 /// Those of `keys` that no file, active job or orphan record accounts for.
@@ -145,9 +156,9 @@ pub async fn unaccounted(db: &Db, keys: Vec<ObjectKey>) -> Result<Vec<ObjectKey>
     // A worker may be copying its outputs to the address of a job that has not ended. Nothing belongs at a failed job's.
     let known: Vec<Known> = db
         .all(sql!(
-            "SELECT object_key AS key, result, CASE WHEN state <> 'done' THEN work END AS work
+            "SELECT object_key AS key, result, CASE WHEN jobs.state <> 'done' THEN work END AS work
              FROM files LEFT JOIN jobs ON jobs.file_id = files.id
-             WHERE object_key = ANY ({stems}) AND state IS DISTINCT FROM 'failed'
+             WHERE object_key = ANY ({stems}) AND jobs.state IS DISTINCT FROM 'failed'
              UNION ALL SELECT output_key, NULL, work FROM jobs WHERE output_key = ANY ({stems})
              UNION ALL SELECT source_key, NULL, NULL FROM files WHERE source_key = ANY ({keys})
              UNION ALL SELECT object_key, NULL, NULL FROM orphans WHERE object_key = ANY ({keys})",
@@ -178,11 +189,16 @@ pub async fn stuck_jobs(db: &Db, limit: i64) -> Result<Vec<StuckJob>> {
          UNION ALL
          (SELECT id, 'is pending with no file' FROM jobs WHERE state = 'pending' AND file_id IS NULL LIMIT {limit})
          UNION ALL
+         (SELECT jobs.id, 'is paused although its file is live' FROM jobs JOIN files ON files.id = file_id
+          WHERE jobs.state = 'paused' AND files.state = 'live' AND NOT {owner_is_deleted}
+            AND NOT EXISTS (SELECT FROM unsynced WHERE id = file_id) LIMIT {limit})
+         UNION ALL
          (SELECT id, 'has waited over an hour while no worker has started or ended any job' FROM jobs
           WHERE state = 'pending' AND priority = 'normal' AND created_at < now() - interval '1 hour'
             AND NOT EXISTS (SELECT FROM jobs WHERE greatest(started_at, finished_at) > now() - interval '1 hour')
           LIMIT {limit})",
         limit,
+        owner_is_deleted = owner_is_deleted("jobs"),
     ))
     .await
 }

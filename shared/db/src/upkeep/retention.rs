@@ -1,5 +1,7 @@
 //! How long each table that grows with traffic keeps its rows.
 
+use imgpress_model::caller::Subject;
+
 use crate::{
     Batch, Db, Result,
     sql::{query::Query, statement::Sql},
@@ -65,6 +67,23 @@ pub async fn purge(db: &Db, Rule { table, expired, summary }: Rule, rows: Vec<St
         expired = Sql::fixed(expired),
         summary = Sql::fixed(summary),
         rows,
+    ))
+    .await
+}
+
+/// Adds a deleted user's or space's counts to its project's now, so that no row names it.
+pub(crate) async fn forget_usage(db: &impl Query, subject: Subject) -> Result<()> {
+    // The days are listed so that the primary key, which starts with the day, can find the rows.
+    db.run(sql!(
+        "WITH deleted AS (
+             DELETE FROM usage
+             WHERE day = ANY (ARRAY(SELECT generate_series((SELECT min(day) FROM usage), current_date + 1, '1 day')::date))
+               AND project_id = {project} AND counter = {counter}
+             RETURNING *)
+         {summary}",
+        project = subject.project,
+        counter = subject.id(),
+        summary = Sql::fixed(SUM_INTO_DAILY_USAGE),
     ))
     .await
 }

@@ -22,9 +22,7 @@ impl<S: Sync> FromRequestParts<S> for Query {
         let axum::extract::Query(pairs) =
             axum::extract::Query::<Vec<(String, String)>>::try_from_uri(&parts.uri)
                 .map_err(|error| Code::InvalidRequest.because(error.body_text()))?;
-        let pairs = pairs
-            .into_iter()
-            .map(|(name, value)| (name.trim().to_ascii_lowercase(), value.trim().to_owned()));
+        let pairs = pairs.into_iter().map(|(name, value)| (name.trim().to_ascii_lowercase(), value));
         // `_=…` is how clients defeat caches.
         Ok(Self(pairs.filter(|(name, _)| !name.starts_with('_')).collect()))
     }
@@ -33,6 +31,23 @@ impl<S: Sync> FromRequestParts<S> for Query {
 impl Query {
     /// Every value of a parameter that may be repeated, empty ones too.
     pub fn all(&mut self, name: &str) -> Vec<String> {
+        self.exactly(name).iter().map(|value| value.trim().to_owned()).collect()
+    }
+
+    /// For a parameter that names one thing, where an empty value names nothing and must not be taken for no filter. Its
+    /// spaces are kept.
+    pub fn name(&mut self, name: &str) -> Result<Option<String>> {
+        let mut values = self.exactly(name);
+        values.dedup();
+        if values.len() > 1 {
+            return Err(Invalid::new(name, "is given twice; send it once").into());
+        } else if values.iter().any(|value| value.contains('\0')) {
+            return Err(Invalid::new(name, "must not contain the NUL character").into());
+        }
+        Ok(values.pop())
+    }
+
+    fn exactly(&mut self, name: &str) -> Vec<String> {
         self.0.extract_if(.., |(key, _)| key == name).map(|(_, value)| value).collect()
     }
 
@@ -97,7 +112,7 @@ impl Query {
 
     /// Refuses any parameter that the handler has not taken. If a misspelt filter were ignored, everything would be listed.
     pub fn finish(self) -> Result<()> {
-        match self.0.iter().find(|(_, value)| !value.is_empty()) {
+        match self.0.iter().find(|(_, value)| !value.trim().is_empty()) {
             Some((name, _)) => Err(Invalid::new(name, "is not a query parameter of this route").into()),
             None => Ok(()),
         }

@@ -2,7 +2,7 @@
 
 mod schemas;
 
-use imgpress_views::{JobEvent, UserErasedEvent};
+use imgpress_views::{FileEvent, JobEvent, UserErasedEvent};
 use serde_json::{Value, json};
 use utoipa::{OpenApi, openapi::path::PathItem};
 use utoipa_axum::router::{OpenApiRouter, UtoipaMethodRouter};
@@ -28,7 +28,7 @@ pub fn by_id_and_external_id(routes: UtoipaMethodRouter<App>) -> OpenApiRouter<A
 }
 
 #[derive(OpenApi)]
-#[openapi(components(schemas(Problem, JobEvent, UserErasedEvent)))]
+#[openapi(components(schemas(Problem, FileEvent, JobEvent, UserErasedEvent)))]
 struct Shared;
 
 /// `common.json` holds the prose, the security schemes, the error answers and the examples.

@@ -1,0 +1,34 @@
+//! Tells whether the database has been restored from a backup.
+//!
+//! A database lists each journal entry before it writes it. So an entry that it does not know was written by a later state
+//! of itself, which has been lost.
+
+use anyhow::Result;
+use imgpress_aws::Bucket;
+use imgpress_db::{
+    Db,
+    journal::{entries, position},
+};
+use imgpress_model::object::JOURNAL;
+
+/// Reads the entries since the last check. Once it has returned false, it does so until the database is repaired.
+pub async fn is_caught_up(db: &Db, bucket: &Bucket) -> Result<bool> {
+    let start = position::read(db).await?;
+    if start.is_behind {
+        return Ok(false);
+    }
+    let mut after = Some(start.checked_up_to.clone());
+    while after.is_some() {
+        let listed;
+        (listed, after) = bucket.list(JOURNAL, after).await?;
+        for key in entries::unknown(db, &Vec::from_iter(listed.into_iter().map(|entry| entry.key))).await? {
+            // One that was swept after the listing is not known either.
+            if bucket.head(&key).await?.is_some() {
+                position::fall_behind(db).await?;
+                return Ok(false);
+            }
+        }
+        position::advance(db, &start, after.as_ref()).await?;
+    }
+    Ok(true)
+}

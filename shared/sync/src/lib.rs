@@ -1,0 +1,7 @@
+//! Keeps S3 in step with Postgres, and notices when Postgres has fallen behind it.
+
+mod change;
+mod check;
+
+pub use change::Syncer;
+pub use check::is_caught_up;
