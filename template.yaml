@@ -282,6 +282,20 @@ Parameters:
     MinValue: 1
     MaxValue: 21600
     Default: 3600
+  TrashDays:
+    Description: For how many days a deleted file stays in the trash, from which it can be restored.
+    Type: Number
+    MinValue: 0
+    MaxValue: 365
+    Default: 7
+  JournalDays:
+    Description: >-
+      For how many days each change to a file stays in the journal, from which a restored database catches up. It must
+      cover the oldest backup that you may restore.
+    Type: Number
+    MinValue: 1
+    MaxValue: 365
+    Default: 35
   S3TimeoutSeconds:
     Description: >-
       How many seconds one call to S3 may take, with its retries. A call that moves data gets one more second for each
@@ -427,6 +441,7 @@ Globals:
           - !Sub "{{resolve:secretsmanager:${DatabaseUrlSecret}}}"
         DATABASE_CA_PEM: !Ref DatabaseCaPem
         BUCKET: !Ref Bucket
+        SHORT_TERM_BUCKET: !Ref ShortTermBucket
         METRICS_STACK: !Ref AWS::StackName
         # The functions can leave the VPC only over IPv6. SQS's usual host name has no IPv6 address, and this one has.
         AWS_ENDPOINT_URL_SQS: !If [HasRds, !Sub "https://sqs.${AWS::Region}.api.aws", !Ref AWS::NoValue]
@@ -469,6 +484,7 @@ Resources:
             - Host: !If [HasPublicDomain, !Select [0, !Ref PublicDomains], !GetAtt PublicDistribution.DomainName]
           RENDER_SECRET: !If [Renders, !Sub "{{resolve:secretsmanager:${RenderSecret}}}", !Ref AWS::NoValue]
           WAKEUP_QUEUE_URL: !Ref WakeupQueue
+          WEBHOOK_QUEUE_URL: !Ref WebhookQueue
           EDGE_SECRET: !Sub "{{resolve:secretsmanager:${EdgeSecret}}}"
           JWT_SECRET: !Sub "{{resolve:secretsmanager:${SigningSecret}}}"
           JWT_SECRET_PREVIOUS: !If
@@ -493,6 +509,7 @@ Resources:
             - https://${Host}
             - Host: !If [HasPublicDomain, !Select [0, !Ref PublicDomains], !GetAtt PublicDistribution.DomainName]
           RENDER_SECRET: !If [Renders, !Sub "{{resolve:secretsmanager:${RenderSecret}}}", !Ref AWS::NoValue]
+          WAKEUP_QUEUE_URL: !Ref WakeupQueue
           WEBHOOK_QUEUE_URL: !Ref WebhookQueue
           MAX_WAITERS: !If [SetsMaxWaiters, !Ref MaxWaiters, !FindInMap [Sizes, !Ref Size, MaxWaiters]]
           EDGE_SECRET: !Sub "{{resolve:secretsmanager:${EdgeSecret}}}"
@@ -605,6 +622,8 @@ Resources:
         Variables:
           WAKEUP_QUEUE_URL: !Ref WakeupQueue
           WEBHOOK_QUEUE_URL: !Ref WebhookQueue
+          TRASH_DAYS: !Ref TrashDays
+          JOURNAL_DAYS: !Ref JournalDays
       Events:
         Sweep:
           Type: Schedule
@@ -795,6 +814,9 @@ Resources:
   # -------------------------------------------------------------------------------------------------- Roles
   # Several roles have s3:ListBucket although their function lists nothing. Without that right, S3 answers 403 and not
   # 404 for a missing key, and a function could not tell an object that is gone from one that it may not read.
+  #
+  # In the bucket, s3:DeleteObject only hides an object. s3:DeleteObjectVersion destroys it or shows it again, and the
+  # functions that take uploads or decode them do not have that.
 
   FunctionPolicy:
     Type: AWS::IAM::ManagedPolicy
@@ -850,17 +872,20 @@ Resources:
             Version: "2012-10-17"
             Statement:
               - Effect: Allow
-                Action: [s3:GetObject, s3:PutObject]
-                Resource: [!Sub "${Bucket.Arn}/incoming/*", !Sub "${Bucket.Arn}/private/*", !Sub "${Bucket.Arn}/public/*"]
-              - Effect: Allow
-                Action: s3:DeleteObject
+                Action: [s3:DeleteObject, s3:GetObject, s3:PutObject]
                 Resource: [!Sub "${Bucket.Arn}/private/*", !Sub "${Bucket.Arn}/public/*"]
               - Effect: Allow
+                Action: [s3:GetObject, s3:PutObject]
+                Resource: !Sub "${ShortTermBucket.Arn}/incoming/*"
+              - Effect: Allow
+                Action: s3:PutObject
+                Resource: !Sub "${ShortTermBucket.Arn}/journal/*"
+              - Effect: Allow
                 Action: s3:ListBucket
-                Resource: !GetAtt Bucket.Arn
+                Resource: [!GetAtt Bucket.Arn, !GetAtt ShortTermBucket.Arn]
               - Effect: Allow
                 Action: sqs:SendMessage
-                Resource: !GetAtt WakeupQueue.Arn
+                Resource: [!GetAtt WakeupQueue.Arn, !GetAtt WebhookQueue.Arn]
 
   ApiRole:
     Type: AWS::IAM::Role
@@ -874,19 +899,26 @@ Resources:
           PolicyDocument:
             Version: "2012-10-17"
             Statement:
-              # api writes only to hide or publish a file, which copies its objects to the other prefix.
+              # api writes only to copy objects: to hide or publish a file, or to give it a source.
               - Effect: Allow
                 Action: [s3:GetObject, s3:PutObject]
                 Resource: [!Sub "${Bucket.Arn}/private/*", !Sub "${Bucket.Arn}/public/*"]
+              # It also hides a file, shows it again, and signs the URLs at which a moderator sees a hidden one.
               - Effect: Allow
-                Action: s3:ListBucket
+                Action: [s3:DeleteObject, s3:DeleteObjectVersion, s3:GetObjectVersion]
+                Resource: [!Sub "${Bucket.Arn}/private/*", !Sub "${Bucket.Arn}/public/*"]
+              - Effect: Allow
+                Action: [s3:ListBucket, s3:ListBucketVersions]
                 Resource: !GetAtt Bucket.Arn
               - Effect: Allow
                 Action: s3:DeleteObject
-                Resource: [!Sub "${Bucket.Arn}/incoming/*", !Sub "${Bucket.Arn}/private/*", !Sub "${Bucket.Arn}/public/*"]
+                Resource: !Sub "${ShortTermBucket.Arn}/incoming/*"
+              - Effect: Allow
+                Action: s3:PutObject
+                Resource: !Sub "${ShortTermBucket.Arn}/journal/*"
               - Effect: Allow
                 Action: sqs:SendMessage
-                Resource: !GetAtt WebhookQueue.Arn
+                Resource: [!GetAtt WakeupQueue.Arn, !GetAtt WebhookQueue.Arn]
 
   CompressRole:
     Type: AWS::IAM::Role
@@ -906,8 +938,12 @@ Resources:
               - Effect: Allow
                 Action: [s3:DeleteObject, s3:PutObject]
                 Resource: [!Sub "${Bucket.Arn}/private/*", !Sub "${Bucket.Arn}/public/*"]
+              # It hashes the hidden objects of a blocked file.
               - Effect: Allow
-                Action: s3:ListBucket
+                Action: s3:GetObjectVersion
+                Resource: [!Sub "${Bucket.Arn}/private/*", !Sub "${Bucket.Arn}/public/*"]
+              - Effect: Allow
+                Action: [s3:ListBucket, s3:ListBucketVersions]
                 Resource: !GetAtt Bucket.Arn
               - Effect: Allow
                 Action: [sqs:DeleteMessage, sqs:GetQueueAttributes, sqs:ReceiveMessage]
@@ -952,8 +988,20 @@ Resources:
             Version: "2012-10-17"
             Statement:
               - Effect: Allow
+                Action: [s3:DeleteObject, s3:DeleteObjectVersion]
+                Resource: [!Sub "${Bucket.Arn}/private/*", !Sub "${Bucket.Arn}/public/*"]
+              - Effect: Allow
+                Action: s3:ListBucketVersions
+                Resource: !GetAtt Bucket.Arn
+              - Effect: Allow
                 Action: s3:DeleteObject
-                Resource: [!Sub "${Bucket.Arn}/incoming/*", !Sub "${Bucket.Arn}/private/*", !Sub "${Bucket.Arn}/public/*"]
+                Resource: [!Sub "${ShortTermBucket.Arn}/incoming/*", !Sub "${ShortTermBucket.Arn}/journal/*"]
+              - Effect: Allow
+                Action: [s3:GetObject, s3:PutObject]
+                Resource: !Sub "${ShortTermBucket.Arn}/journal/*"
+              - Effect: Allow
+                Action: s3:ListBucket
+                Resource: !GetAtt ShortTermBucket.Arn
               - Effect: Allow
                 Action: sqs:SendMessage
                 Resource: [!GetAtt WakeupQueue.Arn, !GetAtt WebhookQueue.Arn]
@@ -1000,18 +1048,28 @@ Resources:
           PolicyDocument:
             Version: "2012-10-17"
             Statement:
+              # An upgrade moves objects and rewrites their headers, and a repair hides or shows them.
               - Effect: Allow
-                Action: s3:GetObject
-                Resource: [!Sub "${Bucket.Arn}/incoming/*", !Sub "${Bucket.Arn}/private/*", !Sub "${Bucket.Arn}/public/*"]
+                Action: [s3:DeleteObject, s3:DeleteObjectVersion, s3:GetObject, s3:GetObjectVersion, s3:PutObject]
+                Resource: [!Sub "${Bucket.Arn}/private/*", !Sub "${Bucket.Arn}/public/*"]
+              # An upgrade also moves the direct uploads that an earlier release took there.
+              - Effect: Allow
+                Action: [s3:DeleteObjectVersion, s3:GetObject]
+                Resource: !Sub ${Bucket.Arn}/incoming/*
+              - Effect: Allow
+                Action: [s3:DeleteObject, s3:GetObject, s3:PutObject]
+                Resource: !Sub "${ShortTermBucket.Arn}/incoming/*"
+              - Effect: Allow
+                Action: [s3:GetObject, s3:PutObject]
+                Resource: !Sub "${ShortTermBucket.Arn}/journal/*"
               - Effect: Allow
                 Action: s3:PutObject
-                Resource: !Sub ${Bucket.Arn}/former-databases/*
-              # An upgrade moves objects and rewrites their headers.
+                Resource: [!Sub "${Bucket.Arn}/former-databases/*", !Sub "${Bucket.Arn}/lost-and-found/*"]
               - Effect: Allow
-                Action: [s3:DeleteObject, s3:PutObject]
-                Resource: [!Sub "${Bucket.Arn}/private/*", !Sub "${Bucket.Arn}/public/*"]
+                Action: [s3:ListBucket, s3:ListBucketVersions]
+                Resource: [!GetAtt Bucket.Arn, !GetAtt ShortTermBucket.Arn]
               - Effect: Allow
-                Action: s3:ListBucket
+                Action: s3:GetBucketVersioning
                 Resource: !GetAtt Bucket.Arn
 
   # ------------------------------------------------------------------------------------------------ Secrets
@@ -1283,19 +1341,61 @@ Resources:
       OwnershipControls: { Rules: [{ ObjectOwnership: BucketOwnerEnforced }] }
       BucketEncryption:
         ServerSideEncryptionConfiguration: [{ ServerSideEncryptionByDefault: { SSEAlgorithm: AES256 } }]
+      VersioningConfiguration: { Status: Enabled }
+      # No rule expires the old versions of files. They are the trash and the blocked files, and the reaper destroys each
+      # when its time has come.
       LifecycleConfiguration:
         Rules:
-          # Direct uploads land under incoming/, and the reaper deletes what is left there once an upload's 24 hours are
-          # over. This rule is a fallback that acts later, on anything that the reaper missed.
-          - { Id: incoming, Status: Enabled, Prefix: incoming/, ExpirationInDays: 2 }
+          - { Id: markers, Status: Enabled, ExpiredObjectDeleteMarker: true }
+          # The URL of a direct upload that an earlier release signed can still write here for an hour after an upgrade.
+          - { Id: incoming, Status: Enabled, Prefix: incoming/, ExpirationInDays: 2, NoncurrentVersionExpiration: { NoncurrentDays: 1 } }
       CorsConfiguration:
         CorsRules:
           # A signed URL is its own credential, and after the redirect from /content a browser calls its origin "null".
           - { AllowedOrigins: ["*"], AllowedMethods: [GET, HEAD], AllowedHeaders: ["*"], ExposedHeaders: [ETag], MaxAge: 7200 }
-          - !If
-            - HasOrigins
+
+  # For direct uploads and the journal. It keeps no versions, since each use of an upload's URL would leave one.
+  ShortTermBucket:
+    Type: AWS::S3::Bucket
+    DeletionPolicy: RetainExceptOnCreate
+    UpdateReplacePolicy: Retain
+    Metadata:
+      checkov:
+        skip:
+          - id: CKV_AWS_21
+            comment: Versions would let a client store bytes that count against no quota.
+    Properties:
+      PublicAccessBlockConfiguration:
+        BlockPublicAcls: true
+        BlockPublicPolicy: true
+        IgnorePublicAcls: true
+        RestrictPublicBuckets: true
+      OwnershipControls: { Rules: [{ ObjectOwnership: BucketOwnerEnforced }] }
+      BucketEncryption:
+        ServerSideEncryptionConfiguration: [{ ServerSideEncryptionByDefault: { SSEAlgorithm: AES256 } }]
+      # The reaper deletes both kinds of object. These rules act later, on anything that it missed.
+      LifecycleConfiguration:
+        Rules:
+          - { Id: incoming, Status: Enabled, Prefix: incoming/, ExpirationInDays: 2 }
+          - { Id: journal, Status: Enabled, Prefix: journal/, ExpirationInDays: 400 }
+      CorsConfiguration: !If
+        - HasOrigins
+        - CorsRules:
             - { AllowedOrigins: !Ref AllowedOrigins, AllowedMethods: [PUT], AllowedHeaders: ["*"], ExposedHeaders: [ETag], MaxAge: 7200 }
-            - !Ref AWS::NoValue
+        - !Ref AWS::NoValue
+
+  ShortTermBucketPolicy:
+    Type: AWS::S3::BucketPolicy
+    Properties:
+      Bucket: !Ref ShortTermBucket
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Deny
+            Principal: "*"
+            Action: s3:*
+            Resource: [!GetAtt ShortTermBucket.Arn, !Sub "${ShortTermBucket.Arn}/*"]
+            Condition: { Bool: { aws:SecureTransport: "false" } }
 
   BucketPolicy:
     Type: AWS::S3::BucketPolicy
@@ -2006,6 +2106,23 @@ Resources:
       TreatMissingData: ignore
       AlarmActions: [!Ref AlarmTopic]
 
+  RestoredDatabaseAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmName: !Sub ${AWS::StackName}-restored-database
+      AlarmDescription: >-
+        The database is older than the bucket. No job runs and no file can be changed until `imgpress admin audit --repair`.
+      Namespace: imgpress
+      MetricName: RestoredDatabase
+      Dimensions: [{ Name: Stack, Value: !Ref AWS::StackName }]
+      Statistic: Maximum
+      Period: 60
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanOrEqualToThreshold
+      Threshold: 1
+      TreatMissingData: ignore
+      AlarmActions: [!Ref AlarmTopic]
+
   WebhooksGivenUpAlarm:
     Type: AWS::CloudWatch::Alarm
     Properties:
@@ -2067,7 +2184,7 @@ Resources:
             "${OrphansGivenUpAlarm.Arn}", "${WebhooksGivenUpAlarm.Arn}", "${SilentReaperAlarm.Arn}",
             "${ReaperErrorsAlarm.Arn}", "${EncoderUnavailableAlarm.Arn}", "${DiskFullAlarm.Arn}",
             "${RenderErrorsAlarm.Arn}", "${RenderThrottledAlarm.Arn}", "${ThrottledAlarm.Arn}",
-            "${DatabaseConnectionsAlarm.Arn}", "${RelayErrorsAlarm.Arn}"]}},
+            "${DatabaseConnectionsAlarm.Arn}", "${RelayErrorsAlarm.Arn}", "${RestoredDatabaseAlarm.Arn}"]}},
           {"type": "metric", "width": 8, "properties": {"title": "Queue", "region": "${AWS::Region}", "stat": "Maximum", "metrics": [
             ["imgpress", "PendingJobs", "Stack", "${AWS::StackName}"],
             ["imgpress", "PendingLowJobs", "Stack", "${AWS::StackName}"],
@@ -2146,6 +2263,9 @@ Outputs:
   BucketName:
     Description: The bucket that holds every file. It is kept when the stack is deleted.
     Value: !Ref Bucket
+  ShortTermBucketName:
+    Description: The bucket that direct uploads land in, and that holds the journal. It is kept when the stack is deleted.
+    Value: !Ref ShortTermBucket
   AlarmTopicArn:
     Description: The SNS topic that every alarm goes to. Subscribe a pager or a chat channel to it.
     Value: !Ref AlarmTopic

@@ -34,6 +34,7 @@ USUAL_EVENTS = {
 }
 # SAM would fill these with the names of resources and secrets that do not exist here.
 UNSET = [
+    "SHORT_TERM_BUCKET",
     "AWS_ENDPOINT_URL_SQS",
     "COMPRESS_DATABASE_PASSWORD",
     "COMPRESS_DATABASE_URL",

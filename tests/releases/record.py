@@ -132,11 +132,14 @@ def answers(backend: Client, user: str) -> dict[str, Any]:
 
 def objects(stack: Deployment) -> dict[str, Any]:
     s3, saved = stack.account.s3, {}
-    for listed in s3.list_objects_v2(Bucket=stack.bucket)["Contents"]:
-        stored = s3.get_object(Bucket=stack.bucket, Key=listed["Key"])
-        headers = ("ContentType", "ContentDisposition", "CacheControl", "Metadata")
-        saved[listed["Key"]] = {name: stored[name] for name in headers if name in stored}
-        saved[listed["Key"]]["Body"] = base64.b64encode(stored["Body"].read()).decode()
+    for bucket in (stack.bucket, stack.short_term_bucket):
+        for listed in s3.list_objects_v2(Bucket=bucket).get("Contents", []):
+            stored = s3.get_object(Bucket=bucket, Key=listed["Key"])
+            headers = ("ContentType", "ContentDisposition", "CacheControl", "Metadata")
+            saved[listed["Key"]] = {name: stored[name] for name in headers if name in stored} | {
+                "Body": base64.b64encode(stored["Body"].read()).decode(),
+                "IsShortTerm": bucket != stack.bucket,
+            }
     return saved
 
 

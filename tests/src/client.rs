@@ -145,6 +145,40 @@ impl Client {
         self.file_call("PATCH", of, "").json(&json!({"visibility": visibility}))
     }
 
+    pub fn change(&self, of: &Value, changes: Value) -> Call {
+        self.file_call("PATCH", of, "").json(&changes)
+    }
+
+    pub fn trash(&self, of: &Value) -> Call {
+        self.file_call("DELETE", of, "")
+    }
+
+    pub fn purge(&self, of: &Value) -> Call {
+        self.file_call("DELETE", of, "?purge=true")
+    }
+
+    pub fn restore(&self, of: &Value) -> Call {
+        self.file_call("POST", of, "/restore")
+    }
+
+    pub fn block(&self, of: &Value) -> Call {
+        self.file_call("PUT", of, "/block").json(&json!({"reason": "Counterfeit"}))
+    }
+
+    pub fn unblock(&self, of: &Value) -> Call {
+        self.file_call("DELETE", of, "/block")
+    }
+
+    /// `live`, `trashed`, `blocked` or `gone`.
+    pub async fn state(&self, of: &Value) -> &'static str {
+        for state in ["live", "trashed", "blocked"] {
+            if self.file_call("GET", of, "").query("state", state).await.status == 200 {
+                return state;
+            }
+        }
+        "gone"
+    }
+
     pub async fn file(&self, of: &Value) -> Value {
         self.file_call("GET", of, "").await.is(200)
     }

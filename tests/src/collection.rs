@@ -46,9 +46,9 @@ pub async fn create(served: &Served, count: usize, picture: impl Fn(usize) -> Ve
 /// Checks that each picture is one file of its owner's, and that nothing else is stored or charged for those owners.
 pub async fn assert_imported(served: &Served, count: usize) {
     let (world, map) = (&served.world, served.rows("map.csv"));
-    let files = "SELECT array_agg(concat_ws(' ', f.id, external_id, filename, state))
+    let files = "SELECT array_agg(concat_ws(' ', f.id, u.external_id, filename, j.state))
                  FROM files f JOIN users u ON u.id = f.user_id JOIN jobs j ON j.file_id = f.id
-                 WHERE external_id LIKE 'owner-%'";
+                 WHERE u.external_id LIKE 'owner-%'";
     let expected = (map.iter().enumerate()).map(|(index, row)| {
         format!("{} owner-{} {index} +ä.png {}", row["file_id"], index % (count / 10), row["status"])
     });

@@ -1,5 +1,6 @@
 //! The harness of the whole-system tests and benchmarks: the functions' own code on real Postgres and a real S3 server.
 
+pub mod backup;
 mod buffers;
 mod client;
 pub mod collection;

@@ -17,6 +17,23 @@ pub fn picture(width: u32, height: u32, seed: u64, format: ImageFormat) -> Vec<u
     bytes.into_inner()
 }
 
+/// Overlapping discs, which a perceptual hash can tell from another seed's. The same seed looks the same at any width.
+pub fn scene(seed: u64, width: u32, format: ImageFormat) -> Vec<u8> {
+    let mut random = fastrand::Rng::with_seed(seed);
+    let discs = [(); 80].map(|()| {
+        let colour = Rgb([random.u8(..), random.u8(..), random.u8(..)]);
+        (random.f32(), random.f32() * 0.75, 0.03 + random.f32() * 0.12, colour)
+    });
+    let pixels = RgbImage::from_fn(width, width * 3 / 4, |x, y| {
+        let [x, y] = [x, y].map(|at| (at as f32 + 0.5) / width as f32);
+        let disc = discs.iter().find(|(left, top, radius, _)| (x - left).hypot(y - top) < *radius);
+        disc.map_or(Rgb([128; 3]), |disc| disc.3)
+    });
+    let mut bytes = Cursor::new(Vec::new());
+    pixels.write_to(&mut bytes, format).unwrap();
+    bytes.into_inner()
+}
+
 /// A PNG of 64 × 48.
 pub fn photo() -> Vec<u8> {
     picture(64, 48, 0, ImageFormat::Png)

@@ -20,6 +20,8 @@ pub enum Mode {
     Silent,
     /// Answers as S3 does when it throttles.
     Throttling,
+    /// Closes the connection of a request that deletes objects.
+    NoDeletes,
 }
 
 /// What the client gets in place of an answer that is lost.
@@ -95,8 +97,8 @@ async fn serve(
 ) -> std::io::Result<()> {
     match mode {
         Mode::Down => return Ok(()),
-        Mode::Up => {
-            if relay(&mut client, server_port, state).await? == Loss::Disconnect {
+        Mode::Up | Mode::NoDeletes => {
+            if relay(&mut client, server_port, mode, state).await? == Loss::Disconnect {
                 return Ok(());
             }
         }
@@ -110,7 +112,12 @@ async fn serve(
     tokio::io::copy(&mut client, &mut tokio::io::sink()).await.map(drop)
 }
 
-async fn relay(client: &mut TcpStream, server_port: u16, state: &Mutex<State>) -> std::io::Result<Loss> {
+async fn relay(
+    client: &mut TcpStream,
+    server_port: u16,
+    mode: Mode,
+    state: &Mutex<State>,
+) -> std::io::Result<Loss> {
     let mut server = TcpStream::connect(("127.0.0.1", server_port)).await?;
     client.set_nodelay(true).and(server.set_nodelay(true))?;
     let (mut request, mut answer) = (vec![0; 65_536], vec![0; 65_536]);
@@ -119,7 +126,7 @@ async fn relay(client: &mut TcpStream, server_port: u16, state: &Mutex<State>) -
         tokio::select! {
             read = client.read(&mut request) => {
                 let sent = &request[..read?];
-                if sent.is_empty() {
+                if sent.is_empty() || (mode == Mode::NoDeletes && String::from_utf8_lossy(sent).contains("?delete")) {
                     return Ok(Loss::Disconnect);
                 }
                 let springs = |(text, _): &mut (&str, Loss)| String::from_utf8_lossy(sent).contains(*text);

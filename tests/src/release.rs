@@ -47,9 +47,9 @@ impl Release {
             };
             let made_by = stored["Metadata"]["imgpress-job"].as_str().and_then(|job| job.parse().ok());
             let bytes = BASE64_STANDARD.decode(text(&stored["Body"])).unwrap();
-            world
-                .app
-                .bucket
+            let bucket = &world.app.bucket;
+            let bucket = if stored["IsShortTerm"] == true { bucket.clone() } else { bucket.without_short_term() };
+            bucket
                 .put(&ObjectKey(key.clone()), bytes.clone().into(), headers, made_by)
                 .await
                 .unwrap();

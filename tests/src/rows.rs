@@ -16,20 +16,47 @@ pub async fn projects(world: &World, count: usize) {
         .await;
 }
 
-/// Gives each user `count` more files of 1,000 bytes, with one of 100 folders, tags and classifiers each.
+/// Each matches at least one in a hundred of the files that [`vary_files`] leaves.
+pub const FILTERS: [&str; 8] = [
+    "tag=t7",
+    "classifier=c7",
+    "visibility=public",
+    "created_before=2999-01-01",
+    "sha256=7902699be42c8a8e46fbbb4501726517e86b22c56a189f7625a6da49081b2451",
+    "state=trashed",
+    "state=blocked",
+    "state=trashed&external_id=avatar",
+];
+
+/// Gives each user `count` more files of 1,000 bytes, with one of 100 folders, tags, classifiers and hashes each.
 /// One in 100 is in the user's space, if there is one.
 pub async fn files(world: &World, count: usize) {
     world
         .execute(&format!(
             "INSERT INTO files (id, project_id, user_id, space_id, object_key, filename, mime_type, size, charged_bytes,
-                                visibility, folder, tags, classifier, created_at)
+                                visibility, folder, tags, classifier, sha256, created_at)
              SELECT gen_random_uuid(), u.project_id, u.id, CASE WHEN n % 100 = 0 THEN s.id END,
                     'private/' || u.project_id || '/' || md5(random()::text), 'a.png', 'image/png', 1000, 1000,
-                    'private', 'f' || n % 100, ARRAY['t' || n % 100], 'c' || n % 100, clock_timestamp()
+                    'private', 'f' || n % 100, ARRAY['t' || n % 100], 'c' || n % 100, sha256((n % 100)::text::bytea),
+                    clock_timestamp()
              FROM generate_series(1, {count}) n, users u LEFT JOIN spaces s ON s.user_id = u.id;
              TRUNCATE unsynced;
              UPDATE users SET storage_used = storage_used + 1000 * {count}"
         ))
+        .await;
+}
+
+/// Of the files that [`files`] made, makes one in 100 public, as many trashed and as many blocked.
+pub async fn vary_files(world: &World) {
+    world
+        .execute(
+            r#"UPDATE files SET visibility = 'public', object_key = replace(object_key, 'private', 'public') WHERE folder = 'f1';
+             UPDATE files SET state = 'trashed', deleted_at = now(), deleted_cause = 'replacement', external_id = 'avatar'
+             WHERE folder = 'f2';
+             UPDATE files SET state = 'blocked', blocked = '{"reason": "Spam", "at": "2026-01-01T00:00:00Z", "key_id": null}'
+             WHERE folder = 'f3';
+             TRUNCATE unsynced"#,
+        )
         .await;
 }
 

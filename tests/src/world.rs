@@ -147,8 +147,22 @@ impl World {
     }
 
     pub fn reap(&self) -> impl Future<Output = Report> + use<> {
+        let run = self.try_reap();
+        async { run.await.unwrap() }
+    }
+
+    pub fn try_reap(&self) -> impl Future<Output = anyhow::Result<Report>> + use<> {
         let reaper = self.reaper.clone();
-        async move { reaper.run(Instant::now() + Duration::from_secs(3600)).await.unwrap() }
+        async move { reaper.run(Instant::now() + Duration::from_secs(3600)).await }
+    }
+
+    /// Lets an hour pass, in which the service does all that is due. The trash stays as it is.
+    pub async fn catch_up(&self) {
+        for _ in 0..3 {
+            self.work().await;
+            self.pass(1200).await;
+            self.reap().await;
+        }
     }
 
     pub async fn pass(&self, seconds: u32) {

@@ -19,7 +19,6 @@ skip-check:
   # Functions need no dead-letter queue. All work is kept in Postgres, so a lost event loses none, and the SQS queues
   # have a dead-letter queue of their own.
   - CKV_AWS_116
-  - CKV_AWS_21 # Bucket versioning would keep the bytes and the GPS tags of deleted and replaced files.
   - CKV_AWS_18 # S3's access logs would hold the unguessable keys of public files.
   - CKV_AWS_86 # CloudFront's access logs would too. The gateway and the functions log every API request.
   - CKV_AWS_68 # WAF starts at $5 a month. The gateway throttles, and the functions limit each caller.

@@ -15,6 +15,12 @@ GRANTS_NOT_EXERCISED = {
     # deliver signs the file URLs in a webhook event, so fetching one uses its role. No event arrives anywhere in
     # this test, because a deployed relay sends only to public addresses.
     "deliver": {("s3:GetObject", "<Bucket.Arn>/private/*")},
+    # test_releases.py has an upgrade move a direct upload with these.
+    "admin": {
+        ("s3:GetObject", "<Bucket.Arn>/incoming/*"),
+        ("s3:DeleteObjectVersion", "<Bucket.Arn>/incoming/*"),
+        ("s3:PutObject", "<ShortTermBucket.Arn>/incoming/*"),
+    },
 }
 REQUIRED_BY_HTTP_FUNCTIONS = {"DATABASE_URL", "BUCKET", "PUBLIC_BASE_URL", "JWT_SECRET"}
 REQUIRED_SETTINGS = {
@@ -50,8 +56,33 @@ def upload_read_and_delete(stack, app, user, png, visibility):
     stack.account.s3.delete_object(Bucket=stack.bucket, Key=key)
     app("PATCH", f"/project/files/{plain['id']}", 409, json={"visibility": other})
     for each in (file, f"/project/files/{plain['id']}", f"/project/files/{copy['file_id']}"):
-        app("DELETE", each, 204)
+        app("DELETE", f"{each}?purge=true", 204)
     assert requests.get(stored["render_url"], {"w": 1}).status_code == 404
+
+
+def replace_block_and_restore(stack, backend, user, visibility):
+    form = {"visibility": visibility, "external_id": visibility, "replace": "true"}
+    old, new = (backend("POST", f"{user}/files", 201, files={"file": text}, data=form) for text in "ab")
+    file = f"/project/files/{new['id']}"
+    requests.get(backend("PUT", f"{file}/block", json={"reason": "Spam"})["url"]).raise_for_status()
+    stack.pump("compress")
+    backend("DELETE", f"{file}/block")
+    backend("DELETE", file, 204)
+    assert requests.get(backend("POST", f"/project/files/{old['id']}/restore")["url"]).text == "a"
+
+
+def lose_and_repair(stack, backend, user):
+    """Makes the database forget what it has written to the journal, as a restored one has."""
+    for visibility in ("private", "public"):
+        file = backend("POST", f"{user}/files", 201, files={"file": "c"}, data={"visibility": visibility})
+        key = stack.sql(f"SELECT object_key FROM files WHERE id = '{file['id']}'")
+        stack.account.s3.delete_object(Bucket=stack.bucket, Key=key)
+    stack.sql("TRUNCATE journal_entries; UPDATE journal_position SET checked_up_to = 'journal/'")
+    stack.run_schedule("reaper")
+    assert stack.sql("SELECT is_behind FROM journal_position") == "t"
+    stack.account.s3.put_object(Bucket=stack.short_term_bucket, Key="incoming/stray", Body=b"x")
+    findings = stack.invoke("admin", {"command": "audit", "repair": True})["findings"]
+    assert [finding["kind"] for finding in findings].count("stray_object") == 3
 
 
 def provoke_storage_failures(stack, app, user, png, visibility):
@@ -68,9 +99,15 @@ def provoke_storage_failures(stack, app, user, png, visibility):
     stack.account.s3.delete_object(Bucket=stack.bucket, Key=key)
     stack.sql(f"UPDATE jobs SET output_key = 'private/earlier' WHERE id = '{job['job_id']}'")
     stack.pump("compress")
+    stack.sql(f"UPDATE jobs SET due_at = now() WHERE id = '{job['job_id']}'")
+    stack.run_schedule("reaper")
+    stack.pump("compress")
     assert app("GET", f"/project/jobs/{job['job_id']}")["status"] == "failed"
 
-    # The worker of a job's last attempt has died, so the reaper fails the job. It wakes a worker for another.
+    # The worker of a job's last attempt has died, so the reaper fails the job. It wakes a worker for another, and
+    # ends a draft.
+    app("POST", f"{user}/files", 201, files={"file": "d"}, data=form["data"] | {"expires_in": 60})
+    stack.sql("UPDATE files SET expires_at = now() WHERE expires_at IS NOT NULL")
     died, _ = (app("POST", f"{user}/images", 202, **form)["job_id"] for _ in range(2))
     stack.sql(f"UPDATE jobs SET state = 'processing', attempts = 3, due_at = now() WHERE id = '{died}'")
     stack.sql("UPDATE orphans SET due_at = now()")
@@ -104,14 +141,16 @@ def test_each_role_grants_exactly_what_its_function_does(account, tmp_path, tiny
         Deployment(account, tmp_path) as stack,
         serving(lambda request: calls.append(request) or Answer(204, {})) as receiver,
     ):
-        # The repair of SeaweedFS's copies reads each copy, which would hide a needless grant.
+        # Copies are then made as on AWS.
         stack.overrides = {}
         backend = stack.first_key()
         user, app = backend.new_user()
         # The API would refuse this loopback URL, so it goes straight into the table. relay must refuse it too.
         stack.sql(f"INSERT INTO webhooks SELECT id, '{receiver}', 'secret', NULL, NULL, true FROM projects")
+        stack.sql("UPDATE webhooks SET events = events || '{file.deleted}'")
         for visibility in ("private", "public"):
             upload_read_and_delete(stack, app, user, png, visibility)
+            replace_block_and_restore(stack, backend, user, visibility)
             provoke_storage_failures(stack, app, user, png, visibility)
 
         delivery = backend("GET", "/project/webhook/deliveries")["items"][0]["id"]
@@ -139,9 +178,7 @@ def test_each_role_grants_exactly_what_its_function_does(account, tmp_path, tiny
         }
         assert stack.invoke("admin", sample_event("migrations") | replaced)["Status"] == "SUCCESS"
 
-        account.s3.put_object(Bucket=stack.bucket, Key="incoming/stray", Body=b"x")
-        findings = stack.invoke("admin", {"command": "audit"})["findings"]
-        assert [finding["kind"] for finding in findings].count("stray_object") == 3
+        lose_and_repair(stack, backend, user)
 
     for name, role in stack.roles.items():
         assert role.needed_but_not_granted() == set(), f"the role of {name} is too narrow"

@@ -52,9 +52,13 @@ def restore(stack, release):
                  EXCEPTION WHEN undefined_column THEN END $$"""
     )
     objects = json.loads((release / "bucket.json").read_text())
+    # The releases' buckets kept no versions, so their objects have no version ids.
+    stack.account.s3.put_bucket_versioning(Bucket=stack.bucket, VersioningConfiguration={"Status": "Suspended"})
     for key, stored in objects.items():
         stored["Body"] = base64.b64decode(stored["Body"])
-        stack.account.s3.put_object(Bucket=stack.bucket, Key=key, **stored)
+        bucket = stack.short_term_bucket if stored.pop("IsShortTerm", False) else stack.bucket
+        stack.account.s3.put_object(Bucket=bucket, Key=key, **stored)
+    stack.account.s3.put_bucket_versioning(Bucket=stack.bucket, VersioningConfiguration={"Status": "Enabled"})
     return {key: stored["Body"] for key, stored in objects.items()}
 
 
@@ -132,10 +136,14 @@ def test_a_release_opens_whole_and_its_unfinished_work_is_finished(stack, releas
 
     for file in app("GET", f"{user}/files")["items"]:
         app("DELETE", f"/project/files/{file['id']}", 204)
+        assert requests.get(file["url"]).status_code in (403, 404)
+        restored = backend("POST", f"/project/files/{file['id']}/restore")
+        assert restored["status"] == "failed" or len(requests.get(file["url"]).content) == file["size"]
+        app("DELETE", f"/project/files/{file['id']}?purge=true", 204)
     stack.sql("UPDATE orphans SET due_at = now()")
     stack.run_schedule("reaper")
     assert app("GET", user)["storage_used"] == 0
-    assert stack.account.s3.list_objects_v2(Bucket=stack.bucket).get("Contents", []) == []
+    assert stack.account.s3.list_object_versions(Bucket=stack.bucket).get("Versions", []) == []
 
 
 @pytest.mark.parametrize("release", RELEASES, ids=lambda release: release.name)
@@ -154,15 +162,15 @@ def test_a_releases_webhook_events_can_be_read(stack, release):
 def test_the_preparation_goes_on_over_several_calls_while_the_old_release_still_works(stack):
     objects, answers = restore(stack, ROOT / "tests/releases/ee68e49"), []
 
-    def stalls_on_copies(request):
-        if "x-amz-copy-source" in request.headers:
+    def stalls_on_writes(request):
+        if request.method == "PUT":
             time.sleep(5)
             return Answer(503, {})
         return stack.roles["admin"].forward(stack.account.s3.meta.endpoint_url, request)
 
     with (
         serving(lambda request: answers.append(json.loads(request.body)) or Answer(200, {})) as url,
-        serving(stalls_on_copies) as slow_s3,
+        serving(stalls_on_writes) as slow_s3,
     ):
         event = sample_event("migrations") | {"ResourceType": "Custom::Preparation", "ResponseURL": url}
         hurried = stack.start("admin", AWS_LAMBDA_FUNCTION_TIMEOUT="17", AWS_ENDPOINT_URL_S3=slow_s3)

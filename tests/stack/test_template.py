@@ -110,9 +110,9 @@ def test_the_default_database_is_private_encrypted_and_verified():
 def test_deleting_the_stack_keeps_the_data():
     policies = [
         (STACK.resources[name]["DeletionPolicy"], STACK.resources[name]["UpdateReplacePolicy"])
-        for name in ("Bucket", "Database")
+        for name in ("Bucket", "ShortTermBucket", "Database")
     ]
-    assert policies == [("RetainExceptOnCreate", "Retain"), ("Snapshot", "Snapshot")]
+    assert policies == [("RetainExceptOnCreate", "Retain")] * 2 + [("Snapshot", "Snapshot")]
 
 
 def test_nothing_that_an_account_may_be_refused_is_created_beside_the_database():
@@ -300,15 +300,23 @@ def test_cloudfront_reads_only_public_files_and_obeys_no_store():
     assert headers["SecurityHeadersConfig"]["ContentTypeOptions"]["Override"]
 
 
+def test_nothing_that_takes_or_decodes_an_upload_can_destroy_a_file_and_no_lifecycle_rule_does():
+    destroyers = {
+        name for name in FUNCTIONS for action, _ in STACK.grants(name) if action == "s3:DeleteObjectVersion"
+    }
+    assert destroyers == {"admin", "api", "reaper"}
+    for rule in STACK["Bucket"]["LifecycleConfiguration"]["Rules"]:
+        assert rule.get("Prefix") == "incoming/" or rule.keys() == {"Id", "Status", "ExpiredObjectDeleteMarker"}
+    assert "VersioningConfiguration" not in STACK["ShortTermBucket"]
+
+
 def test_only_the_operators_origins_may_write_and_any_may_read_a_picture():
     origins = PROPERTIES["AllowedOrigins"].split(",")
     assert EVERYTHING["HttpApi"]["CorsConfiguration"]["AllowOrigins"] == origins
-    for stack, writing in ((STACK, []), (EVERYTHING, [(["PUT"], origins)])):
-        rules = stack["Bucket"]["CorsConfiguration"]["CorsRules"]
-        assert [(rule["AllowedMethods"], rule["AllowedOrigins"]) for rule in rules] == [
-            (["GET", "HEAD"], ["*"]),
-            *writing,
-        ]
+    assert "CorsConfiguration" not in STACK["ShortTermBucket"]
+    for bucket, allowed in (("Bucket", (["GET", "HEAD"], ["*"])), ("ShortTermBucket", (["PUT"], origins))):
+        [rule] = EVERYTHING[bucket]["CorsConfiguration"]["CorsRules"]
+        assert (rule["AllowedMethods"], rule["AllowedOrigins"]) == allowed
     keys = [route["RouteKey"] for route in STACK.of_type("ApiGatewayV2::Route").values()]
     assert not [key for key in keys if re.match(r"ANY|OPTIONS|\$default", key)], (
         "these would catch preflights"

@@ -3,8 +3,9 @@
 use std::collections::BTreeSet;
 
 use futures_util::{StreamExt, stream};
+use imgpress_admin::audit::{self, Options};
 use imgpress_ops::crash::freeze_at;
-use imgpress_tests::{Client, World, crash_points, pictures::*};
+use imgpress_tests::{Call, Client, World, backup::Restore, crash_points, pictures::*};
 use serde_json::{Value, json};
 
 use crate::EVERYTHING;
@@ -61,23 +62,9 @@ pub async fn at_each(prefixes: &[&str], scenario: impl AsyncFn(&str, &World, &Cl
 fn every_point_belongs_to_a_scenario() {
     let points = crash_points();
     let groups: BTreeSet<_> = points.iter().map(|point| point.split('.').next().unwrap()).collect();
-    let covered = [
-        "complete",
-        "compress",
-        "copy",
-        "delete",
-        "deliver",
-        "drain",
-        "intake",
-        "move",
-        "reaper",
-        "reserve",
-        "superseded",
-        "sweep",
-        "upgrade",
-        "upload",
-    ];
-    assert_eq!(groups, covered.into());
+    let covered = "attach block complete compress copy delete deliver drain expire intake move reaper repair reserve restore \
+                   superseded sweep sync upgrade upload withdraw";
+    assert_eq!(groups, covered.split(' ').collect());
     let in_deliver: Vec<_> = points.iter().filter(|point| point.starts_with("deliver.")).collect();
     assert_eq!(in_deliver, ["deliver.after_lease"], "webhooks.rs dies at each of these by name");
 }
@@ -181,7 +168,7 @@ async fn in_a_worker_whose_file_has_been_deleted() {
     at_each(&["superseded."], async |point, world, ann| {
         let accepted = ann.upload(&photo(), &EVERYTHING).await.is(202);
         let worker = freeze_at("compress.after_record", world.work()).await.unwrap();
-        ann.file_call("DELETE", &accepted, "").await.is(204);
+        ann.purge(&accepted).await.is(204);
         world.reap().await;
         worker.run_on_to(point).await.unwrap().kill().await;
         assert_empty(world).await;
@@ -190,18 +177,124 @@ async fn in_a_worker_whose_file_has_been_deleted() {
 }
 
 #[tokio::test]
-async fn in_a_delete() {
-    at_each(&["delete."], async |point, world, ann| {
+async fn in_a_purge() {
+    at_each(&["delete.", "sync.after_begin"], async |point, world, ann| {
         let accepted = ann.upload(&photo(), &EVERYTHING).await.is(202);
         world.work().await;
-        die_at(point, ann.file_call("DELETE", &accepted, "")).await;
+        die_at(point, ann.purge(&accepted)).await;
         world.assert_audit_passes().await;
-        ann.file_call("DELETE", &accepted, "").await.is(if point == "delete.before_commit" {
-            204
-        } else {
-            404
-        });
+        ann.purge(&accepted).await.is(if point == "delete.before_commit" { 204 } else { 404 });
         assert_empty(world).await;
+    })
+    .await;
+}
+
+/// The request is not repeated, so the reaper alone must bring the objects to the file's state.
+async fn in_a_change_of_state(points: &[&str], calls: impl Fn(&Client, &Value) -> Vec<Call>) {
+    at_each(points, async |point, world, ann| {
+        let (key, job) = (&world.key, world.finished(ann, &photo(), &EVERYTHING).await);
+        let mut calls = calls(key, &job);
+        let last = calls.pop().unwrap();
+        for call in calls {
+            assert!(call.await.status < 300);
+        }
+        let before = key.state(&job).await;
+        die_at(point, last).await;
+        world.assert_audit_passes().await;
+
+        world.reap().await;
+        let state = key.state(&job).await;
+        assert_eq!(state == before, point.contains("before") && point.ends_with("commit"));
+        assert_eq!(world.objects().await.len(), if state == "live" { 4 } else { 0 });
+        key.unblock(&job).await.is(200);
+        key.restore(&job).await.is(200);
+        assert_whole(world, ann, &job).await;
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn in_a_delete_and_a_restore() {
+    let points = ["delete.", "sync.after_begin", "sync.before_hide", "sync.before_finish"];
+    in_a_change_of_state(&points, |key, file| vec![key.trash(file)]).await;
+    in_a_change_of_state(&["restore.", "sync.before_show"], |key, file| {
+        vec![key.trash(file), key.restore(file)]
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn in_a_block_and_its_lifting() {
+    let points = ["block.before_commit", "block.after_commit", "sync.before_hide"];
+    in_a_change_of_state(&points, |key, file| vec![key.block(file)]).await;
+    let points = ["block.before_lift_commit", "block.after_commit", "sync.before_show"];
+    in_a_change_of_state(&points, |key, file| vec![key.block(file), key.unblock(file)]).await;
+}
+
+#[tokio::test]
+async fn in_a_replacement() {
+    at_each(&["compress.before_complete", "compress.after_transition"], async |point, world, ann| {
+        let (backend, fields) =
+            (world.key.on(ann), [&EVERYTHING[..], &[("external_id", "a"), ("replace", "true")]].concat());
+        let old = world.finished(&backend, &photo(), &fields).await;
+        let new = backend.upload(&photo(), &fields).await.is(202);
+        die_at(point, world.work()).await;
+        world.catch_up().await;
+        assert_eq!((ann.state(&old).await, ann.fetch(&old).await.status), ("trashed", 404));
+        assert_whole(world, ann, &new).await;
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn in_attaching_a_source() {
+    at_each(&["attach."], async |point, world, ann| {
+        let job = world.finished(ann, &photo(), &[EVERYTHING[0], EVERYTHING[2]]).await;
+        let source = ann.store("photo.png", &photo(), &[]).await.is(201);
+        let attach = || world.key.file_call("PUT", &job, "/source").json(&json!({"file_id": source["id"]}));
+        die_at(point, attach()).await;
+        world.assert_audit_passes().await;
+        attach().await.is(if point == "attach.after_commit" { 404 } else { 200 });
+        assert_whole(world, ann, &job).await;
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn in_ending_a_draft_or_a_user() {
+    at_each(&["expire.", "withdraw."], async |point, world, ann| {
+        world.finished(ann, &photo(), &[&EVERYTHING[..], &[("expires_in", "60")]].concat()).await;
+        world.pass(61).await;
+        if point == "expire.before_purge_commit" {
+            world.reap().await;
+            world.pass(7 * 86_400).await;
+        }
+        if point.starts_with("withdraw.") {
+            die_at(point, world.key.on(ann).delete("{user}")).await;
+        } else {
+            die_at(point, world.reap()).await;
+        }
+        world.assert_audit_passes().await;
+        world.reap().await;
+        assert!(!world.has_public_objects().await);
+        assert_empty(world).await;
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn in_a_repair() {
+    at_each(&["repair."], async |point, world, ann| {
+        let backup = world.dump().await;
+        let job = world.finished(ann, &photo(), &EVERYTHING).await;
+        world.catch_up().await;
+        world.restore(&backup, Restore::Dump).await;
+        let (db, bucket) = (world.app.db.clone(), world.app.bucket.clone());
+        die_at(point, async move { audit::run(&db, &bucket, Options { repair: true, all: false }).await })
+            .await;
+        world.catch_up().await;
+        assert!(world.audit(true).await.ok);
+        assert_whole(world, ann, &job).await;
     })
     .await;
 }

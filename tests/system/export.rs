@@ -18,8 +18,15 @@ async fn contents(key: &Client) -> BTreeSet<(String, Vec<u8>)> {
     let mut contents = BTreeSet::new();
     for file in key.list("/project/files").await {
         let user = key.get(&format!("/project/users/{}", text(&file["user_id"]))).await.is(200);
-        let fields = "filename folder tags classifier metadata visibility mime_type width height".split(' ');
-        let description = json!([user["external_id"], Vec::from_iter(fields.map(|name| &file[name]))]);
+        let fields =
+            "filename folder tags classifier metadata visibility mime_type width height taken_at".split(' ');
+        let source = match &file["variants"]["source"] {
+            Value::Null => Vec::new(),
+            source => key.fetch(source).await.bytes.to_vec(),
+        };
+        let name = file["external_id"].as_str().filter(|name| !name.starts_with("import:"));
+        let description =
+            json!([user["external_id"], name, source, Vec::from_iter(fields.map(|name| &file[name]))]);
         let mut bytes = key.fetch(&file).await.bytes.to_vec();
         if file["mime_type"] == "image/jpeg" {
             let png = OutputSpec { format: Format::Png, ..OutputSpec::default() };
@@ -54,8 +61,14 @@ async fn an_export_imported_into_another_project_has_the_same_pictures_owners_an
     }
     let ann = world.user("ann").await;
     let space = world.key.new_space(&ann, json!({})).await;
-    let extras = [("variants", r#"{"small": {"width": 8}}"#), ("keep_source", "true")];
-    world.finished(&space, &picture(40, 30, 5, ImageFormat::Bmp), &extras).await;
+    let extras = [
+        ("variants", r#"{"small": {"width": 8}}"#),
+        ("keep_source", "true"),
+        ("external_id", "-1"),
+        ("space_id", &space.space_id),
+        ("taken_at", "2020-02-03T04:05:06+07:00"),
+    ];
+    world.finished(&world.key.on(&ann), &picture(40, 30, 5, ImageFormat::Bmp), &extras).await;
     world.finished(&ann, &damaged(), &[]).await;
     for (name, bytes) in [("..", &b"dots"[..]), ("a.$(x) ..", b""), ("CON.txt", b"text")] {
         ann.store("x", bytes, &[("filename", name), ("folder", "../..")]).await.is(201);

@@ -60,7 +60,7 @@ async fn pictures_from_three_kinds_of_source_arrive_once_though_the_command_is_k
 }
 
 #[tokio::test(flavor = "multi_thread")]
-async fn a_row_whose_answer_never_came_is_found_in_the_listing_after_its_key_has_gone() {
+async fn a_row_whose_answer_never_came_is_found_however_much_later() {
     for (bytes, compress, route) in
         [(photo(), true, "images"), (large_photo(), true, "complete"), (photo(), false, "files")]
     {
@@ -103,15 +103,16 @@ async fn cells_override_flags_and_the_map_has_a_row_for_each_row() {
          a.png;007;;;;;;;1\r\n;;\r\n\
          sub\\big.png;=cmd|x;new.png;\"x, y\";original;PUBLIC;;{\"n\": 1};2\r\n\
          notes.txt;auth0|a\t/b;;;medium;;FALSE;;3\r\n\
-         a.png;007;;;;;;;4\r\n",
+         a.png;007;;;;;;;1\r\n\
+         a.png;007;;;;;;;-4.0\r\n",
     );
-    let stderr =
-        served.run("import in/list.csv --out map.csv --width 32 --tags old --priority normal", 0).await;
-    assert!(stderr.starts_with("These columns are ignored: Price.\n"), "{stderr}");
+    served.run("import in/list.csv --out map.csv --width 32 --tags old --priority normal", 0).await;
 
     let (map, key) = (served.rows("map.csv"), &served.world.key);
-    assert_eq!(served.column("map.csv", "user"), ["007", "'=cmd|x", "auth0|a\t/b", "007"]);
-    assert_eq!((&map[0]["file_id"], served.world.count("files").await), (&map[3]["file_id"], 3));
+    assert_eq!(served.column("map.csv", "user"), ["007", "'=cmd|x", "auth0|a\t/b", "007", "007"]);
+    assert_eq!(served.column("map.csv", "Price"), ["1", "2", "3", "1", "-4.0"]);
+    assert_eq!(served.column("map.csv", "line"), ["3", "5", "6", "7", "8"]);
+    assert_eq!((&map[0]["file_id"], served.world.count("files").await), (&map[3]["file_id"], 4));
     for (row, expected) in map.iter().zip([
         json!(["007", "a.png", ["old"], 32, "private", {}]),
         json!(["=cmd|x", "new.png", ["x", "y"], 32, "public", {"n": 1}]),
@@ -123,6 +124,9 @@ async fn cells_override_flags_and_the_map_has_a_row_for_each_row() {
         assert_eq!(json!([&[&user["external_id"]], &fields[..]].concat()), expected);
         assert_eq!(key.fetch(&json!(row)).await.bytes.len(), file["size"]);
         assert_eq!(row["render_url"].is_empty(), file["job_id"].is_null());
+        for column in ["width", "height", "placeholder"] {
+            assert_eq!(row[column], file[column].to_string().trim_matches('"').replace("null", ""));
+        }
     }
     assert_eq!(served.world.count("jobs WHERE priority = 'low'").await, 0);
 }
@@ -211,7 +215,7 @@ async fn a_failed_row_leaves_nothing_and_is_tried_again_but_a_deleted_file_does_
     served.run(IMPORT, 1).await;
     assert_eq!(
         served.column("map.csv", "error"),
-        ["Line 2: It was imported, and has since been deleted.", ""]
+        ["Line 2: It was imported, and has since been deleted or blocked.", ""]
     );
     // A new map brings it back.
     served.write("pictures.csv", "source,user\na.png,ann");
@@ -246,10 +250,10 @@ async fn a_manifest_that_is_saved_again_stores_nothing_twice() {
 }
 
 #[tokio::test(flavor = "multi_thread")]
-async fn a_doubtful_row_is_not_settled_with_the_owners_own_upload_of_that_picture() {
+async fn a_row_is_never_given_the_owners_own_upload_of_that_picture() {
     let served = Served::new().await.with_workers();
     served.write("photo.png", photo());
-    served.write("pictures.csv", "source,user,folder\nphoto.png,ann,old");
+    served.write("pictures.csv", "source,user\nphoto.png,ann");
     let ann = served.world.user("ann").await;
     served.set_faults(|request| (request.method() == Method::POST).then_some(Fault::Throttle(9999)));
     served.run(IMPORT, 1).await;
@@ -320,10 +324,12 @@ async fn what_would_fail_every_row_or_lose_something_stops_the_command_at_once()
     served.write("a.png", photo());
     served.write("pictures.csv", "source,user\na.png,ann\n");
     served.write("open.csv", "source,user\na.png,ann\n\"a.png,bob\na.png,cy\n");
+    served.write("latin.csv", b"source,user\na.png,ann\na.png,J\xFCrgen\na.png,Zo\xEB\n");
     let without_users =
         served.world.admin("key create --project first --scopes files:read,files:write").await;
     for (line, cause) in [
         ("import open.csv --out map.csv", "line 3 has a quotation mark"),
+        ("import latin.csv --out map.csv", "line 3 is not in UTF-8"),
         ("import pictures.csv --out ./pictures.csv", "must not be the manifest"),
         (&format!("{IMPORT} --token wrong"), "not issued by this service"),
         (&format!("{IMPORT} --token {}", text(&without_users["api_key"])), "users:write"),
@@ -344,4 +350,69 @@ async fn what_would_fail_every_row_or_lose_something_stops_the_command_at_once()
     );
     served.run(&format!("{IMPORT} --token {}", text(&rotated["api_key"])), 0).await;
     assert_eq!(served.world.count("files").await, 1);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_row_with_an_external_id_is_known_by_it_even_without_the_journal() {
+    let served = Served::new().await.with_workers();
+    served.write("a.png", photo());
+    served.write("big.png", large_photo());
+    let manifest =
+        "source,user,External ID,note\na.png,ann,p1,x\nbig.png,ann,p2,x\na.png,bob,p1,x\na.png,cy,,x";
+    served.write("pictures.csv", manifest);
+    served.run(IMPORT, 0).await;
+    let ids = served.column("map.csv", "file_id");
+    assert_eq!(served.world.key.file(&json!({"id": ids[1]})).await["external_id"], "p2");
+
+    served.write("pictures.csv", manifest.replace("p1,x", "p1,changed"));
+    for out in ["map.csv", "again.csv"] {
+        served.run(&format!("import pictures.csv --out {out}"), 0).await;
+        assert_eq!((&served.column(out, "file_id"), served.world.count("files").await), (&ids, 4));
+    }
+    served.world.settle().await;
+}
+
+/// The journal is written here as `4b2f397` wrote it, and its files are as that release stored them.
+#[tokio::test(flavor = "multi_thread")]
+async fn an_import_that_an_earlier_release_began_is_finished_without_doubles() {
+    let served = Served::new().await.with_workers();
+    let (world, ann) = (&served.world, served.world.user("ann").await);
+    let row = |name: &str| {
+        let hash = imgpress_model::secret::sha256(format!(r#"["{name}","ann","{name}",true,{{}}]"#));
+        uuid::Uuid::from_slice(&hash[..16]).unwrap()
+    };
+    let mut journal = vec![json!({"event": "credential", "sha256": "another key's"})];
+    let mut stored = Vec::new();
+    for name in ["stored.png", "unanswered.png", "unsent.png", "untouched.png"] {
+        served.write(name, photo());
+        if name != "untouched.png" {
+            let (size, after) = (photo().len(), "2026-01-01T00:00:00Z");
+            journal.push(json!({"event": "intent", "row": row(name), "user": ann.user_id, "filename": name, "size": size,
+                                "compress": true, "labels": {"folder": null, "tags": [], "classifier": null}, "after": after}));
+        }
+        if matches!(name, "stored.png" | "unanswered.png") {
+            stored.push(
+                world.key.on(&ann).upload(&photo(), &[("filename", name)]).await.is(202)["file_id"].take(),
+            );
+        }
+    }
+    journal.push(json!({"event": "stored", "row": row("stored.png"), "file": stored[0]}));
+    world.execute("UPDATE files SET sha256 = NULL").await;
+    // The owner's own upload has the name and the size of a row that is in doubt.
+    let mut lookalike = photo();
+    *lookalike.last_mut().unwrap() ^= 1;
+    let own = ann.upload(&lookalike, &[("filename", "unsent.png")]).await.is(202);
+    served.write("map.csv.journal", journal.iter().map(|event| format!("{event}\n")).collect::<String>());
+    served.write(
+        "pictures.csv",
+        "source,user,id,external_id\nstored.png,ann,1,first\nunanswered.png,ann,2\nunsent.png,ann,3\nuntouched.png,ann,4\nstored.png,ann,5",
+    );
+
+    for _ in 0..2 {
+        served.run(IMPORT, 0).await;
+        let ids = served.column("map.csv", "file_id");
+        assert_eq!((json!(ids[..2]), world.count("files").await), (json!(stored), 6));
+        assert!(!ids.contains(&text(&own["file_id"]).to_owned()));
+    }
+    assert_eq!(ann.file(&json!({"id": stored[0]})).await["external_id"], "first");
 }

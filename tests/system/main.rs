@@ -3,6 +3,7 @@
 mod access;
 mod allowances;
 mod audit;
+mod blocks;
 mod causes;
 mod compress_role;
 mod connections;
@@ -13,11 +14,16 @@ mod copies;
 mod crashes;
 mod dev;
 mod direct;
+#[cfg(debug_assertions)]
+mod drafts;
 mod echoes;
+mod erasure;
 mod export;
 mod external_ids;
 mod fairness;
+mod file_names;
 mod files;
+mod filters;
 mod import;
 mod later_releases;
 #[cfg(debug_assertions)]
@@ -32,13 +38,18 @@ mod presets;
 mod priority;
 mod privacy;
 mod queue;
+#[cfg(debug_assertions)]
+mod races;
 mod reaper;
 mod render;
+#[cfg(debug_assertions)]
+mod restores;
 mod schema;
 #[cfg(debug_assertions)]
 mod soak;
 mod tenants;
 mod tokens;
+mod trash;
 #[cfg(debug_assertions)]
 mod upgrades;
 mod upload;

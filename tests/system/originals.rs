@@ -128,7 +128,7 @@ async fn when_its_job_fails() {
         for _ in 0..2 {
             world.work().await;
             world.pass(25 * 3600).await;
-            world.reap().await;
+            assert_eq!(world.try_reap().await.is_err(), *code == FailureCode::StorageError);
         }
 
         s3.set(Mode::Up).await;

@@ -1,11 +1,14 @@
 //! S3, Postgres and SQS failing, behind a proxy on loopback.
 
+use std::time::Duration;
+
 use imgpress_tests::{
     World,
     pictures::photo,
     proxy::{Loss, Mode, Proxy},
 };
 use serde_json::json;
+use tokio::time::Instant;
 
 const S3: &str = "AWS_ENDPOINT_URL_S3";
 const POSTGRES: &str = "DATABASE_URL";
@@ -32,10 +35,12 @@ async fn while_s3_fails_uploads_get_503_uncharged_and_jobs_lose_no_attempt() {
             .await
             .refused(503, "unavailable");
         assert_eq!(ann.storage_used().await, 2 * photo().len() as u64);
+        let mut reaper = world.reaper.clone();
+        reaper.bucket = worker.bucket.clone();
         for _ in 0..rounds {
             assert_eq!(worker.drain(None, None).await.unwrap(), 2);
             world.pass(60).await;
-            world.reap().await;
+            reaper.run(Instant::now() + Duration::from_secs(600)).await.unwrap_err();
         }
 
         s3.set(Mode::Up).await;
@@ -58,7 +63,7 @@ async fn a_worker_stops_after_five_new_storage_failures_and_old_ones_hold_nobody
     assert_eq!(world.work().await, 5);
 
     world.pass(3600).await;
-    world.reap().await;
+    world.try_reap().await.unwrap_err();
     assert_eq!(world.work().await, 7);
     s3.set(Mode::Up).await;
 }
@@ -73,7 +78,7 @@ async fn a_day_without_s3_fails_the_job_and_keeps_the_original() {
         world.work().await;
         assert_eq!(ann.job(&accepted).await["status"], status);
         world.pass(13 * 3600).await;
-        world.reap().await;
+        world.try_reap().await.unwrap_err();
     }
     s3.set(Mode::Up).await;
     assert_eq!(ann.job(&accepted).await["error_code"], "storage_error");
@@ -92,6 +97,9 @@ async fn a_write_that_succeeds_but_is_never_answered_costs_no_attempt() {
 
         s3.lose_answer_to(write, loss);
         worker.drain(None, None).await.unwrap();
+        world.catch_up().await;
+        // The SDK repeats a write, which leaves the first one as an old version until the file goes or a repair removes it.
+        assert_eq!(world.audit(true).await.mismatches, 0);
         world.settle().await;
 
         assert!(s3.has_lost_it());
@@ -105,11 +113,10 @@ async fn an_orphan_is_tried_ten_times_then_kept_and_reported() {
     let (world, s3) = World::behind_proxy(S3, &[]).await;
     let ann = world.user("ann").await;
     let file = ann.store("a", b"1", &[]).await.is(201);
-    s3.set(Mode::Down).await;
-    ann.file_call("DELETE", &file, "").await.is(204);
+    s3.set(Mode::NoDeletes).await;
+    ann.purge(&file).await.is(204);
     for round in 0..11 {
-        let run = world.reaper.run(tokio::time::Instant::now() + std::time::Duration::from_secs(600)).await;
-        assert_eq!(run.is_err(), round < 10);
+        assert_eq!(world.try_reap().await.is_err(), round < 10);
         world.pass(86_400).await;
     }
     s3.set(Mode::Up).await;
@@ -135,7 +142,7 @@ async fn a_commit_whose_answer_is_lost_loses_nothing() {
     postgres.lose_answer_to("COMMIT", Loss::Disconnect);
     ann.complete(&upload).await.refused(503, "unavailable");
     let direct = ann.complete(&upload).await.is(202);
-    postgres.lose_answer_to("SELECT finish_job", Loss::Disconnect);
+    postgres.lose_answer_to("FROM finish_job", Loss::Disconnect);
     world.work().await;
     assert!(postgres.has_lost_it());
 

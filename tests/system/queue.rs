@@ -113,8 +113,13 @@ async fn a_missing_object_fails_its_job() {
     let ann = world.user("ann").await;
     let accepted = ann.upload(&photo(), &[]).await.is(202);
     world.app.bucket.destroy(vec![world.value("SELECT source_key FROM files").await]).await.unwrap();
-    assert_eq!(world.work().await, 1);
-    assert_eq!(ann.job(&accepted).await["error_code"], "storage_error");
+    // The first miss may be of a database that has been restored, which the reaper finds out before the second.
+    for code in [json!(null), json!("storage_error")] {
+        assert_eq!(world.work().await, 1);
+        assert_eq!(ann.job(&accepted).await["error_code"], code);
+        world.pass(120).await;
+        world.reap().await;
+    }
 }
 
 #[tokio::test]

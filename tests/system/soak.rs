@@ -1,4 +1,4 @@
-//! Random traffic and kills, checked against a model and the audit. `make soak` runs it long.
+//! Random traffic, kills and restores of the database, checked against a model and the audit. `make soak` runs it long.
 //!
 //! The seed fixes what each client does. How their requests interleave is up to the machine.
 
@@ -10,7 +10,7 @@ use std::sync::{
 use fastrand::Rng;
 use image::ImageFormat;
 use imgpress_ops::crash::freeze_at;
-use imgpress_tests::{Answer, Call, Client, World, crash_points, pictures::*, text};
+use imgpress_tests::{Answer, Call, Client, World, backup::Restore, crash_points, pictures::*, text};
 use serde_json::{Value, json};
 
 use crate::EVERYTHING;
@@ -60,6 +60,13 @@ struct Actor {
     client: Client,
     random: Rng,
     files: Vec<Upload>,
+    trashed: Vec<Upload>,
+    blocked: Vec<Upload>,
+    /// Files that must not be live in the end, since they expire or have been replaced.
+    doomed: Vec<Value>,
+    avatar: Option<Value>,
+    /// A space that is newer than the backup does not come back with a restore.
+    may_add_spaces: bool,
     jobs: usize,
 }
 
@@ -69,23 +76,20 @@ struct Upload {
     /// None for a damaged file.
     width: Option<u32>,
     keeps_source: bool,
+    has_copies: bool,
     visibility: &'static str,
 }
 
 impl Actor {
     async fn step(&mut self, fate: &Fate) {
         match self.random.u8(..100) {
-            0..64 => self.upload(fate).await,
-            64..68 => self.copy(fate).await,
-            68..76 if !self.files.is_empty() => self.change_visibility(fate).await,
-            76..92 if !self.files.is_empty() => {
-                let file = self.files.swap_remove(self.random.usize(..self.files.len()));
-                let delete = || self.owner.file_call("DELETE", &file.accepted, "");
-                assert!(matches!(
-                    fate.insist(&mut self.random, &["delete."], delete).await.status,
-                    204 | 404
-                ));
-            }
+            0..54 => self.upload(fate).await,
+            54..58 => self.copy(fate).await,
+            58..64 if !self.files.is_empty() => self.change_visibility(fate).await,
+            64..80 => self.trash_or_block(fate).await,
+            80..86 => self.bring_back(fate).await,
+            86..89 => self.draft(fate).await,
+            89..92 => self.replace_avatar(fate).await,
             92..99 => {
                 let limit = (self.random.u8(..4) == 0).then_some(self.client.storage_used().await + 2000);
                 let limit = json!({"storage_limit": limit});
@@ -96,10 +100,12 @@ impl Actor {
                     _ => self.key.on(&self.client).patch("{space}", limit).await.is(200),
                 };
             }
-            99 if !self.client.space_id.is_empty() => {
+            99 if !self.client.space_id.is_empty() && self.blocked.is_empty() && self.may_add_spaces => {
                 self.key.on(&self.client).delete("{space}?files=delete").await.is(202);
                 self.client = self.key.new_space(&self.owner, json!({})).await;
                 self.files.clear();
+                self.trashed.clear();
+                self.doomed.extend(self.avatar.take());
             }
             _ => {}
         }
@@ -129,27 +135,94 @@ impl Actor {
         if answer.status != 422 {
             let (keeps_source, visibility) =
                 if fields.is_empty() { (false, "private") } else { (true, "public") };
-            self.files.push(Upload { accepted: answer.is(202), original, width, keeps_source, visibility });
+            self.files.push(Upload {
+                accepted: answer.is(202),
+                original,
+                width,
+                keeps_source,
+                has_copies: false,
+                visibility,
+            });
             self.jobs += 1;
+        }
+    }
+
+    fn take(random: &mut Rng, files: &mut Vec<Upload>) -> Option<Upload> {
+        (!files.is_empty()).then(|| files.swap_remove(random.usize(..files.len())))
+    }
+
+    async fn trash_or_block(&mut self, fate: &Fate) {
+        let Some(file) = Self::take(&mut self.random, &mut self.files) else { return };
+        // A file that has copies is not blocked, since those that are still waiting would be blocked with it.
+        if self.random.u8(..3) == 0 && file.width.is_some() && !file.has_copies {
+            fate.insist(&mut self.random, &["block.", "sync."], || self.key.block(&file.accepted))
+                .await
+                .is(200);
+            return self.blocked.push(file);
+        }
+        let rest = if self.random.u8(..3) == 0 { "?purge=true" } else { "" };
+        let delete = || self.owner.file_call("DELETE", &file.accepted, rest);
+        assert!(matches!(
+            fate.insist(&mut self.random, &["delete.", "sync."], delete).await.status,
+            204 | 404
+        ));
+        self.trashed.extend(rest.is_empty().then_some(file));
+    }
+
+    async fn bring_back(&mut self, fate: &Fate) {
+        let random = &mut self.random;
+        if random.bool()
+            && let Some(file) = Self::take(random, &mut self.blocked)
+        {
+            fate.insist(random, &["block.", "sync."], || self.key.unblock(&file.accepted)).await.is(200);
+            self.files.push(file);
+        }
+        if let Some(file) = Self::take(random, &mut self.trashed) {
+            // A full trash may have dropped it, and a full quota may keep it there.
+            match fate
+                .insist(random, &["restore.", "sync."], || self.key.restore(&file.accepted))
+                .await
+                .status
+            {
+                200 => self.files.push(file),
+                status => assert!(matches!(status, 404 | 422)),
+            }
+        }
+    }
+
+    /// Stores a file as it is. None if it does not fit.
+    async fn store(&mut self, fate: &Fate, fields: &[(&str, &str)]) -> Option<Value> {
+        let (key, backend) = (self.random.u64(..).to_string(), self.key.on(&self.client));
+        let fields = [fields, &[("space_id", &self.client.space_id), ("visibility", "public")]].concat();
+        let store = || backend.store("a", key.as_bytes(), &fields).idempotent(&key);
+        let answer = fate.insist(&mut self.random, &["upload.", "intake.", "sync."], store).await;
+        (answer.status != 422).then(|| answer.is(201))
+    }
+
+    async fn draft(&mut self, fate: &Fate) {
+        let draft = self.store(fate, &[("expires_in", "60")]).await;
+        self.doomed.extend(draft);
+    }
+
+    async fn replace_avatar(&mut self, fate: &Fate) {
+        let name = format!("avatar{}", self.client.space_id);
+        if let Some(new) = self.store(fate, &[("external_id", &name), ("replace", "true")]).await {
+            self.doomed.extend(self.avatar.replace(new));
         }
     }
 
     /// Only a file that keeps its source is copied, so that no encoder should ever be given an output.
     async fn copy(&mut self, fate: &Fate) {
-        let candidates: Vec<_> = self.files.iter().filter(|file| file.keeps_source).collect();
+        let candidates: Vec<_> = self.files.iter_mut().filter(|file| file.keeps_source).collect();
         let Some(from) = self.random.choice(candidates) else { return };
+        from.has_copies = true;
         let key = self.random.u64(..).to_string();
         let copy = || self.client.copy(&from.accepted, json!({})).idempotent(&key);
         let answer = fate.insist(&mut self.random, &["copy.", "intake."], copy).await;
         if !matches!(answer.status, 409 | 422) {
             let (accepted, original) = (answer.is(202), from.original.clone());
-            self.files.push(Upload {
-                accepted,
-                original,
-                keeps_source: false,
-                visibility: "private",
-                ..*from
-            });
+            let copy = Upload { accepted, original, keeps_source: false, visibility: "private", ..*from };
+            self.files.push(copy);
             self.jobs += 1;
         }
     }
@@ -169,8 +242,19 @@ impl Actor {
     async fn check(&self) -> u64 {
         let mut listed = self.client.list("{user}/files?limit=200").await;
         listed.retain(|file| file["space_id"].as_str().unwrap_or_default() == self.client.space_id);
-        assert_eq!(listed.len(), self.files.len(), "none lost and none doubled");
+        assert_eq!(listed.len(), self.files.len() + self.avatar.iter().len(), "none lost and none doubled");
         let mut bytes = 0;
+        for file in &self.doomed {
+            assert_eq!((self.key.state(file).await, self.key.fetch(file).await.status), ("gone", 404));
+        }
+        for file in &self.blocked {
+            let file = self.key.file(&file.accepted).await;
+            assert!(file["blocked"].is_object() && self.key.content(&file).await.status == 200);
+            bytes += file["charged_bytes"].as_u64().unwrap();
+        }
+        if let Some(avatar) = &self.avatar {
+            bytes += self.key.fetch(avatar).await.bytes.len() as u64;
+        }
         for upload in &self.files {
             let file = listed.iter().find(|file| file["id"] == upload.accepted["file_id"]).unwrap();
             assert_eq!(file["visibility"], upload.visibility);
@@ -209,7 +293,21 @@ async fn actors(world: &World, random: &mut Rng) -> Vec<Actor> {
             key.on(&owner).patch("{user}", json!({"plan": owner.user_id})).await.is(200);
             for client in [owner.clone(), key.new_space(&owner, json!({})).await] {
                 let (key, owner) = (key.clone(), owner.clone());
-                actors.push(Actor { key, owner, client, random: random.fork(), files: Vec::new(), jobs: 0 });
+                let [files, trashed, blocked] = [(); 3].map(|()| Vec::new());
+                let (random, doomed, avatar) = (random.fork(), Vec::new(), None);
+                actors.push(Actor {
+                    key,
+                    owner,
+                    client,
+                    random,
+                    files,
+                    trashed,
+                    blocked,
+                    doomed,
+                    avatar,
+                    may_add_spaces: true,
+                    jobs: 0,
+                });
             }
         }
     }
@@ -226,7 +324,14 @@ async fn random_traffic_and_kills_keep_every_promise() {
     let mut actors = actors(&world, &mut random).await;
     let jobs = |actors: &[Actor]| actors.iter().map(|actor| actor.jobs).sum::<usize>();
 
+    let (mut backup, mut restores) = (None, 0);
+
     for round in 0_u32.. {
+        // Two rounds of each thirty are lost from the database.
+        if round % 30 == 2 {
+            backup = Some(world.dump().await);
+        }
+        actors.iter_mut().for_each(|actor| actor.may_add_spaces = backup.is_none());
         let clients = actors.iter_mut().map(async |actor| {
             for _ in 0..STEPS_PER_ROUND {
                 actor.step(&fate).await;
@@ -237,7 +342,8 @@ async fn random_traffic_and_kills_keep_every_promise() {
         let workers = for_workers
             .iter_mut()
             .map(|random| fate.run(random, 3, &["compress.", "superseded."], world.work()));
-        let reaper = fate.run(for_reaper, 3, &["reaper.", "drain.", "sweep."], world.reap());
+        let reaper =
+            fate.run(for_reaper, 3, &["reaper.", "drain.", "sweep.", "expire.", "sync."], world.reap());
         let live_audit = async {
             if round.is_power_of_two() {
                 world.assert_audit_passes().await;
@@ -249,10 +355,23 @@ async fn random_traffic_and_kills_keep_every_promise() {
             reaper,
             live_audit
         );
+        if let Some(backup) = backup.take_if(|_| round % 30 == 3) {
+            // What the journal has yet to get would be lost, as it is in the last minute before a real failure.
+            world.reap().await;
+            world.restore(&backup, [Restore::Dump, Restore::Snapshot][restores % 2]).await;
+            restores += 1;
+            world.work().await;
+            world.reap().await;
+            let report = world.audit(true).await;
+            assert!(report.ok && report.repaired > 0, "{report:#?}");
+        }
         if jobs(&actors) >= target {
             break;
         }
         // Between rounds, when no worker is alive to have its lease cut short.
+        world
+            .execute("UPDATE files SET expires_at = now() WHERE state = 'live' AND expires_at > now()")
+            .await;
         world.outlast_lease().await;
     }
 
@@ -268,8 +387,8 @@ async fn random_traffic_and_kills_keep_every_promise() {
     let (kills, done) = (fate.kills.load(Relaxed), world.count("jobs WHERE state = 'done'").await);
     let (kept, encodes) = (world.count("jobs").await, world.encoded_inputs().len());
     println!(
-        "seed {seed}: {} jobs, {kills} kills, {encodes} encodes; {kept} not deleted, {done} of them done",
+        "seed {seed}: {} jobs, {kills} kills, {restores} restores, {encodes} encodes; {kept} not deleted, {done} of them done",
         jobs(&actors)
     );
-    assert!(kills as usize >= target / 50 && done > kept / 2);
+    assert!(kills as usize >= target / 50 && done > kept / 2 && restores > 0);
 }

@@ -155,7 +155,7 @@ async fn a_call_to_s3_that_is_never_answered_does_not_stop_an_upgrade() {
             ("AWS_ENDPOINT_URL_S3", format!("http://127.0.0.1:{}", s3.port)),
             ("S3_TIMEOUT_SEC", "3".into()),
         ];
-        s3.lose_answer_to("x-amz-copy-source", Loss::Silence);
+        s3.lose_answer_to("content-disposition", Loss::Silence);
 
         imgpress_admin::run(&world.settings.clone().with(impatient), Command::Migrate).await.unwrap();
 

@@ -112,7 +112,7 @@ async fn every_ending_is_told_once_and_signed() {
 
         let (event, mut job) = (receiver.next(), ann.job(&accepted).await);
         job["external_id"] = json!("ann");
-        job["file"] = json!({"filename": "photo.png", "folder": "a", "tags": ["b"], "classifier": null, "metadata": {}, "visibility": "public"});
+        job["file"] = json!({"external_id": null, "filename": "photo.png", "folder": "a", "tags": ["b"], "classifier": null, "metadata": {}, "visibility": "public"});
         assert_eq!(event.json(), json!({"type": kind, "timestamp": job["finished_at"], "data": job}));
         assert!(event.is_signed_with(&secret) && receiver.events.is_empty());
     }
@@ -379,6 +379,8 @@ async fn a_webhook_gets_only_the_events_that_it_asked_for() {
     for image in [photo(), damaged()] {
         world.finished(&ann, &image, &[]).await;
     }
+    world.key.trash(&ann.list("{user}/files").await[0]).await.is(204);
+    deliver(&world).await;
     world.key.on(&ann).delete("{user}").await.is(202);
     world.settle().await;
     deliver(&world).await;
@@ -412,9 +414,9 @@ async fn an_erasure_is_told_once_the_users_last_object_has_gone() {
             }
             _ => drop(world.finished(&ann, &photo(), &crate::EVERYTHING).await),
         }
-        s3.set(Mode::Down).await;
+        s3.set(Mode::NoDeletes).await;
         if leftover.contains("deleted before") || leftover.contains("orphan") {
-            ann.file_call("DELETE", &ann.list("{user}/files").await[0], "").await.is(204);
+            ann.purge(&ann.list("{user}/files").await[0]).await.is(204);
         }
         if leftover.contains("orphan") {
             world.execute("UPDATE orphans SET user_id = NULL").await;
@@ -423,7 +425,7 @@ async fn an_erasure_is_told_once_the_users_last_object_has_gone() {
 
         for _ in 0..2 {
             world.pass(3 * 3600).await;
-            world.reaper.run(tokio::time::Instant::now() + Duration::from_secs(600)).await.unwrap_err();
+            world.try_reap().await.unwrap_err();
         }
         assert_eq!([world.count("users").await, world.count("webhook_events").await], [0, 0], "{leftover}");
         s3.set(Mode::Up).await;
@@ -443,4 +445,37 @@ async fn an_erasure_is_told_once_the_users_last_object_has_gone() {
             json!(["user.erased", null, ann.user_id])
         );
     }
+}
+
+#[tokio::test]
+async fn each_change_of_a_files_state_is_told_once_with_its_cause() {
+    let world = World::new().await;
+    let (key, ann, (mut receiver, _)) =
+        (&world.key, world.user("ann").await, Receiver::of(&world.key, 204).await);
+    let events = ["file.deleted", "file.restored", "file.blocked"];
+    key.put("/project/webhook", json!({"url": receiver.url, "events": events})).await.is(200);
+    let mut assert_told = async |kind: &str, file: &Value, cause: Value| {
+        deliver(&world).await;
+        let event = receiver.next().json();
+        let told = json!([event["type"], event["data"]["file_id"], event["data"]["cause"]]);
+        assert_eq!(told, json!([kind, file["id"], cause]), "{event}");
+        assert!(receiver.events.is_empty());
+    };
+    let named = [("external_id", "cv"), ("replace", "true"), ("expires_in", "60")];
+    let first = key.on(&ann).store("a", b"1", &named).await.is(201);
+
+    ann.trash(&first).await.is(204);
+    assert_told("file.deleted", &first, json!("request")).await;
+    for _ in 0..2 {
+        key.restore(&first).await.is(200);
+    }
+    assert_told("file.restored", &first, Value::Null).await;
+    let second = key.on(&ann).store("a", b"2", &named).await.is(201);
+    assert_told("file.deleted", &first, json!("replacement")).await;
+    world.catch_up().await;
+    assert_told("file.deleted", &second, json!("expiry")).await;
+    for _ in 0..2 {
+        key.block(&second).await.is(200);
+    }
+    assert_told("file.blocked", &second, Value::Null).await;
 }

@@ -123,10 +123,10 @@ async fn waking_after_the_file_was_hidden_publishes_nothing() {
 }
 
 #[tokio::test]
-async fn waking_after_the_file_was_deleted_publishes_nothing() {
+async fn waking_after_the_file_was_purged_publishes_nothing() {
     for (pause, wakes_late) in pauses_and_delays() {
         let (world, ann, accepted, zombie) = paused(&pause, 0).await;
-        ann.file_call("DELETE", &accepted, "").await.is(204);
+        ann.purge(&accepted).await.is(204);
         assert_eq!((ann.storage_used().await, world.objects().await.len()), (0, 0));
         assert_eq!(world.count("jobs WHERE state = 'processing'").await, 1, "the worker keeps its slot");
         if wakes_late {
@@ -137,6 +137,40 @@ async fn waking_after_the_file_was_deleted_publishes_nothing() {
 
         assert_eq!(world.count("jobs").await, 0);
         assert_empty(&world).await;
+    }
+}
+
+#[tokio::test]
+async fn waking_after_the_file_was_trashed_or_blocked_publishes_nothing_and_it_can_come_back() {
+    for (pause, is_blocked) in pauses_and_delays() {
+        let (world, ann, accepted, zombie) = paused(&pause, 0).await;
+        let key = &world.key;
+        assert!(if is_blocked { key.block(&accepted) } else { ann.trash(&accepted) }.await.status < 300);
+        assert_eq!(world.objects().await.len(), 0);
+
+        zombie.resume().await;
+
+        assert_eq!(world.objects().await.len(), 0);
+        world.catch_up().await;
+        if is_blocked { key.unblock(&accepted) } else { key.restore(&accepted) }.await.is(200);
+        assert_whole(&world, &ann, &accepted).await;
+    }
+}
+
+#[tokio::test]
+async fn waking_after_the_file_has_left_and_come_back_loses_nothing() {
+    for (pause, is_blocked) in pauses_and_delays() {
+        let (world, ann, accepted, zombie) = paused(&pause, 0).await;
+        let key = &world.key;
+        let there_and_back = match is_blocked {
+            true => [key.block(&accepted), key.unblock(&accepted)],
+            false => [key.trash(&accepted), key.restore(&accepted)],
+        };
+        for call in there_and_back {
+            assert!(call.await.status < 300);
+        }
+        zombie.resume().await;
+        assert_whole(&world, &ann, &accepted).await;
     }
 }
 
@@ -158,7 +192,7 @@ async fn a_public_address_is_swept_until_nothing_is_left_to_copy_there() {
     let accepted = ann.upload(&photo(), &EVERYTHING).await.is(202);
     let zombie = freeze_at("compress.before_publish", world.work()).await.unwrap();
     s3.set(Mode::Down).await;
-    ann.file_call("DELETE", &accepted, "").await.is(204);
+    ann.purge(&accepted).await.is(204);
     s3.set(Mode::Up).await;
     // The private keys come up for deletion only much later, as if that had been failing.
     world

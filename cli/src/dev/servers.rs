@@ -146,7 +146,7 @@ pub async fn wait_until_writable(settings: &Settings) -> Result<()> {
     let bucket = Bucket::new(&settings.clone().with([("S3_TIMEOUT_SEC", 1)]))?;
     // Under none of the service's prefixes, so that the audit never sees one.
     let probe = || ObjectKey(format!("probe/{}", uuid::Uuid::new_v4()));
-    let write_twice = async {
+    let write_twice = async |bucket: &Bucket| {
         let mut written = Vec::new();
         while written.len() < 2 {
             let key = probe();
@@ -158,7 +158,13 @@ pub async fn wait_until_writable(settings: &Settings) -> Result<()> {
         }
         bucket.destroy(written).await.ok();
     };
-    timeout(TIME_TO_START, write_twice).await.context("weed takes no writes; see weed.log in the data folder")
+    let write_to_both = async {
+        write_twice(&bucket).await;
+        write_twice(&bucket.only_short_term()).await;
+    };
+    timeout(TIME_TO_START, write_to_both)
+        .await
+        .context("weed takes no writes; see weed.log in the data folder")
 }
 
 /// Upgrading an earlier release's folder writes to the bucket. Any other start need not wait for that.

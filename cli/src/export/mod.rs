@@ -50,7 +50,7 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     let folder = folder.with_context(|| format!("cannot create {}", args.folder.display()))?;
     folder.try_lock().context("another export is writing to that folder")?;
     let manifest_path = args.folder.join("manifest.csv");
-    let mut manifest = Writer::create(&manifest_path, row::HEADER)?;
+    let mut manifest = Writer::create(&manifest_path, &row::HEADER)?;
 
     let saver = Saver { api: &api, downloader: Downloader::new()?, folder: &args.folder };
     // A file or a user that is deleted meanwhile gives `None`.
@@ -67,7 +67,7 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     while let Some(outcome) = outcomes.try_next().await.context(stopped)? {
         match outcome {
             Some((_, user, Ok(file))) => {
-                manifest.write(row::cells(&file, &user).each_ref().map(String::as_str))?;
+                manifest.write(&row::cells(&file, &user).each_ref().map(String::as_str), &[])?;
                 bytes += file.size + file.variants.values().map(|variant| variant.size).sum::<u64>();
                 bar.inc(1);
                 bar.set_message(DecimalBytes(bytes).to_string());

@@ -26,7 +26,7 @@ pub fn main_path(file: &StoredFile) -> String {
 
 /// A path is made of ids, and of suffixes that are left out unless they are short and plain. So no stored name can lead
 /// out of the folder, or be one that a file system refuses.
-fn path(file: &StoredFile, suffixes: &[&str]) -> String {
+pub fn path(file: &StoredFile, suffixes: &[&str]) -> String {
     let is_plain = |suffix: &&&str| {
         (1..=32).contains(&suffix.len())
             && suffix.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte))

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::objects;
 use crate::transfer::resources::StoredFile;
 
-pub const HEADER: [&str; 16] = [
+pub const HEADER: [&str; 19] = [
     "source",
     "user",
     "filename",
@@ -23,9 +23,12 @@ pub const HEADER: [&str; 16] = [
     "space",
     "url",
     "created_at",
+    "external_id",
+    "kept_source",
+    "capture_time",
 ];
 
-pub fn cells(file: &StoredFile, external_id: &str) -> [String; 16] {
+pub fn cells(file: &StoredFile, user: &str) -> [String; 19] {
     // A file whose job failed is an original that cannot be compressed, so it comes back as it is. It may hold a
     // GPS position, so it comes back private.
     let is_picture = file.status == Some(JobStatus::Done);
@@ -34,7 +37,7 @@ pub fn cells(file: &StoredFile, external_id: &str) -> [String; 16] {
     let only_if = |condition: bool, text: &str| if condition { text.to_owned() } else { String::new() };
     [
         objects::main_path(file),
-        external_id.to_owned(),
+        user.to_owned(),
         file.filename.clone(),
         file.folder.clone().unwrap_or_default(),
         tags_cell(&file.tags),
@@ -51,6 +54,9 @@ pub fn cells(file: &StoredFile, external_id: &str) -> [String; 16] {
         // A private URL's query would open the file for whoever saw the manifest.
         file.url.as_deref().and_then(|url| url.split('?').next()).unwrap_or_default().to_owned(),
         file.created_at.clone(),
+        file.external_id.clone().unwrap_or_default(),
+        file.kept_source().map(|source| objects::path(file, &["source", &source.format])).unwrap_or_default(),
+        file.taken_at.clone().unwrap_or_default(),
     ]
 }
 

@@ -2,29 +2,33 @@
 
 use std::{cell::RefCell, collections::BTreeMap};
 
+use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
 use imgpress_model::{
     id::{FileId, UserId},
     job::JobStatus,
     preset::PresetName,
+    secret::sha256,
 };
+use reqwest::Method;
 use serde::de::IgnoredAny;
+use serde_json::json;
 use tokio::sync::{Semaphore, SetOnce};
 
 use super::{
-    doubts,
-    journal::{Event, Intent, Journal, RowId},
-    locks::StripedLocks,
+    journal::{Event, Journal, RowId},
+    quota_turns::QuotaTurns,
     request::Request,
-    source::Sources,
+    source::{Source, Sources},
     users::Users,
-    watcher::{Ending, Watcher},
+    watcher::Watcher,
 };
 use crate::transfer::{
     api::{Api, Owner},
     failure::Failure,
+    flags::Fields,
     local_file::{self, LocalFile},
     resources::{EndedJob, StoredFile},
-    send::{self, MAX_KEYS_PER_FILE, Upload},
+    send::Upload,
 };
 
 /// For each transfer, this many jobs may be waiting, so that the workers always have one. More would only hold more of
@@ -35,7 +39,7 @@ pub enum Outcome {
     Done(Box<StoredFile>),
     /// A dry run has found nothing wrong.
     Ready,
-    /// It has a file only if that could not be deleted.
+    /// It has a file if that could not be deleted, or only lacks its external id or its kept source.
     Failed(Failure, Option<FileId>),
 }
 
@@ -53,10 +57,7 @@ pub struct Importer<'a> {
     users: Users,
     transfers: Semaphore,
     unfinished_rows: Semaphore,
-    /// By user. A row holds it from when it is sent until its job has ended.
-    quota_locks: StripedLocks,
-    /// By what tells one row's file from another's in a listing.
-    intent_locks: StripedLocks,
+    quota_turns: QuotaTurns,
     is_known_preset: RefCell<BTreeMap<PresetName, bool>>,
     fatal_failure: SetOnce<Failure>,
 }
@@ -77,8 +78,7 @@ impl<'a> Importer<'a> {
             users: Users::default(),
             transfers: Semaphore::new(parallel),
             unfinished_rows: Semaphore::new(JOBS_PER_TRANSFER * parallel),
-            quota_locks: StripedLocks::new(),
-            intent_locks: StripedLocks::new(),
+            quota_turns: QuotaTurns::default(),
             is_known_preset: RefCell::default(),
             fatal_failure: SetOnce::new(),
         }
@@ -91,7 +91,7 @@ impl<'a> Importer<'a> {
 
     pub async fn import(&self, request: &Request, is_dry_run: bool) -> Outcome {
         let outcome = match self.journal.stored(request.id) {
-            Some(file) => self.resume(request.id, file, is_dry_run).await,
+            Some(file) => self.conclude(request, self.watcher.wait_for(file).await, is_dry_run).await,
             None if is_dry_run => self.check(request).await,
             None => self.store(request).await,
         };
@@ -104,13 +104,6 @@ impl<'a> Importer<'a> {
         }
     }
 
-    async fn resume(&self, row: RowId, file: FileId, is_dry_run: bool) -> Result<Outcome, Failure> {
-        match self.watcher.wait_for(file).await {
-            Ending::Finished(file) => self.conclude(row, file, is_dry_run).await,
-            Ending::Deleted | Ending::NeverSeen => Err(deleted_since()),
-        }
-    }
-
     async fn check(&self, request: &Request) -> Result<Outcome, Failure> {
         let _transfer = self.transfers.acquire().await;
         if let Some(preset) = &request.project_preset
@@ -119,6 +112,9 @@ impl<'a> Importer<'a> {
             return Err(preset.unknown("preset").into());
         }
         local_file::check(&self.sources.fetch_start(&request.source).await?, request.compress)?;
+        if let Some(source) = &request.kept_source {
+            local_file::check(&self.sources.fetch_start(source).await?, true)?;
+        }
         Ok(Outcome::Ready)
     }
 
@@ -134,126 +130,128 @@ impl<'a> Importer<'a> {
     async fn store(&self, request: &Request) -> Result<Outcome, Failure> {
         let _unfinished = self.unfinished_rows.acquire().await;
         // The run that discarded a file may have ended before it could delete it.
-        if let Some(file) = self.journal.discards(request.id).last_file
-            && let Ending::Finished(file) = self.watcher.wait_for(file).await
-            && let undeletable @ Outcome::Failed(_, Some(_)) = self.conclude(request.id, file, false).await?
+        if let Some(file) = self.journal.discarded(request.id)
+            && let Some(file) = self.watcher.wait_for(file).await
+            && let undeletable @ Outcome::Failed(_, Some(_)) = self.discard(request.id, &file, false).await?
         {
             return Ok(undeletable);
         }
-        for _ in 0..MAX_KEYS_PER_FILE {
-            match self.store_under_next_key(request).await? {
-                Ending::Finished(file) => return self.conclude(request.id, file, false).await,
-                Ending::Deleted => return Err(deleted_since()),
-                Ending::NeverSeen => {
-                    self.journal.record(Event::Discarded { row: request.id, file: None }).await?
-                }
-            }
-        }
-        Err(send::out_of_keys())
+        let file = self.send_and_wait(request).await?;
+        self.conclude(request, file, false).await
     }
 
-    /// The file is never seen if the key had been used for one that was deleted.
-    async fn store_under_next_key(&self, request: &Request) -> Result<Ending, Failure> {
+    async fn send_and_wait(&self, request: &Request) -> Result<Option<StoredFile>, Failure> {
         let transfer = self.transfers.acquire().await;
         let file = self.sources.fetch(&request.source).await?;
         let file = LocalFile::new(file, request.filename.clone(), request.compress).await?;
-        let user = self.users.id(self.api, &request.external_id).await?;
+        let user = self.users.id(self.api, &request.user).await?;
+        let mut fields = request.fields.clone();
+        fields.entry("external_id").or_insert_with(|| self.external_id("import", request.id, &file));
 
-        // A file is charged at its original size until its job ends. So one that does not fit may fit once the user's
-        // other rows have been compressed, and is then sent again by itself.
-        let quota_lock = self.quota_locks.of(user);
-        let shared = quota_lock.read().await;
+        let turns = self.quota_turns.of(user);
+        let shared = turns.read().await;
         let _exclusive;
-        let stored = match self.send(request, user, &file).await {
+        let id = match self.send(user, &file, &fields, request.compress).await {
             Err(failure) if failure.code == "quota_exceeded" => {
                 drop(shared);
-                _exclusive = quota_lock.write().await;
-                self.send(request, user, &file).await?
+                _exclusive = turns.write().await;
+                self.send(user, &file, &fields, request.compress).await?
             }
             stored => stored?,
         };
+        self.journal.record(Event::Stored { row: request.id, file: id }).await?;
         drop((transfer, file));
-        let Some(id) = stored else { return Ok(Ending::NeverSeen) };
         Ok(self.watcher.wait_for(id).await)
+    }
+
+    /// The bytes count, since two folders' manifests may hold the same row.
+    fn external_id(&self, prefix: &str, row: RowId, file: &LocalFile) -> String {
+        let hash = sha256(json!([self.journal.seed(), row, file.sha256.as_ref()]).to_string());
+        format!("{prefix}:{}", BASE64_URL_SAFE_NO_PAD.encode(&hash[..18]))
     }
 
     async fn send(
         &self,
-        request: &Request,
         user: UserId,
         file: &LocalFile,
-    ) -> Result<Option<FileId>, Failure> {
-        let Request { id: row, ref fields, compress, .. } = *request;
-        let _only_one_of_its_kind = self.intent_locks.of((user, &file.name, file.size)).write().await;
-        // An identical row may have been sent while this one waited.
-        if let Some(file) = self.journal.stored(row) {
-            return Ok(Some(file));
-        }
-        let (filename, after) = (file.name.clone(), self.api.time_before_now());
-        let intent =
-            Intent { row, user, filename, size: file.size, compress, labels: request.labels.clone(), after };
-        self.journal.record(Event::Intent(intent.clone())).await?;
-
-        let upload = Upload { api: self.api, owner: Owner::Id(user), file, fields, compress, progress: None };
-        // With the row in the key, two sources that hold the same picture become two files.
-        let fingerprint = format!("{}.{}", row.0, send::fingerprint(file, fields));
-        let stored = upload.send(&fingerprint, self.journal.discards(row).count).await;
-        match &stored {
-            Ok(Some(stored)) => self.journal.record(Event::Stored { row, file: stored.file_id }).await?,
-            // The service looks for a request's key before it refuses its file, so no earlier try has stored it either.
-            Err(failure) if is_refusal_of_file(failure) => {
-                self.journal.record(Event::Refused { row }).await?
-            }
-            // The request may have stored the file all the same, and the lock must not be released before that is known.
-            Err(failure) if !is_fatal(failure) => {
-                let settled = doubts::settle_one(self.api, self.journal, &intent).await;
-                if let Some(file) =
-                    settled.map_err(|failure| Failure { affects_all_files: true, ..failure })?
-                {
-                    return Ok(Some(file));
-                }
-            }
-            _ => {}
-        }
-        Ok(stored?.map(|stored| stored.file_id))
+        fields: &Fields,
+        compress: bool,
+    ) -> Result<FileId, Failure> {
+        Upload { api: self.api, owner: Owner::Id(user), file, fields, compress, progress: None }
+            .send_named()
+            .await
     }
 
-    /// Deletes a file whose job has failed. Its row then costs nothing, and the next run tries it again.
     async fn conclude(
         &self,
-        row: RowId,
-        file: Box<StoredFile>,
+        request: &Request,
+        file: Option<StoredFile>,
         is_dry_run: bool,
     ) -> Result<Outcome, Failure> {
-        let Some(job) = file.job_id.filter(|_| file.status == Some(JobStatus::Failed)) else {
-            return Ok(Outcome::Done(file));
+        // Its owner may have deleted it, so it must not come back.
+        let file = file.ok_or_else(|| {
+            Failure::new("deleted", "It was imported, and has since been deleted or blocked.")
+        })?;
+        if file.status == Some(JobStatus::Failed) {
+            return self.discard(request.id, &file, is_dry_run).await;
+        }
+        if !is_dry_run && let Err(failure) = self.complete(request, &file).await {
+            return Ok(Outcome::Failed(failure, Some(file.id)));
+        }
+        Ok(Outcome::Done(Box::new(file)))
+    }
+
+    /// Gives the file whatever its row has and it lacks.
+    async fn complete(&self, request: &Request, file: &StoredFile) -> Result<(), Failure> {
+        if let Some(name) = request.fields.get("external_id").filter(|_| file.external_id.is_none()) {
+            let url = self.api.project_url(&["files", &file.id.to_string()]);
+            self.api.call::<IgnoredAny>(Method::PATCH, url, &json!({"external_id": name})).await?;
+        }
+        match request.kept_source.as_ref().filter(|_| file.kept_source().is_none()) {
+            Some(source) => self.attach(request, source, file).await,
+            None => Ok(()),
+        }
+    }
+
+    async fn attach(&self, request: &Request, source: &Source, picture: &StoredFile) -> Result<(), Failure> {
+        let _transfer = self.transfers.acquire().await;
+        let file = LocalFile::new(self.sources.fetch(source).await?, request.filename.clone(), true).await?;
+        // It is a draft, so that it goes by itself if the run ends here and is never repeated.
+        let name = self.external_id("import-source", request.id, &file);
+        let fields = Fields::from([("external_id", name), ("expires_in", "86400".to_owned())]);
+        let plain = self.send(picture.user_id, &file, &fields, false).await?;
+        let url = self.api.project_url(&["files", &picture.id.to_string(), "source"]);
+        let Err(failure) = self.api.call::<IgnoredAny>(Method::PUT, url, &json!({"file_id": plain})).await
+        else {
+            return Ok(());
         };
-        let job = self.api.find::<EndedJob>(self.api.project_url(&["jobs", &job.to_string()])).await?;
+        self.purge(plain).await.ok();
+        // A try whose answer was lost, or an identical row, may have attached it.
+        let has_source = self.watcher.wait_for(picture.id).await.is_some_and(|it| it.kept_source().is_some());
+        if has_source { Ok(()) } else { Err(failure) }
+    }
+
+    /// Purges a file whose job has failed. Its row then costs nothing, and the next run tries it again.
+    async fn discard(&self, row: RowId, file: &StoredFile, is_dry_run: bool) -> Result<Outcome, Failure> {
+        let job = file.job_id.map(|job| job.to_string()).unwrap_or_default();
+        let job = self.api.find::<EndedJob>(self.api.project_url(&["jobs", &job])).await?;
         let failure =
             Failure::new("job_failed", job.and_then(|job| job.error).unwrap_or("Its job failed.".into()));
         if !is_dry_run {
-            self.journal.record(Event::Discarded { row, file: Some(file.id) }).await?;
-            match self.api.delete(self.api.project_url(&["files", &file.id.to_string()])).await {
-                Err(refusal) if refusal.code == "forbidden" => {
-                    self.journal.record(Event::Stored { row, file: file.id }).await?;
-                }
-                deleted => return deleted.map(|()| failure.into()),
+            self.journal.record(Event::Discarded { row, file: file.id }).await?;
+            match self.purge(file.id).await {
+                Err(refusal) if refusal.code == "forbidden" => {}
+                purged => return purged.map(|()| failure.into()),
             }
         }
         Ok(Outcome::Failed(failure, Some(file.id)))
     }
-}
 
-/// Its owner may have deleted it, so it must not come back.
-fn deleted_since() -> Failure {
-    Failure::new("deleted", "It was imported, and has since been deleted.")
-}
-
-fn is_refusal_of_file(failure: &Failure) -> bool {
-    matches!(
-        failure.code.as_str(),
-        "invalid_request" | "quota_exceeded" | "file_too_large" | "unsupported_media_type"
-    )
+    async fn purge(&self, file: FileId) -> Result<(), Failure> {
+        let mut url = self.api.project_url(&["files", &file.to_string()]);
+        url.set_query(Some("purge=true"));
+        self.api.delete(url).await
+    }
 }
 
 /// `upload` has one owner, so it also stops if that user is missing or has used up an allowance. An import goes on.

@@ -1,14 +1,15 @@
 //! `imgpress import`: brings in the files that a manifest lists, and writes a map from each source to its new file.
 
-mod doubts;
+mod checks;
 mod estimate;
 mod importer;
 mod journal;
-mod locks;
+mod quota_turns;
 mod report;
 mod request;
 mod s3;
 mod source;
+mod upgrade;
 mod users;
 mod watcher;
 
@@ -20,18 +21,24 @@ use std::{
 
 use anyhow::{Context, Result, ensure};
 use futures_util::{StreamExt, TryStreamExt, stream};
-use imgpress_model::job::Priority;
+use imgpress_model::{job::Priority, secret::sha256};
+use serde_json::json;
 
 use self::{
-    importer::Importer, journal::Journal, report::Report, request::Request, source::Sources, watcher::Watcher,
+    importer::Importer,
+    journal::{Event, Journal},
+    report::Report,
+    request::Request,
+    source::Sources,
+    upgrade::Upgrade,
+    watcher::Watcher,
 };
 use crate::{
     manifest::{Manifest, Row},
     transfer::{
         api::Api,
-        flags::{FieldFlags, ServiceFlags},
+        flags::{FieldFlags, Fields, ServiceFlags},
         progress,
-        terminal::replace_control_characters,
     },
 };
 
@@ -71,14 +78,23 @@ pub async fn run(args: Args) -> Result<ExitCode> {
 
     let bar = progress::new_bar(rows, "{spinner} {wide_bar} {human_pos}/{human_len} rows{msg}{prefix}");
     let api = Api::new(&args.service, bar.clone())?;
-    let journal = Journal::open(&args.out.with_added_extension("journal"))?;
-    doubts::check_project(&api, &journal, args.service.token()).await?;
-    let request = |row: &Row| Request::new(row, &flags, &manifest_folder, &map_folder);
-    doubts::settle(&api, &journal).await?;
-    let row_ids = Manifest::open(&args.manifest)?.filter_map(|row| Some(request(&row.ok()?).ok()?.id));
-    doubts::check_manifest(&journal, row_ids)?;
-
     let (watcher, sources) = (Watcher::new(&api), Sources::new(&map_folder)?);
+    let request = |row: &Row| Request::new(row, &flags, &manifest_folder, &map_folder);
+    let requests = || anyhow::Ok(Manifest::open(&args.manifest)?.filter_map(|row| request(&row.ok()?).ok()));
+
+    let (path, credential) = (args.out.with_added_extension("journal"), args.service.token());
+    let journal = if upgrade::is_due(&path) {
+        Upgrade { api: &api, sources: &sources, credential, seed: seed(&flags) }.run(&path, requests()?).await
+    } else {
+        Journal::open(&path)
+    };
+    let journal = journal.with_context(|| format!("cannot use the journal {}", path.display()))?;
+    checks::check_project(&api, &journal, credential).await?;
+    checks::check_manifest(&journal, requests()?.map(|request| request.id))?;
+    if journal.seed().is_none() && !args.dry_run {
+        journal.record(Event::Started { seed: seed(&flags) }).await?;
+    }
+
     let importer = Importer::new(&api, &journal, &watcher, &sources, args.service.parallel.into());
     let import = async |row: Row| {
         let outcome = match request(&row) {
@@ -87,7 +103,7 @@ pub async fn run(args: Args) -> Result<ExitCode> {
         };
         Ok((row, outcome))
     };
-    let mut report = Report::new(&args.out, bar)?;
+    let mut report = Report::new(&args.out, &Manifest::open(&args.manifest)?, bar)?;
     let import_all = async {
         let mut outcomes =
             pin!(stream::iter(Manifest::open(&args.manifest)?).map_ok(import).try_buffered(ROWS_AHEAD));
@@ -106,16 +122,16 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     Ok(if report.finish()? { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
+/// An import whose journal is lost finds its files if it has the same flags. With others, it is another import.
+fn seed(flags: &Fields) -> String {
+    hex::encode(sha256(
+        json!(Vec::from_iter(flags.iter().filter(|(name, _)| **name != "priority"))).to_string(),
+    ))
+}
+
 /// This reads the whole manifest, so that one which is ambiguous is refused before anything is stored.
 fn count_rows(path: &Path) -> Result<u64> {
-    let mut manifest = Manifest::open(path)?;
-    if !manifest.ignored_columns.is_empty() {
-        eprintln!(
-            "These columns are ignored: {}.",
-            replace_control_characters(&manifest.ignored_columns.join(", "))
-        );
-    }
-    manifest.try_fold(0, |count, row| {
+    Manifest::open(path)?.try_fold(0, |count, row| {
         ensure!(
             count < MAX_ROWS,
             "it has more than {MAX_ROWS} rows; split it, and give each part its own --out"

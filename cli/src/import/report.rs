@@ -9,12 +9,24 @@ use anyhow::Result;
 use indicatif::{HumanDuration, ProgressBar};
 
 use super::{estimate::Estimator, importer::Outcome};
-use crate::manifest::{Row, Writer};
+use crate::manifest::{Manifest, Row, Writer, normalize};
 
-const HEADER: [&str; 7] = ["source", "user", "status", "file_id", "url", "render_url", "error"];
+const HEADER: [&str; 11] = [
+    "source",
+    "user",
+    "status",
+    "file_id",
+    "url",
+    "render_url",
+    "error",
+    "line",
+    "width",
+    "height",
+    "placeholder",
+];
 
 pub struct Report {
-    map: Writer<7>,
+    map: Writer,
     path: PathBuf,
     bar: ProgressBar,
     estimator: Estimator,
@@ -23,18 +35,25 @@ pub struct Report {
 }
 
 impl Report {
-    pub fn new(path: &Path, bar: ProgressBar) -> Result<Self> {
-        let (map, path) = (Writer::create(path, HEADER)?, path.to_owned());
+    pub fn new(path: &Path, manifest: &Manifest, bar: ProgressBar) -> Result<Self> {
+        let is_taken = |title| HEADER.iter().any(|own| normalize(own) == normalize(title));
+        let passed = manifest.passed_columns().map(|title| match is_taken(title) {
+            true => format!("manifest_{title}"),
+            false => title.to_owned(),
+        });
+        let passed = Vec::from_iter(passed);
+        let header = Vec::from_iter(HEADER.into_iter().chain(passed.iter().map(String::as_str)));
+        let (map, path) = (Writer::create(path, &header)?, path.to_owned());
         let estimator = Estimator::new(bar.length().unwrap_or(0), Instant::now());
         Ok(Self { map, path, bar, estimator, ready: 0, failed: 0 })
     }
 
     pub fn record(&mut self, row: &Row, outcome: Outcome) -> Result<()> {
-        let (status, id, urls, error) = match outcome {
-            Outcome::Done(file) => ("done", Some(file.id), [file.url, file.render_url], None),
+        let (status, id, file, error) = match outcome {
+            Outcome::Done(file) => ("done", Some(file.id), Some(file), None),
             Outcome::Ready => {
                 self.ready += 1;
-                ("ready", None, [None, None], None)
+                ("ready", None, None, None)
             }
             Outcome::Failed(failure, id) => {
                 self.failed += 1;
@@ -42,13 +61,21 @@ impl Report {
                 // The source is not printed, since a URL can hold a secret.
                 let error = format!("Line {}: {failure}", row.line);
                 self.bar.suspend(|| eprintln!("{error}"));
-                ("failed", id, [None, None], Some(error))
+                ("failed", id, None, Some(error))
             }
         };
-        let [url, render_url] = urls;
-        let [id, url, render_url, error] =
-            [id.map(|id| id.to_string()), url, render_url, error].map(Option::unwrap_or_default);
-        self.map.write([row.cell("source"), row.cell("user"), status, &id, &url, &render_url, &error])?;
+        let number = |pixels: Option<u32>| pixels.map(|pixels| pixels.to_string());
+        let [url, render_url, width, height, placeholder] = file
+            .map(|file| {
+                [file.url, file.render_url, number(file.width), number(file.height), file.placeholder]
+            })
+            .unwrap_or_default()
+            .map(Option::unwrap_or_default);
+        let [id, error] = [id.map(|id| id.to_string()), error].map(Option::unwrap_or_default);
+        let (source, user, line) = (row.cell("source"), row.cell("user"), row.line.to_string());
+        let own =
+            [source, user, status, &id, &url, &render_url, &error, &line, &width, &height, &placeholder];
+        self.map.write(&own, &row.passed)?;
 
         self.bar.inc(1);
         let (count, total) = (self.bar.position(), self.bar.length().unwrap_or(0));

@@ -24,8 +24,8 @@ pub enum Source {
 }
 
 impl Source {
-    pub fn parse(text: &str, manifest_folder: &Path) -> Result<Self, Invalid> {
-        let invalid = |problem| Invalid::new("source", problem);
+    pub fn parse(column: &str, text: &str, manifest_folder: &Path) -> Result<Self, Invalid> {
+        let invalid = |problem| Invalid::new(column, problem);
         let Some((scheme, rest)) = text.split_once("://") else {
             // Windows puts backslashes between folders, and macOS may write an accent apart from its letter.
             let slashed = text.replace('\\', "/");

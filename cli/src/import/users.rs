@@ -25,9 +25,8 @@ impl Users {
         if let Some(id) = self.ids.borrow().get(external_id) {
             return Ok(*id);
         }
-        let put =
-            || api.request(Method::PUT, api.user_url(Owner::ExternalId(external_id), &[])).json(&json!({}));
-        let user: User = api.with_retries(async || api.fetch_json(put()).await).await?;
+        let user: User =
+            api.call(Method::PUT, api.user_url(Owner::ExternalId(external_id), &[]), &json!({})).await?;
         let id = user.id_if_named(external_id)?;
         let mut ids = self.ids.borrow_mut();
         if ids.len() >= MAX_REMEMBERED {

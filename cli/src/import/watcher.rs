@@ -13,24 +13,11 @@ pub const IDS_PER_REQUEST: usize = MAX_PAGE_SIZE as usize;
 const SHORTEST_PAUSE: Duration = Duration::from_millis(25);
 const LONGEST_PAUSE: Duration = Duration::from_secs(2);
 
-#[derive(Clone)]
-pub enum Ending {
-    /// Its job, if it has one, has ended.
-    Finished(Box<StoredFile>),
-    /// It was deleted while it was being watched.
-    Deleted,
-    NeverSeen,
-}
-
-#[derive(Default)]
-struct Watch {
-    waiters: Vec<oneshot::Sender<Ending>>,
-    has_seen_file: bool,
-}
+type Waiter = oneshot::Sender<Option<StoredFile>>;
 
 pub struct Watcher<'a> {
     api: &'a Api,
-    watches: RefCell<BTreeMap<FileId, Watch>>,
+    watches: RefCell<BTreeMap<FileId, Vec<Waiter>>>,
 }
 
 impl<'a> Watcher<'a> {
@@ -38,10 +25,10 @@ impl<'a> Watcher<'a> {
         Self { api, watches: RefCell::default() }
     }
 
-    /// [`Self::run`] must be running.
-    pub async fn wait_for(&self, file: FileId) -> Ending {
+    /// The file once its job, if it has one, has ended. `None` if it is deleted or blocked. [`Self::run`] must be running.
+    pub async fn wait_for(&self, file: FileId) -> Option<StoredFile> {
         let (sender, receiver) = oneshot::channel();
-        self.watches.borrow_mut().entry(file).or_default().waiters.push(sender);
+        self.watches.borrow_mut().entry(file).or_default().push(sender);
         receiver.await.expect("a waiter is removed only to be answered")
     }
 
@@ -68,18 +55,12 @@ impl<'a> Watcher<'a> {
     fn answer(&self, ids: &[FileId], mut files: BTreeMap<FileId, StoredFile>) -> usize {
         let (mut watches, mut answered) = (self.watches.borrow_mut(), 0);
         for id in ids {
-            let watch = watches.entry(*id).or_default();
-            let ending = match files.remove(id) {
-                Some(file) if file.is_unfinished() => {
-                    watch.has_seen_file = true;
-                    continue;
-                }
-                Some(file) => Ending::Finished(Box::new(file)),
-                None if watch.has_seen_file => Ending::Deleted,
-                None => Ending::NeverSeen,
-            };
-            for waiter in watches.remove(id).unwrap_or_default().waiters {
-                waiter.send(ending.clone()).ok();
+            let file = files.remove(id);
+            if file.as_ref().is_some_and(StoredFile::is_unfinished) {
+                continue;
+            }
+            for waiter in watches.remove(id).unwrap_or_default() {
+                waiter.send(file.clone()).ok();
             }
             answered += 1;
         }
@@ -87,7 +68,7 @@ impl<'a> Watcher<'a> {
     }
 }
 
-/// Those of the files that exist.
+/// Those of the files that are live.
 pub async fn look_up(api: &Api, ids: &[FileId]) -> Result<BTreeMap<FileId, StoredFile>, Failure> {
     let mut url = api.project_url(&["files"]);
     // The commas are not percent-encoded, which keeps the URL well within CloudFront's 8,192 bytes.

@@ -30,6 +30,17 @@ pub fn escape(text: &str) -> String {
     if is_padded(&cell) { format!("'{cell}'") } else { cell }
 }
 
+/// For text that is to stay as it is, unless a spreadsheet would run it. A signed number is no formula.
+pub fn defuse(text: &str) -> String {
+    let is_number =
+        |part: &str| part[1..].bytes().all(|byte| byte.is_ascii_digit() || b".,;".contains(&byte));
+    let is_formula =
+        |part: &str| part.starts_with(FORMULA_STARTS) && !(part.starts_with(['+', '-']) && is_number(part));
+    text.split_inclusive(OTHER_SEPARATORS)
+        .flat_map(|part| [if is_formula(part) { "'" } else { "" }, part])
+        .collect()
+}
+
 pub fn unescape(cell: &str) -> String {
     let cell = cell.trim();
     let between = |start, end| cell.strip_prefix(start)?.strip_suffix(end);
@@ -58,5 +69,9 @@ mod tests {
             assert!(!cell.split([';', '\t']).any(|part| part.starts_with(['=', '-'])), "{cell:?}");
         }
         assert_eq!(["'tis ", "007", "=\"007\"", &escape("1.0")].map(unescape), ["'tis", "007", "007", "1.0"]);
+        assert_eq!(
+            ["-1.5", "7.0", "'=1", "-1+A1", "a;@b"].map(defuse),
+            ["-1.5", "7.0", "'=1", "'-1+A1", "a;'@b"]
+        );
     }
 }

@@ -6,6 +6,6 @@ mod rows;
 mod writer;
 
 pub use self::{
-    rows::{Manifest, Row},
+    rows::{Manifest, Row, normalize},
     writer::Writer,
 };

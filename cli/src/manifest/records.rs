@@ -14,7 +14,7 @@ const MAX_RECORD_BYTES: usize = 1 << 20;
 
 pub struct Record {
     pub line: u64,
-    /// They stay bytes, so that one that is not UTF-8 matters only if it is used.
+    /// They stay bytes, since a title above the header need not be UTF-8.
     pub cells: Vec<Vec<u8>>,
 }
 

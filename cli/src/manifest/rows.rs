@@ -12,7 +12,7 @@ use super::{
     records::{Record, Records},
 };
 
-const COLUMNS: [&str; 12] = [
+const COLUMNS: [&str; 15] = [
     "source",
     "user",
     "filename",
@@ -25,16 +25,23 @@ const COLUMNS: [&str; 12] = [
     "visibility",
     "compress",
     "keep_copyright",
+    "external_id",
+    "kept_source",
+    "capture_time",
 ];
 const DELIMITERS: &[u8] = b",;\t|";
 const MAX_ROWS_ABOVE_HEADER: usize = 100;
 const SAMPLE_ROWS: usize = 20;
 
-#[derive(Debug, PartialEq)]
+#[derive(Debug, Default)]
 pub struct Row {
     pub line: u64,
     /// The cells of the known columns that are not empty.
     pub cells: BTreeMap<&'static str, String>,
+    /// The other cells that are not empty, with their columns' normalized names, in order.
+    pub extra: Vec<(String, String)>,
+    /// The cells of [`Manifest::passed_columns`], as they were typed.
+    pub passed: Vec<String>,
     /// Why the cells cannot be trusted.
     pub fault: Option<String>,
 }
@@ -51,9 +58,20 @@ pub struct Manifest {
     sample: VecDeque<Record>,
     /// The cells that a row may have. It is more than the columns if every row ends with a delimiter.
     width: usize,
-    /// `None` for a column that is not one of ours.
-    columns: Vec<Option<&'static str>>,
-    pub ignored_columns: Vec<String>,
+    columns: Vec<Column>,
+}
+
+struct Column {
+    /// As it was typed. A column without one is ignored.
+    title: String,
+    /// `None` if it is not one of ours.
+    name: Option<&'static str>,
+}
+
+impl Column {
+    fn is_passed(&self) -> bool {
+        !self.title.is_empty() && !matches!(self.name, Some("source" | "user"))
+    }
 }
 
 impl Manifest {
@@ -71,18 +89,16 @@ impl Manifest {
             "none of its first lines is a header with the columns `source` and `user`; it must be a CSV file, in UTF-8",
         )?;
 
-        let (mut columns, mut ignored_columns) = (Vec::new(), Vec::new());
+        let mut columns = Vec::<Column>::new();
         for cell in &header.cells {
-            match column_named(cell) {
-                Some(column) if columns.contains(&Some(column)) => {
-                    bail!("line {} has the column `{column}` twice; remove or rename one", header.line)
-                }
-                None if !cell.trim_ascii().is_empty() => {
-                    ignored_columns.push(String::from_utf8_lossy(cell).trim().to_owned())
-                }
-                _ => {}
+            let column =
+                Column { title: decode(cell, header.line)?.trim().to_owned(), name: column_named(cell) };
+            if let Some(name) =
+                column.name.filter(|_| columns.iter().any(|earlier| earlier.name == column.name))
+            {
+                bail!("line {} has the column `{name}` twice; remove or rename one", header.line);
             }
-            columns.push(column_named(cell));
+            columns.push(column);
         }
         // A delimiter at the end of the header does not make a column.
         columns.truncate(header.cells.iter().rposition(|cell| !is_blank(cell)).map_or(0, |last| last + 1));
@@ -90,30 +106,44 @@ impl Manifest {
             .filter(|record| !record.as_ref().is_ok_and(is_empty));
         let sample: VecDeque<_> = rows.take(SAMPLE_ROWS).collect::<Result<_>>()?;
         let width = sample.iter().map(|record| record.cells.len()).min().unwrap_or(0).max(header.cells.len());
-        Ok(Self { records, sample, width, columns, ignored_columns })
+        Ok(Self { records, sample, width, columns })
+    }
+
+    /// The titles of all its columns but `source` and `user`.
+    pub fn passed_columns(&self) -> impl Iterator<Item = &str> {
+        self.columns.iter().filter(|column| column.is_passed()).map(|column| column.title.as_str())
     }
 
     fn has_column_name_as_source(&self, record: &Record) -> bool {
         self.columns
             .iter()
             .zip(&record.cells)
-            .any(|(column, cell)| *column == Some("source") && column_named(cell).is_some())
+            .any(|(column, cell)| column.name == Some("source") && column_named(cell).is_some())
     }
 
-    fn row(&self, Record { line, cells }: Record) -> Row {
-        let mut row = Row { line, cells: BTreeMap::new(), fault: None };
+    fn has_same_columns(&self, header: &Record) -> bool {
+        let titles = header.cells.iter().map(|cell| normalize(&String::from_utf8_lossy(cell)));
+        (titles.chain(std::iter::repeat(String::new())).zip(&self.columns))
+            .all(|(title, column)| title == normalize(&column.title))
+    }
+
+    fn row(&self, Record { line, cells }: Record) -> Result<Row> {
+        let mut row = Row { line, ..Row::default() };
         if cells.len() > self.width || !cells.iter().skip(self.columns.len()).all(|cell| is_blank(cell)) {
             let fault = "The row has more cells than the header. Put a cell that holds a separator in quotation marks.";
             row.fault = Some(fault.to_owned());
         }
-        for (column, bytes) in self.columns.iter().zip(&cells) {
-            let (&Some(column), text) = (column, String::from_utf8_lossy(bytes)) else { continue };
-            let (is_changed_number, text) = (cells::is_changed_number(text.trim()), cells::unescape(&text));
+        for (index, column) in self.columns.iter().enumerate().filter(|(_, column)| !column.title.is_empty())
+        {
+            let typed = cells.get(index).map_or(Ok(""), |cell| decode(cell, line))?.trim();
+            let (is_changed_number, text) = (cells::is_changed_number(typed), cells::unescape(typed));
+            row.passed.extend(column.is_passed().then(|| typed.to_owned()));
+            let Some(column) = column.name else {
+                row.extra.extend((!text.is_empty()).then(|| (normalize(&column.title), text)));
+                continue;
+            };
             let problem = match column {
-                _ if str::from_utf8(bytes).is_err() => {
-                    Some("is not in UTF-8. Save the manifest as \"CSV UTF-8\"")
-                }
-                "user" if is_changed_number => {
+                "user" | "external_id" if is_changed_number => {
                     Some("is a number that a spreadsheet has changed. Format the column as text")
                 }
                 "metadata" => None,
@@ -127,7 +157,8 @@ impl Manifest {
                 row.cells.insert(column, whole_number.unwrap_or(&text).to_owned());
             }
         }
-        row
+        row.extra.sort_unstable();
+        Ok(row)
     }
 }
 
@@ -140,19 +171,14 @@ impl Iterator for Manifest {
                 Ok(record) if is_empty(&record) => {}
                 // Files that have been joined repeat their header.
                 Ok(record) if self.has_column_name_as_source(&record) && is_header(&record) => {
-                    let columns = record.cells.iter().map(|cell| column_named(cell));
-                    if !columns
-                        .chain(std::iter::repeat(None))
-                        .zip(&self.columns)
-                        .all(|(new, old)| new == *old)
-                    {
+                    if !self.has_same_columns(&record) {
                         let line = record.line;
                         return Some(Err(anyhow::anyhow!(
                             "line {line} is a second header, with other columns"
                         )));
                     }
                 }
-                record => return Some(record.map(|record| self.row(record))),
+                record => return Some(record.and_then(|record| self.row(record))),
             }
         }
     }
@@ -162,11 +188,19 @@ fn is_header(record: &Record) -> bool {
     ["source", "user"].iter().all(|name| record.cells.iter().any(|cell| column_named(cell) == Some(name)))
 }
 
-/// ` File Name` names `filename`.
+fn decode(cell: &[u8], line: u64) -> Result<&str> {
+    (str::from_utf8(cell).ok())
+        .with_context(|| format!("line {line} is not in UTF-8; save the file as \"CSV UTF-8\""))
+}
+
+/// ` File Name` and `filename` are one column.
+pub fn normalize(title: &str) -> String {
+    title.chars().filter(|it| it.is_alphanumeric()).flat_map(char::to_lowercase).collect()
+}
+
 fn column_named(cell: &[u8]) -> Option<&'static str> {
-    let text = String::from_utf8_lossy(cell);
-    let typed = text.chars().filter(|it| it.is_alphanumeric()).map(|it| it.to_ascii_lowercase());
-    COLUMNS.into_iter().find(|column| typed.clone().eq(column.chars().filter(|it| *it != '_')))
+    let typed = normalize(&String::from_utf8_lossy(cell));
+    COLUMNS.into_iter().find(|column| typed.chars().eq(column.chars().filter(|it| *it != '_')))
 }
 
 fn is_blank(cell: &[u8]) -> bool {
@@ -204,9 +238,10 @@ mod tests {
                 let first = [("source", "a.jpg"), ("user", "007"), ("tags", "x,y"), ("metadata", r#"{"n": 1}"#)];
                 let cells = [&first[..], &[("source", "ä b.jpg"), ("user", "Bob")]];
                 let expected = cells.iter().zip($lines).map(|(cells, line)| {
-                    Row { line, cells: cells.iter().map(|(name, text)| (*name, text.to_string())).collect(), fault: None }
+                    (line, cells.iter().map(|(name, text)| (*name, text.to_string())).collect(), None)
                 });
-                assert_eq!(read($text).unwrap(), Vec::from_iter(expected));
+                let rows = read($text).unwrap().into_iter().map(|row| (row.line, row.cells, row.fault));
+                assert_eq!(Vec::from_iter(rows), Vec::from_iter(expected));
             }
         )+};
     }
@@ -252,6 +287,23 @@ mod tests {
             let error = read(text).unwrap_err().to_string();
             assert!(error.starts_with(message), "{error}");
         }
+        let error = read(b"source,user\na.jpg,ann\nb.jpg,J\xFCrgen\nc.jpg,Zo\xEB\n").unwrap_err();
+        assert!(error.to_string().starts_with("line 3 is not in UTF-8"), "{error}");
+    }
+
+    #[test]
+    fn other_columns_are_passed_as_typed_and_compared_whatever_their_order_and_spelling() {
+        let [first, second] = [
+            "source,Row Id,,user,tags,Price\na.jpg,'-7,x,ann,t, 2 ",
+            "price;source;user;note;row_id\n2;a.jpg;ann;;-7",
+        ]
+        .map(|text| read(text).unwrap().remove(0));
+        assert_eq!(first.passed, ["'-7", "t", "2"]);
+        assert_eq!(
+            first.extra,
+            [("price", "2"), ("rowid", "-7")].map(|(name, text)| (name.into(), text.into()))
+        );
+        assert_eq!(first.extra, second.extra);
     }
 
     #[test]
@@ -260,7 +312,6 @@ mod tests {
             (&b"a.jpg,ann,x,y"[..], "The row has more cells"),
             (b"a.jpg,Doe, John,,", "The row has more cells"),
             (b"a.jpg,7.0,", "`user` is a number that a spreadsheet has changed"),
-            (b"a.jpg,J\xFCrgen,", "`user` is not in UTF-8"),
             (b"a.jpg,1.23457E+17,", "`user` is a number that a spreadsheet has changed"),
             (b"\"a.jpg,ann\nb.jpg\",bob", "`source` goes on to the next line"),
         ] {

@@ -9,24 +9,26 @@ use anyhow::{Context, Result};
 
 use super::cells;
 
-pub struct Writer<const COLUMNS: usize> {
+pub struct Writer {
     csv: csv::Writer<File>,
     partial: PathBuf,
     path: PathBuf,
 }
 
-impl<const COLUMNS: usize> Writer<COLUMNS> {
-    pub fn create(path: &Path, header: [&str; COLUMNS]) -> Result<Self> {
+impl Writer {
+    pub fn create(path: &Path, header: &[&str]) -> Result<Self> {
         let partial = path.with_added_extension("partial");
         let csv = csv::Writer::from_path(&partial)
             .with_context(|| format!("cannot write {}", partial.display()))?;
         let mut writer = Self { csv, partial, path: path.to_owned() };
-        writer.write(header)?;
+        writer.write(header, &[])?;
         Ok(writer)
     }
 
-    pub fn write(&mut self, row: [&str; COLUMNS]) -> Result<()> {
-        Ok(self.csv.write_record(row.map(cells::escape))?)
+    /// `passed` are further cells, which come from another CSV file and are not escaped again.
+    pub fn write(&mut self, own: &[&str], passed: &[String]) -> Result<()> {
+        let own = own.iter().map(|text| cells::escape(text));
+        Ok(self.csv.write_record(own.chain(passed.iter().map(|cell| cells::defuse(cell))))?)
     }
 
     pub fn finish(self) -> Result<()> {

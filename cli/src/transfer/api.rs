@@ -3,7 +3,6 @@
 use std::{sync::Mutex, time::Duration};
 
 use anyhow::Context;
-use chrono::{DateTime, TimeDelta, Utc};
 use futures_util::{Stream, TryStreamExt, stream};
 use imgpress_model::{
     id::UserId,
@@ -13,10 +12,11 @@ use indicatif::ProgressBar;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use reqwest::{
     Client, Method, RequestBuilder, Url,
-    header::{AUTHORIZATION, DATE, HeaderMap, HeaderValue},
+    header::{AUTHORIZATION, HeaderMap, HeaderValue},
     redirect,
 };
 use serde::{Deserialize, de::DeserializeOwned};
+use serde_json::Value;
 use tokio::time::Instant;
 
 use super::{
@@ -40,7 +40,6 @@ pub struct Api {
     base: Url,
     authorization: HeaderValue,
     pacer: Mutex<Pacer>,
-    last_answer_at: Mutex<Option<DateTime<Utc>>>,
     /// The bar has to be hidden while a message about a retry is printed.
     bar: ProgressBar,
 }
@@ -57,7 +56,7 @@ impl Api {
             .timeout(TIMEOUT)
             .build()?;
         let (base, pacer) = (service.url.clone(), Mutex::new(Pacer::new(Instant::now())));
-        Ok(Self { http, base, authorization, pacer, last_answer_at: Mutex::default(), bar })
+        Ok(Self { http, base, authorization, pacer, bar })
     }
 
     pub fn project_url(&self, segments: &[&str]) -> Url {
@@ -92,23 +91,9 @@ impl Api {
         self.http.request(method, url).headers(headers)
     }
 
-    /// A moment that has already passed by the service's clock, which this machine's may differ from.
-    pub fn time_before_now(&self) -> DateTime<Utc> {
-        // The margin allows for the gateway's clock being ahead of the database's.
-        let answered =
-            self.last_answer_at.lock().expect("no holder panics").map(|time| time - TimeDelta::seconds(5));
-        answered.unwrap_or_else(|| Utc::now() - TimeDelta::days(1))
-    }
-
     /// Sends the request once.
     pub async fn fetch_json<T: DeserializeOwned>(&self, request: RequestBuilder) -> Result<T, Failure> {
-        let response = response::send(request).await?;
-        let date = response
-            .headers()
-            .get(DATE)
-            .and_then(|date| DateTime::parse_from_rfc2822(date.to_str().ok()?).ok());
-        *self.last_answer_at.lock().expect("no holder panics") = date.map(|date| date.to_utc());
-        let body = response.bytes().await.map_err(response::network_failure)?;
+        let body = response::send(request).await?.bytes().await.map_err(response::network_failure)?;
         serde_json::from_slice(&body).map_err(|_| Failure {
             affects_all_files: true,
             ..Failure::new("unexpected_answer", "The answer is not one that imgpress gives; check --url.")
@@ -117,6 +102,19 @@ impl Api {
 
     pub async fn get<T: DeserializeOwned>(&self, url: Url) -> Result<T, Failure> {
         self.with_retries(async || self.fetch_json(self.request(Method::GET, url.clone())).await).await
+    }
+
+    /// The request must be safe to repeat.
+    pub async fn call<T: DeserializeOwned>(
+        &self,
+        method: Method,
+        url: Url,
+        body: &Value,
+    ) -> Result<T, Failure> {
+        self.with_retries(async || {
+            self.fetch_json(self.request(method.clone(), url.clone()).json(body)).await
+        })
+        .await
     }
 
     /// `None` if there is no such thing.

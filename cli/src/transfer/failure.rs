@@ -5,7 +5,7 @@ use std::{
     io,
 };
 
-use imgpress_model::Invalid;
+use imgpress_model::{Invalid, id::FileId};
 
 use super::{retry::Retry, terminal::replace_control_characters};
 
@@ -18,6 +18,8 @@ pub struct Failure {
     pub is_throttled: bool,
     /// Whether every other file would fail in the same way, in which case the run stops.
     pub affects_all_files: bool,
+    /// The file that has the external id which was asked for.
+    pub holder: Option<FileId>,
 }
 
 impl Failure {
@@ -28,6 +30,7 @@ impl Failure {
             retry: Retry::Never,
             is_throttled: false,
             affects_all_files: false,
+            holder: None,
         }
     }
 

@@ -25,8 +25,14 @@ pub struct StoredFile {
     pub tags: Vec<String>,
     pub classifier: Option<String>,
     pub metadata: Metadata,
+    pub external_id: Option<String>,
+    pub sha256: Option<String>,
     pub job_id: Option<JobId>,
     pub status: Option<JobStatus>,
+    pub width: Option<u32>,
+    pub height: Option<u32>,
+    pub placeholder: Option<String>,
+    pub taken_at: Option<String>,
     pub url: Option<String>,
     pub render_url: Option<String>,
     pub variants: BTreeMap<String, Variant>,
@@ -37,6 +43,10 @@ impl StoredFile {
     /// Whether its job will still change it.
     pub fn is_unfinished(&self) -> bool {
         self.status.is_some_and(|status| !status.has_ended())
+    }
+
+    pub fn kept_source(&self) -> Option<&Variant> {
+        self.variants.get("source")
     }
 }
 

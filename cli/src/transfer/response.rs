@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use imgpress_model::id::FileId;
 use reqwest::{
     RequestBuilder, Response, StatusCode, Url,
     header::{LOCATION, RETRY_AFTER},
@@ -50,11 +51,12 @@ async fn response_failure(response: Response) -> Failure {
     struct Problem {
         code: String,
         detail: String,
+        file_id: Option<FileId>,
     }
     let (status, host, retry) =
         (response.status(), response.url().authority().to_owned(), retry_for(&response));
     let failure = match response.json::<Problem>().await {
-        Ok(problem) => Failure::new(&problem.code, problem.detail),
+        Ok(problem) => Failure { holder: problem.file_id, ..Failure::new(&problem.code, problem.detail) },
         // The body is not one of the service's errors, so the answer came from a gateway or from the bucket.
         Err(_) => Failure::new("unexpected_answer", format!("{host} answered {status}.")),
     };

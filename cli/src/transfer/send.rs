@@ -16,6 +16,7 @@ use reqwest::{
 };
 use serde::Deserialize;
 use serde_json::json;
+use uuid::Uuid;
 
 use super::{
     api::{Api, Owner},
@@ -25,16 +26,6 @@ use super::{
     progress::FileProgress,
     response::{self, transfer_timeout},
 };
-
-/// How many idempotency keys are tried for one file. The service remembers a key for a week, so this is how
-/// many times the same file can be uploaded and deleted in a week.
-pub const MAX_KEYS_PER_FILE: u32 = 100;
-
-pub fn out_of_keys() -> Failure {
-    let message =
-        format!("It was uploaded and deleted {MAX_KEYS_PER_FILE} times this week; rename it to go on.");
-    Failure::new("conflict", message)
-}
 
 #[derive(Deserialize)]
 pub struct Stored {
@@ -69,29 +60,30 @@ pub fn fingerprint(file: &LocalFile, fields: &Fields) -> String {
 }
 
 impl Upload<'_> {
-    /// The idempotency key is made from `fingerprint` and `key_number`, so a repeat does not store the file twice.
-    ///
     /// The service remembers a key even after its file has been deleted, and will not store a new file under it. It then
-    /// answers with the ids of the deleted file, or with an error for which this returns `None`. In both cases the caller
-    /// tries the next number.
-    pub async fn send(&self, fingerprint: &str, key_number: u32) -> Result<Option<Stored>, Failure> {
-        let key = format!("{fingerprint}.{key_number}");
-        let stored = if self.file.size <= MAX_MULTIPART_BYTES as u64 {
-            self.api.with_retries(async || self.send_multipart(&key).await).await
-        } else {
-            self.send_directly(&key).await
-        };
-        match stored {
-            Err(failure)
-                if failure.code == "upload_expired" || (failure.code == "conflict" && !self.compress) =>
-            {
-                Ok(None)
-            }
-            stored => stored.map(Some),
+    /// answers with the ids of the deleted file, or with an error for which this returns `None`.
+    pub async fn send_with_key(&self, key: &str) -> Result<Option<Stored>, Failure> {
+        if self.fits_in_request() {
+            return self.api.with_retries(async || self.send_multipart(Some(key)).await).await.map(Some);
         }
+        none_if_expired(async { self.complete(self.stage(key).await?).await }.await)
     }
 
-    async fn send_multipart(&self, key: &str) -> Result<Stored, Failure> {
+    /// For a file with an external id, which keeps it from being stored twice. Returns the file that has it, new or not.
+    pub async fn send_named(&self) -> Result<FileId, Failure> {
+        let stored = if self.fits_in_request() {
+            self.api.with_retries(async || self.send_multipart(None).await).await
+        } else {
+            async { self.complete(self.stage_named().await?).await }.await
+        };
+        stored.map(|stored| stored.file_id).or_else(|failure| failure.holder.ok_or(failure))
+    }
+
+    fn fits_in_request(&self) -> bool {
+        self.file.size <= MAX_MULTIPART_BYTES as u64
+    }
+
+    async fn send_multipart(&self, key: Option<&str>) -> Result<Stored, Failure> {
         let LocalFile { name, size, .. } = self.file;
         let (route, field) = if self.compress { ("images", "image") } else { ("files", "file") };
         let form = Form::new().text("filename", name.clone());
@@ -100,34 +92,46 @@ impl Upload<'_> {
         self.api.fetch_json(self.post(route, key).multipart(form).timeout(transfer_timeout(*size))).await
     }
 
-    async fn send_directly(&self, key: &str) -> Result<Stored, Failure> {
-        // Each try repeats the reservation. With the same key, that returns the same upload with a fresh URL,
-        // in case the last one has expired.
-        let upload_id = self.api.with_retries(async || self.reserve_and_put(key).await).await?;
-        let url = self.api.project_url(&["uploads", &upload_id, "complete"]);
+    /// The first key finds the reservation of a run that was interrupted, which would otherwise go on holding quota.
+    async fn stage_named(&self) -> Result<Reservation, Failure> {
+        match none_if_expired(self.stage(&fingerprint(self.file, self.fields)).await)? {
+            Some(open @ Reservation { completed: false, .. }) => Ok(open),
+            _ => self.stage(&Uuid::new_v4().to_string()).await,
+        }
+    }
+
+    /// Each try repeats the reservation. With the same key, that returns the same upload with a fresh URL, in case the
+    /// last one has expired.
+    async fn stage(&self, key: &str) -> Result<Reservation, Failure> {
+        self.api.with_retries(async || self.reserve_and_put(key).await).await
+    }
+
+    async fn complete(&self, reservation: Reservation) -> Result<Stored, Failure> {
+        let url = self.api.project_url(&["uploads", &reservation.upload_id, "complete"]);
         let complete = || self.api.request(Method::POST, url.clone()).header(CONTENT_LENGTH, 0);
         self.api.with_retries(async || self.api.fetch_json(complete()).await).await
     }
 
-    async fn reserve_and_put(&self, key: &str) -> Result<String, Failure> {
+    async fn reserve_and_put(&self, key: &str) -> Result<Reservation, Failure> {
         let mut fields = json!(self.fields);
         fields["filename"] = json!(self.file.name);
         fields["size"] = json!(self.file.size);
         if !self.compress {
             fields["compress"] = json!(false);
         }
-        let Reservation { upload_id, url, headers, completed } =
-            self.api.fetch_json(self.post("uploads", key).json(&fields)).await?;
-        if !completed {
-            let put =
-                headers.iter().fold(self.api.http.put(url), |put, (name, value)| put.header(name, value));
+        let reservation: Reservation =
+            self.api.fetch_json(self.post("uploads", Some(key)).json(&fields)).await?;
+        if !reservation.completed {
+            let put = (reservation.headers.iter())
+                .fold(self.api.http.put(&reservation.url), |put, (name, value)| put.header(name, value));
             response::send(put.body(self.body()?).timeout(transfer_timeout(self.file.size))).await?;
         }
-        Ok(upload_id)
+        Ok(reservation)
     }
 
-    fn post(&self, route: &str, key: &str) -> RequestBuilder {
-        self.api.request(Method::POST, self.api.user_url(self.owner, &[route])).header("idempotency-key", key)
+    fn post(&self, route: &str, key: Option<&str>) -> RequestBuilder {
+        let post = self.api.request(Method::POST, self.api.user_url(self.owner, &[route]));
+        key.into_iter().fold(post, |post, key| post.header("idempotency-key", key))
     }
 
     fn body(&self) -> Result<Body, Failure> {
@@ -136,5 +140,12 @@ impl Upload<'_> {
             sent += chunk.len() as u64;
             progress.iter().for_each(|progress| progress.advance_to(sent));
         })))
+    }
+}
+
+fn none_if_expired<T>(outcome: Result<T, Failure>) -> Result<Option<T>, Failure> {
+    match outcome {
+        Err(failure) if failure.code == "upload_expired" => Ok(None),
+        outcome => outcome.map(Some),
     }
 }

@@ -11,7 +11,7 @@ use crate::transfer::{
     flags::Fields,
     local_file::{self, LocalFile},
     progress::FileProgress,
-    send::{self, MAX_KEYS_PER_FILE, Upload},
+    send::{self, Upload},
 };
 
 const WAIT: Duration = Duration::from_secs(20);
@@ -39,6 +39,10 @@ impl Prepared {
     }
 }
 
+/// The service remembers an idempotency key for a week, so this is how many times the same file can be uploaded and
+/// deleted in a week.
+const MAX_KEYS_PER_FILE: u32 = 100;
+
 pub struct Uploader<'a> {
     pub api: &'a Api,
     pub owner: Owner<'a>,
@@ -62,14 +66,16 @@ impl Uploader<'_> {
             progress: Some(progress),
         };
         for key_number in 0..MAX_KEYS_PER_FILE {
-            let stored = upload.send(fingerprint, key_number).await?;
+            let stored = upload.send_with_key(&format!("{fingerprint}.{key_number}")).await?;
             let Some(job_id) = stored.and_then(|stored| stored.job_id) else { continue };
             self.journal.record(fingerprint, job_id);
             if let Some(job) = self.wait_for_job(job_id).await? {
                 return Ok(job);
             }
         }
-        Err(send::out_of_keys())
+        let message =
+            format!("It was uploaded and deleted {MAX_KEYS_PER_FILE} times this week; rename it to go on.");
+        Err(Failure::new("conflict", message))
     }
 
     /// `None` if the job no longer exists, which happens when its file is deleted.

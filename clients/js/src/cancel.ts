@@ -6,7 +6,7 @@ import type { Accepted, StoredFile } from "./types.js";
 /** How long a cancelled call waits for the quota to be freed. After that it rejects, and the clean-up goes on. */
 const CLEAN_UP_MILLISECONDS = 2000;
 
-/** Runs `store` and then `finish`. If the signal is aborted before both have ended, it deletes what was stored. */
+/** Runs `store` and then `finish`. If the signal is aborted before both have ended, it purges what was stored. */
 export function deletingIfCancelled<Stored extends Accepted | StoredFile, Result>(
   api: Api,
   store: () => Promise<Stored>,
@@ -32,5 +32,5 @@ export function deletingIfCancelled<Stored extends Accepted | StoredFile, Result
 
 function deleteFile(api: Api, stored: Accepted | StoredFile): Promise<void> {
   const id = "id" in stored ? stored.id : stored.file_id;
-  return api.with({ signal: undefined }).call("DELETE", path`/project/files/${id}`);
+  return api.with({ signal: undefined }).call("DELETE", path`/project/files/${id}`, { query: { purge: true } });
 }

@@ -7,6 +7,7 @@ import { Jobs } from "./resources/jobs.js";
 import { Plans, Presets } from "./resources/project.js";
 import { Spaces } from "./resources/spaces.js";
 import { Tokens } from "./resources/tokens.js";
+import { Uploads } from "./resources/uploads.js";
 import { Users } from "./resources/users.js";
 import { Webhooks } from "./resources/webhook.js";
 import { transfer, type Uploadable } from "./transfer.js";
@@ -73,6 +74,10 @@ export class Imgpress {
 
   get jobs(): Jobs {
     return new Jobs(this.#api);
+  }
+
+  get uploads(): Uploads {
+    return new Uploads(this.#api);
   }
 
   get users(): Users {

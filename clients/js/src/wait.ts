@@ -29,6 +29,7 @@ export async function waitUntilDone(
       const now: Job = await api.call("GET", jobPath, { query: { wait }, seconds });
       if (now.status !== seen?.status) onStatus?.(now);
       seen = now;
+      if (now.blocked) throw new ImgpressError("blocked", `The picture has been blocked: ${now.blocked.reason}`);
       if (now.status === "done") return now;
       if (now.status === "failed") throw new ImgpressError(now.error_code, now.error);
       // A service that is too busy to wait answers early.

@@ -66,6 +66,9 @@ pub async fn attach_source(
         .ok_or_else(changed)?;
     crash_point!("attach.after_copy");
     let attached = sources::attach(&app.db, access.owners, &picture, &plain, &key).await?;
+    if !matches!(attached, Ok(Some(_))) {
+        app.discard(picture.user_id, vec![key]).await;
+    }
     let old_keys = attached.map_err(|refusal| Problem::refused(caller, refusal))?.ok_or_else(changed)?;
     crash_point!("attach.after_commit");
     // In this order, a restored database never learns that the plain file has gone without learning where.

@@ -85,16 +85,17 @@ async fn try_move(
             .await?
     };
     crash_point!("move.after_commit");
-    let (unused_keys, moved) = match outcome {
+    let unmoved = match outcome {
         Move::Done(old_keys) => {
             app.syncer().try_sync(file.id.0).await;
-            (old_keys, Ok(true))
+            app.bucket.try_delete(old_keys).await;
+            return Ok(true);
         }
-        Move::Superseded => (new_keys, Ok(false)),
-        Move::Refused(refusal) => (new_keys, Err(Problem::refused(caller, refusal))),
+        Move::Superseded => Ok(false),
+        Move::Refused(refusal) => Err(Problem::refused(caller, refusal)),
     };
-    app.bucket.try_delete(unused_keys).await;
-    moved
+    app.discard(file.user_id, new_keys).await;
+    unmoved
 }
 
 struct Object {

@@ -61,7 +61,7 @@ pub async fn finish(app: &App, owner: Subject, keys: &FileKeys, admission: Admis
             app.announce(owner.project, has_event).await;
         }
         Admission::Repeat(_) | Admission::Refused(_) => {
-            app.bucket.try_delete(vec![keys.upload().clone()]).await
+            app.discard(owner.user, vec![keys.upload().clone()]).await
         }
     }
     crash_point!("intake.before_answer");

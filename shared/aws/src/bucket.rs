@@ -104,6 +104,12 @@ impl Bucket {
         Self { short_term_name: self.name.clone(), ..self.clone() }
     }
 
+    /// The short-term bucket alone.
+    #[must_use]
+    pub fn only_short_term(&self) -> Self {
+        Self { name: self.short_term_name.clone(), ..self.clone() }
+    }
+
     /// For `imgpress dev`; a stack makes its own buckets.
     pub async fn create_if_missing(&self) -> Result<()> {
         for name in [&self.name, &self.short_term_name] {

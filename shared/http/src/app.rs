@@ -1,7 +1,11 @@
 use anyhow::Result;
 use imgpress_aws::{Bucket, JOB_QUEUE, Urls, WEBHOOK_QUEUE, Wakeup, Wakeups};
-use imgpress_db::Db;
-use imgpress_model::{id::ProjectId, webhook::ReceiverPolicy};
+use imgpress_db::{Db, files::orphans};
+use imgpress_model::{
+    id::{ProjectId, UserId},
+    object::ObjectKey,
+    webhook::ReceiverPolicy,
+};
 use imgpress_ops::{QueueSettings, Settings};
 use imgpress_sync::Syncer;
 
@@ -41,6 +45,15 @@ impl App {
 
     pub fn syncer(&self) -> Syncer<'_> {
         Syncer { db: &self.db, bucket: &self.bucket, job_wakeups: &self.job_wakeups }
+    }
+
+    /// For objects that a request wrote and has no use for. They are queued again, since a slow request may have written
+    /// them after the reaper dealt with their intents.
+    pub async fn discard(&self, user: UserId, keys: Vec<ObjectKey>) {
+        self.bucket.try_delete(keys.clone()).await;
+        if let Err(error) = orphans::queue(&self.db, Some(user), keys).await {
+            tracing::warn!(%error, "unused objects are left to their intents");
+        }
     }
 
     /// Tells `deliver` that an event is waiting, if one is.

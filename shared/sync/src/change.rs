@@ -15,7 +15,6 @@ use imgpress_db::{
     journal::sync::{self, Change},
 };
 use imgpress_model::{
-    file::FileState,
     id::FileId,
     job::JobStatus,
     object::{ObjectHeaders, Visibility},
@@ -77,8 +76,8 @@ impl Syncer<'_> {
         if !change.checks_objects {
             return Ok(());
         }
-        let Some(file) = files::find_whoever_owns(self.db, id).await? else { return Ok(()) };
         if sync::is_served(self.db, id).await? {
+            let Some(file) = files::find_whoever_owns(self.db, id).await? else { return Ok(()) };
             return self.show(&file).await;
         }
         let Some(objects) = Objects::of(self.db, id).await? else { return Ok(()) };
@@ -86,10 +85,7 @@ impl Syncer<'_> {
         // A stalled worker's outputs go first, so that it has nothing left to publish.
         self.bucket.delete(objects.staged()).await?;
         self.bucket.delete([objects.published_early(), objects.settled()].concat()).await?;
-        if file.state == FileState::Trashed {
-            trash::trim(self.db, file.user_id).await?;
-        }
-        Ok(())
+        Ok(trash::trim(self.db, change.user_id).await?)
     }
 
     async fn show(self, file: &File) -> Result<()> {

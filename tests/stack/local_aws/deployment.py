@@ -1,4 +1,4 @@
-"""One stack, with a database, a bucket and queues of its own."""
+"""One stack, with a database, buckets and queues of its own."""
 
 import contextlib
 import functools
@@ -49,13 +49,9 @@ class Deployment(contextlib.ExitStack):
         self.roles = {name: Role(self.template.grants(name)) for name in FUNCTIONS}
         self.database = account.postgres.create_database()
         self.bucket = self.database.replace("_", "-")
-        account.s3.create_bucket(Bucket=self.bucket)
-        # CloudFormation's names for these differ a little from the API's.
-        rules = json.dumps(self.template["Bucket"]["CorsConfiguration"]["CorsRules"])
-        rules = json.loads(
-            rules.replace("ExposedHeaders", "ExposeHeaders").replace("MaxAge", "MaxAgeSeconds")
-        )
-        account.s3.put_bucket_cors(Bucket=self.bucket, CORSConfiguration={"CORSRules": rules})
+        self.short_term_bucket = f"{self.bucket}-short-term"
+        self._create_bucket(self.bucket, self.template["Bucket"])
+        self._create_bucket(self.short_term_bucket, self.template["ShortTermBucket"])
         self.queues = {
             name: account.sqs.create_queue(QueueName=f"{self.bucket}-{name}")["QueueUrl"]
             for name in self.template.of_type("SQS::Queue")
@@ -68,7 +64,7 @@ class Deployment(contextlib.ExitStack):
             "RenderSecret": secrets.token_hex(32),
             "SessionToken": SESSION_TOKEN,
         }
-        # Every function gets these. Without the repair, copies are made as on AWS, but keep their sources' headers.
+        # Every function gets these. Without it, copies are made as on AWS, but keep their sources' headers.
         self.overrides = {"S3_IS_SEAWEEDFS": "true"}
         # The attributes that `Migrations` has reported.
         self.attributes: dict[str, str] = {}
@@ -78,6 +74,17 @@ class Deployment(contextlib.ExitStack):
         self.api_url = self.enter_context(serving(self.gateway.through_cloudfront))
         self.cdn = Cdn(self.template, {"bucket": self._read_public_object, "gateway": self.gateway.directly})
         self._public_url = self.enter_context(serving(self._ask_cdn))
+
+    def _create_bucket(self, name: str, properties: Any) -> None:
+        s3 = self.account.s3
+        s3.create_bucket(Bucket=name)
+        if versioning := properties.get("VersioningConfiguration"):
+            s3.put_bucket_versioning(Bucket=name, VersioningConfiguration=versioning)
+        if cors := properties.get("CorsConfiguration"):
+            # CloudFormation's names for these differ a little from the API's.
+            rules = json.dumps(cors["CorsRules"]).replace("ExposedHeaders", "ExposeHeaders")
+            rules = rules.replace("MaxAge", "MaxAgeSeconds")
+            s3.put_bucket_cors(Bucket=name, CORSConfiguration={"CORSRules": json.loads(rules)})
 
     def _ask_cdn(self, request: Request) -> Answer:
         """Looks the CDN up at each request, so that a test can replace it."""
@@ -89,11 +96,6 @@ class Deployment(contextlib.ExitStack):
         Its endpoints for AWS's services enforce its IAM role.
         """
         properties, role = self.template.function(function), self.roles[function]
-        if self.overrides.get("S3_IS_SEAWEEDFS"):
-            # The repair reads each copy back.
-            role.grants |= {
-                ("s3:GetObject", resource) for action, resource in role.grants if action == "s3:PutObject"
-            }
         s3, sqs = (
             self.enter_context(serving(functools.partial(role.forward, client.meta.endpoint_url)))
             for client in (self.account.s3, self.account.sqs)
@@ -132,6 +134,7 @@ class Deployment(contextlib.ExitStack):
             "imgpress_compress:": f"{self.database}_compress:",
             "https://<PublicDistribution.DomainName>": self._public_url,
             "<Bucket>": self.bucket,
+            "<ShortTermBucket>": self.short_term_bucket,
             "<RelayFunction>": self.template.function("relay")["FunctionName"],
             **{f"<Migrations.{name}>": attribute for name, attribute in self.attributes.items()},
             **{f"<{name}>": url for name, url in self.queues.items()},

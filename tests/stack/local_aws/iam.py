@@ -27,7 +27,11 @@ OBJECT_ACTIONS = {
     "PUT": "s3:PutObject",
     "DELETE": "s3:DeleteObject",
 }
-LIST_BUCKET = ("s3:ListBucket", "<Bucket.Arn>")
+BUCKET_ACTIONS = {
+    "list-type": "s3:ListBucket",
+    "versions": "s3:ListBucketVersions",
+    "versioning": "s3:GetBucketVersioning",
+}
 # Every presigned URL carries the session token. So this one is as long as Lambda's, and has the same characters
 # that need escaping in a URL.
 SESSION_TOKEN = base64.b64encode(os.urandom(800)).decode()
@@ -67,7 +71,8 @@ class Role:
             upstream, request if "x-amz-target" in request.headers else signed_without_session(request)
         )
         # S3 admits that a key is missing only to a caller who may list the bucket.
-        return denial if answer.status == 404 and not self.allows(LIST_BUCKET) else answer
+        bucket = arn_of(urlsplit(request.target).path).partition("/")[0]
+        return denial if answer.status == 404 and not self.allows(("s3:ListBucket", bucket)) else answer
 
 
 def session_token_of(request: Request) -> str | None:
@@ -105,27 +110,40 @@ def needs_of(request: Request) -> list[Permission]:
         return [(f"sqs:{operation.removeprefix('AmazonSQS.').removesuffix('Batch')}", f"<{queue}.Arn>")]
 
     target = urlsplit(request.target)
-    key, query = key_of(target.path), parse_qs(target.query, keep_blank_values=True)
-    if "list-type" in query:
-        return [LIST_BUCKET]
+    arn, query = arn_of(target.path), parse_qs(target.query, keep_blank_values=True)
+    if needs := [(action, arn) for parameter, action in BUCKET_ACTIONS.items() if parameter in query]:
+        return needs
     if "delete" in query:
-        keys = ElementTree.fromstring(request.body).findall(".//{*}Key")
-        return [("s3:DeleteObject", f"<Bucket.Arn>/{key.text}") for key in keys]
+        return [
+            (
+                of_version("s3:DeleteObject", each.findtext("{*}VersionId")),
+                f"{arn}/{each.findtext('{*}Key')}",
+            )
+            for each in ElementTree.fromstring(request.body).findall("{*}Object")
+        ]
+    action = of_version(OBJECT_ACTIONS[request.method], query.pop("versionId", None))
     # Any other parameter, such as `tagging` or `uploads`, makes it another action, which no role has.
     others = [name for name in query if not name.lower().startswith(("x-", "response-"))]
-    needs = [(OBJECT_ACTIONS[request.method] + "".join(others), f"<Bucket.Arn>/{key}")]
+    needs = [(action + "".join(others), arn)]
     if source := request.headers.get("x-amz-copy-source"):
-        needs.append(("s3:GetObject", f"<Bucket.Arn>/{key_of(source)}"))
+        source, _, version = source.partition("?versionId=")
+        needs.append((of_version("s3:GetObject", version), arn_of(source)))
         # Without this header S3 copies the source's tags, and any object may have been tagged by a scanner.
         if request.headers.get("x-amz-tagging-directive") != "REPLACE":
-            needs.append(("s3:GetObjectTagging", f"<Bucket.Arn>/{key_of(source)}"))
+            needs.append(("s3:GetObjectTagging", arn_of(source)))
     if request.method == "PUT" and "if-match" in request.headers:
-        needs.append(("s3:GetObject", f"<Bucket.Arn>/{key}"))
+        needs.append(("s3:GetObject", arn))
     return needs
 
 
-def key_of(path: str) -> str:
-    return unquote(path).lstrip("/").partition("/")[2]
+def of_version(action: str, version: object) -> str:
+    return f"{action}Version" if version else action
+
+
+def arn_of(path: str) -> str:
+    bucket, _, key = unquote(path).lstrip("/").partition("/")
+    name = "ShortTermBucket" if bucket.endswith("-short-term") else "Bucket"
+    return f"<{name}.Arn>/{key}".removesuffix("/")
 
 
 def assert_signed_as_boto_would(request: Request, service: str = "lambda") -> None:

@@ -14,6 +14,7 @@ use super::{FOLDER, RECEIVER, Row, Target, rows, with_valid_input};
 const EFFECTS: &str = "
 route                                                  | discloses          | changes
 POST   /project/auth/logout                            |                    | -tokens
+GET    /project/auth/me                                |                    |
 DELETE /project/tokens/{jti}                           |                    |
 POST   {user}/tokens                                   | token              | +tokens
 DELETE {user}/tokens                                   |                    | -tokens
@@ -33,6 +34,7 @@ DELETE {space}                                         |                    |
 POST   {user}/images                                   |                    | +files +jobs
 POST   {user}/files                                    |                    | +files
 POST   {user}/uploads                                  |                    | +files +uploads
+GET    {user}/uploads                                  |                    |
 POST   /project/uploads/{upload_id}/complete           | labels             |
 DELETE /project/uploads/{upload_id}                    |                    | -files ~uploads
 GET    /project/jobs                                   | job content        |
@@ -44,7 +46,12 @@ GET    /project/files/{file_id}/content                | content            |
 HEAD   /project/files/{file_id}/content                | content            |
 POST   /project/files/{file_id}/copy                   |                    |
 PATCH  /project/files/{file_id}                        | job labels         | ~files
-DELETE /project/files/{file_id}                        |                    | -files -jobs
+DELETE /project/files/{file_id}                        |                    | ~files
+POST   /project/files/{file_id}/restore                | job labels         | ~files
+PUT    /project/files/{file_id}/source                 |                    |
+GET    /project/files/{file_id}/similar                | labels             |
+PUT    /project/files/{file_id}/block                  | job labels         | ~files
+DELETE /project/files/{file_id}/block                  | job labels         | ~files
 GET    /project/plans                                  | plans              |
 PUT    /project/plans/{name}                           | plans              | +plans
 GET    /project/presets                                | presets            |
@@ -78,8 +85,9 @@ type Snapshot = BTreeMap<(String, String), String>;
 
 /// The counters of usage are left out, since they follow from the files.
 async fn snapshot(world: &World) -> Snapshot {
+    const COUNTERS: &str = "'{storage_used, record_bytes, trash_bytes, trash_record_bytes}'::text[]";
     let selects = TABLES.map(|(table, id)| {
-        format!("SELECT '{table}', {id}::text, md5((to_jsonb(t) - 'storage_used' - 'record_bytes')::text) FROM {table} t")
+        format!("SELECT '{table}', {id}::text, md5((to_jsonb(t) - {COUNTERS})::text) FROM {table} t")
     });
     let rows = world.sql.query(&selects.join(" UNION ALL "), &[]).await.unwrap();
     rows.iter().map(|row| ((row.get(0), row.get(1)), row.get(2))).collect()
@@ -149,6 +157,13 @@ impl Prepared {
 
     async fn effects_of(&self, world: &World, caller: &Client, row: &Row) -> Effects {
         let path = row.path.replace("{upload_id}/complete", &format!("{}/complete", self.completed_upload));
+        // These routes need something to undo. Each call changes nothing if it is repeated.
+        let (key, file) = (&world.key, &self.target.accepted);
+        match (row.method, row.name.rsplit('/').next()) {
+            ("POST", Some("restore")) => drop(key.trash(file).await),
+            ("DELETE", Some("block")) => drop(key.block(file).await),
+            _ => {}
+        }
         let before = snapshot(world).await;
         let answer =
             with_valid_input(caller.call(row.method, &self.target.fill(&path, &self.delivery)), row).await;
@@ -208,9 +223,13 @@ async fn each_single_scope_discloses_and_changes_only_what_it_says() {
                 ));
             }
             if !effects[1].is_empty() && row.name != "/project/auth/logout" {
+                // A blocked picture would have every later upload of it blocked.
+                world.key.unblock(&prepared.target.accepted).await;
                 prepared = Prepared::new(&world).await;
             }
         }
+        world.key.unblock(&prepared.target.accepted).await;
+        world.key.restore(&prepared.target.accepted).await;
     }
     assert!(wrong.is_empty(), "{}", wrong.join("\n"));
 }

@@ -31,6 +31,7 @@ GET    /openapi.json                                     -             200   200
 POST   /project/auth/users/login                         -             401   200   403   401   401   401   401   401   401   401   401   401
 POST   /project/auth/spaces/login                        -             401   403   200   401   401   401   401   401   401   401   401   401
 POST   /project/auth/logout                              -             401   401   401   403   403   204   204   204   204   204   403   204
+GET    /project/auth/me                                  -             401   401   401   200   200   200   200   200   200   200   200   200
 DELETE /project/tokens/{jti}                             tokens:write  401   401   401   204   403   403   403   403   403   403   204   403
 POST   {user}/tokens                                     tokens:write  401   401   401   201   403   403   403   403   403   403   404   403
 DELETE {user}/tokens                                     tokens:write  401   401   401   204   403   204   403   403   403   403   404   403
@@ -50,6 +51,7 @@ DELETE {space}                                           spaces:write  401   401
 POST   {user}/images                                     files:write   401   401   401   202   403   202   403   403   202   202   404   202
 POST   {user}/files                                      files:write   401   401   401   201   403   201   403   403   201   201   404   403
 POST   {user}/uploads                                    files:write   401   401   401   201   403   201   403   403   201   201   404   201
+GET    {user}/uploads                                    files:read    401   401   401   200   403   200   403   403   200   200   404   200
 POST   /project/uploads/{upload_id}/complete             files:write   401   401   401   409   403   409   403   404   409   404   404   403
 DELETE /project/uploads/{upload_id}                      files:write   401   401   401   204   403   204   403   404   204   404   404   403
 GET    /project/jobs                                     files:read    401   401   401   200   403   200   403   200   200   200   200   200
@@ -62,6 +64,11 @@ HEAD   /project/files/{file_id}/content                  files:read    401   401
 POST   /project/files/{file_id}/copy                     files:write   401   401   401   403   403   202   403   404   202   404   404   403
 PATCH  /project/files/{file_id}                          files:write   401   401   401   200   403   200   403   404   200   404   404   403
 DELETE /project/files/{file_id}                          files:delete  401   401   401   204   403   204   403   404   204   404   404   204
+POST   /project/files/{file_id}/restore                  files:write   401   401   401   200   403   403   403   403   403   403   404   403
+PUT    /project/files/{file_id}/source                   files:write   401   401   401   403   403   403   403   403   403   403   404   403
+GET    /project/files/{file_id}/similar                  files:moderate 401  401   401   200   403   403   403   403   403   403   404   403
+PUT    /project/files/{file_id}/block                    files:moderate 401  401   401   200   403   403   403   403   403   403   404   403
+DELETE /project/files/{file_id}/block                    files:moderate 401  401   401   200   403   403   403   403   403   403   404   403
 GET    /project/plans                                    project:admin 401   401   401   200   403   403   403   403   403   403   200   403
 PUT    /project/plans/{name}                             project:admin 401   401   401   200   403   403   403   403   403   403   200   403
 GET    /project/presets                                  project:admin 401   401   401   200   403   403   403   403   403   403   200   403
@@ -221,7 +228,10 @@ async fn every_caller_gets_its_status_on_every_route() {
             }
             let answer = call.await;
             assert_eq!(answer.status, *expected, "{} {} by {name}: {}", row.method, row.path, answer.json());
-            if answer.status < 300 && (row.method == "DELETE" || (row.method, answer.status) == ("PUT", 201))
+            if row.name.ends_with("/block") {
+                key.unblock(&target.accepted).await.is(200);
+            } else if answer.status < 300
+                && (row.method == "DELETE" || (row.method, answer.status) == ("PUT", 201))
             {
                 target = Target::new(&world).await;
             }
@@ -240,6 +250,8 @@ fn with_valid_input(call: imgpress_tests::Call, row: &Row) -> imgpress_tests::Ca
         ("POST", "images") => call.form("image", "a.png", &photo(), &[("preset", "medium")]),
         ("POST", "files") => call.form("file", "a.png", &photo(), &[]),
         ("POST", "uploads") => call.json(&json!({"filename": "a.png", "size": 5, "preset": "medium"})),
+        ("PUT", "block") => call.json(&json!({"reason": "Counterfeit"})),
+        ("PUT", "source") => call.json(&json!({"file_id": uuid::Uuid::new_v4()})),
         ("PUT", "webhook") => call.json(&json!({"url": RECEIVER})),
         ("PUT", "{name}") => call.json(&json!({"max_file_size": fastrand::u32(..)})),
         ("PUT", "{preset}") => call.json(&json!({"width": 10})),
@@ -295,5 +307,16 @@ async fn no_answer_or_listing_tells_of_what_is_anothers() {
             );
         }
     }
-    assert!(target.sibling.list("{user}/files").await.is_empty());
+    for path in ["{user}/files", "{user}/uploads"] {
+        assert!(
+            target.sibling.list(path).await.is_empty() && !target.space.list(path).await.is_empty(),
+            "{path}"
+        );
+    }
+    target.space.trash(&target.accepted).await.is(204);
+    for caller in [&bob, &target.sibling, &world.project("other").await] {
+        assert!(caller.list("/project/files?state=trashed").await.is_empty());
+        assert_eq!(caller.state(&target.accepted).await, "gone");
+        caller.purge(&target.accepted).await.refused(404, "not_found");
+    }
 }

@@ -6,8 +6,11 @@ import type {
   DoneJob,
   FilePatch,
   FileQuery,
+  PageQuery,
   ProjectFilesQuery,
+  SimilarFile,
   StoredFile,
+  UrlQuery,
   UserFilesQuery,
 } from "../types.js";
 import { waitUntilDone } from "../wait.js";
@@ -29,8 +32,8 @@ export class Files extends Resource {
     return this.api.call("GET", path`/project/files/${id}`, { query });
   }
 
-  /** Changes its name or its labels, or hides or publishes it. */
-  update(id: string, changes: FilePatch, query?: FileQuery): Promise<StoredFile> {
+  /** Changes its names or its labels, keeps a draft, or hides or publishes it. */
+  update(id: string, changes: FilePatch, query?: UrlQuery): Promise<StoredFile> {
     return this.api.call("PATCH", path`/project/files/${id}`, { json: changes, query });
   }
 
@@ -42,7 +45,33 @@ export class Files extends Resource {
     return deletingIfCancelled(api, start, (job) => waitUntilDone(api, job, options.onStatus));
   }
 
-  delete(id: string): Promise<void> {
-    return this.api.call("DELETE", path`/project/files/${id}`);
+  /** Moves it to the trash. With `purge`, it is gone for good, even if it was in the trash. */
+  delete(id: string, query?: { purge?: boolean }): Promise<void> {
+    return this.api.call("DELETE", path`/project/files/${id}`, { query });
+  }
+
+  /** Brings it back from the trash. It needs an API key. */
+  restore(id: string, query?: UrlQuery): Promise<StoredFile> {
+    return this.api.call("POST", path`/project/files/${id}/restore`, { query });
+  }
+
+  /** Ends its URLs, and keeps it from its owner. It needs an API key with `files:moderate`, as the next two do. */
+  block(id: string, reason: string, query?: UrlQuery): Promise<StoredFile> {
+    return this.api.call("PUT", path`/project/files/${id}/block`, { json: { reason }, query });
+  }
+
+  unblock(id: string, query?: UrlQuery): Promise<StoredFile> {
+    return this.api.call("DELETE", path`/project/files/${id}/block`, { query });
+  }
+
+  /** Lists the project's other pictures that look the same, nearest first. */
+  similar(id: string, query?: PageQuery & UrlQuery): List<SimilarFile> {
+    return this.api.list(path`/project/files/${id}/similar`, query);
+  }
+
+  /** Makes a file that was stored unchanged into the picture's kept source. It needs an API key. */
+  attachSource(id: string, sourceId: string, query?: UrlQuery): Promise<StoredFile> {
+    const call = { json: { file_id: sourceId }, query, isRepeatable: false };
+    return this.api.call("PUT", path`/project/files/${id}/source`, call);
   }
 }

@@ -1,6 +1,6 @@
 import { Credential } from "../credential.js";
 import { path } from "../path.js";
-import type { Session, SpaceLogin, TokenFields, UserLogin } from "../types.js";
+import type { Identity, Session, SpaceLogin, TokenFields, UserLogin } from "../types.js";
 import { Resource } from "./resource.js";
 
 export class Tokens extends Resource {
@@ -12,6 +12,11 @@ export class Tokens extends Resource {
   /** Creates a token for one of the user's spaces. It needs an API key. */
   createForSpace(id: string, fields: TokenFields = {}): Promise<Session> {
     return this.api.call("POST", this.user + path`/spaces/${id}/tokens`, { json: fields });
+  }
+
+  /** Describes the client's own token or API key. */
+  me(): Promise<Identity> {
+    return this.api.call("GET", "/project/auth/me");
   }
 
   revoke(jti: string): Promise<void> {

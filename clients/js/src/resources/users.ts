@@ -1,9 +1,9 @@
 import { path, userPath } from "../path.js";
-import type { NewUser, PageQuery, User, UserPatch, UserRef } from "../types.js";
+import type { NewUser, User, UserPatch, UserRef, UsersQuery } from "../types.js";
 import { type List, Resource } from "./resource.js";
 
 export class Users extends Resource {
-  list(query?: PageQuery): List<User> {
+  list(query?: UsersQuery): List<User> {
     return this.api.list("/project/users", query);
   }
 

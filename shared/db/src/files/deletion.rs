@@ -34,7 +34,7 @@ pub struct Deleted {
 pub async fn delete(db: &Db, caller: &Caller, id: FileId, purge: bool) -> Result<Result<Deleted, Refusal>> {
     let mut connection = db.connection().await?;
     let tx = connection.transaction().await?;
-    let file = files::lock(&tx, caller.owner_filter(), id).await?;
+    let file = files::lock_unread(&tx, caller.owner_filter(), id).await?;
     let Some(file) = file.filter(|file| purge || file.state != FileState::Trashed) else {
         return Ok(Err(Refusal::NotFound));
     };

@@ -164,16 +164,39 @@ async fn find_in(db: &impl Query, owners: OwnerFilter, id: FileId) -> Result<Opt
 
 /// Locks the file's user, and so keeps the file as it is returned, in whichever state, until the transaction ends.
 pub(crate) async fn lock(tx: &Transaction<'_>, owners: OwnerFilter, id: FileId) -> Result<Option<File>> {
-    let is_locked = tx
-        .returns_rows(sql!(
-            "SELECT FROM users WHERE id = (SELECT user_id FROM files WHERE id = {id} AND {is_visible})
-             AND {is_supported} AND (SELECT require_caught_up()) FOR NO KEY UPDATE",
-            id,
-            is_visible = is_visible_file(owners),
-            is_supported = version::is_supported(),
-        ))
-        .await?;
-    if is_locked { find_in(tx, owners, id).await } else { Ok(None) }
+    if lock_owner(tx, owners, id).await? { find_in(tx, owners, id).await } else { Ok(None) }
+}
+
+record! {
+    pub(crate) struct Standing {
+        pub user_id: UserId,
+        pub state: FileState,
+    }
+}
+
+/// Like [`lock`], for a file whose job's result this build may be unable to read.
+pub(crate) async fn lock_unread(
+    tx: &Transaction<'_>,
+    owners: OwnerFilter,
+    id: FileId,
+) -> Result<Option<Standing>> {
+    let select = sql!(
+        "SELECT * FROM files WHERE id = {id} AND {is_visible}",
+        id,
+        is_visible = is_visible_file(owners)
+    );
+    if lock_owner(tx, owners, id).await? { tx.optional(select).await } else { Ok(None) }
+}
+
+async fn lock_owner(tx: &Transaction<'_>, owners: OwnerFilter, id: FileId) -> Result<bool> {
+    tx.returns_rows(sql!(
+        "SELECT FROM users WHERE id = (SELECT user_id FROM files WHERE id = {id} AND {is_visible})
+         AND {is_supported} AND (SELECT require_caught_up()) FOR NO KEY UPDATE",
+        id,
+        is_visible = is_visible_file(owners),
+        is_supported = version::is_supported(),
+    ))
+    .await
 }
 
 /// The user's live or blocked file that has this external id.
