@@ -23,6 +23,8 @@ COMMENT ON COLUMN files.trashed_bytes IS 'What it was charged before it was dele
 DROP INDEX files_listing, files_by_project;
 CREATE INDEX files_by_user ON files (user_id, state, created_at, id);
 CREATE INDEX files_by_project ON files (project_id, state, created_at, id);
+CREATE INDEX files_by_visibility ON files (user_id, visibility, created_at, id);
+CREATE INDEX files_by_project_visibility ON files (project_id, visibility, created_at, id);
 CREATE INDEX files_by_project_classifier ON files (project_id, classifier, created_at, id) WHERE classifier IS NOT NULL;
 CREATE UNIQUE INDEX files_external_id ON files (user_id, external_id) WHERE external_id IS NOT NULL AND deleted_at IS NULL;
 CREATE INDEX files_by_external_id ON files (project_id, external_id, created_at, id) WHERE external_id IS NOT NULL;

@@ -1171,6 +1171,8 @@ CREATE INDEX files_by_project ON public.files USING btree (project_id, state, cr
 
 CREATE INDEX files_by_project_classifier ON public.files USING btree (project_id, classifier, created_at, id) WHERE (classifier IS NOT NULL);
 
+CREATE INDEX files_by_project_visibility ON public.files USING btree (project_id, visibility, created_at, id);
+
 CREATE INDEX files_by_sha256 ON public.files USING btree (project_id, sha256, created_at, id, user_id) WHERE (sha256 IS NOT NULL);
 
 CREATE UNIQUE INDEX files_by_source ON public.files USING btree (source_key) WHERE (source_key IS NOT NULL);
@@ -1178,6 +1180,8 @@ CREATE UNIQUE INDEX files_by_source ON public.files USING btree (source_key) WHE
 CREATE INDEX files_by_space ON public.files USING btree (space_id, created_at, id) WHERE (space_id IS NOT NULL);
 
 CREATE INDEX files_by_user ON public.files USING btree (user_id, state, created_at, id);
+
+CREATE INDEX files_by_visibility ON public.files USING btree (user_id, visibility, created_at, id);
 
 CREATE INDEX files_expiring ON public.files USING btree (expires_at) WHERE ((state = 'live'::text) AND (expires_at IS NOT NULL));
 

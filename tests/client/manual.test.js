@@ -67,7 +67,7 @@ test("the recipes do what they say", async (t) => {
   writeFileSync(join(app.folder, "recipes.js"), examples("docs/recipes.md", "js", /^(?![^]*export )/));
   const printed = await run("node", [join(app.folder, "recipes.js")], { cwd: service.home });
   assert.equal(printed.match(/^96 96 \S*\/public\//gm).length, 2);
-  assert.match(printed, /To review: \S+ \S*\/render\/private\/.*It is now private/s);
+  assert.match(printed, /It expires: null.*To review: \S+ \S*\/render\/private\/.*Blocked: This photo/s);
   await assert.rejects(service.call("GET", "/project/users/ext/seller-7"), /not_found/);
 });
 
@@ -192,6 +192,15 @@ test("the guide to moving in takes a bucket's picture to a new URL in a table, a
   const url = await shell('psql -qAt -v ON_ERROR_STOP=1 -f rewrite.sql "$DATABASE_URL"', settings);
   assert.equal((await fetch(url.trim())).headers.get("content-type"), "image/webp");
   assert.ok(readFileSync(join(service.home, "one-user/manifest.csv"), "utf8").includes(url.trim()));
+
+  writeFileSync(join(service.home, "-a;=b.jpg"), photo);
+  writeFileSync(join(service.home, "dashed.csv"), "source,user\n-a;=b.jpg,42\n");
+  writeFileSync(
+    join(service.home, "rewrite.sql"),
+    `${table}${examples("docs/moving.md", "sql", /./)}SELECT source FROM map;`,
+  );
+  const script = 'imgpress import dashed.csv --out dashed-map.csv; cp dashed-map.csv map.csv; psql -qAt -f rewrite.sql "$DATABASE_URL"';
+  assert.equal(await shell(script, settings), "-a;=b.jpg\n");
 });
 
 test("the command line manual's compress and admin lines work", async () => {

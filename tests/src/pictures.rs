@@ -12,13 +12,17 @@ pub fn picture(width: u32, height: u32, seed: u64, format: ImageFormat) -> Vec<u
         let grain = random.u8(..12);
         Rgb([shade(x, width) + grain, shade(y, height) + grain, 90 + grain])
     });
+    encode(&pixels, format)
+}
+
+fn encode(pixels: &RgbImage, format: ImageFormat) -> Vec<u8> {
     let mut bytes = Cursor::new(Vec::new());
     pixels.write_to(&mut bytes, format).unwrap();
     bytes.into_inner()
 }
 
-/// Overlapping discs, which a perceptual hash can tell from another seed's. The same seed looks the same at any width.
-pub fn scene(seed: u64, width: u32, format: ImageFormat) -> Vec<u8> {
+/// A PNG of overlapping discs, which a perceptual hash can tell from another seed's. The same seed looks the same at any width.
+pub fn scene(seed: u64, width: u32) -> Vec<u8> {
     let mut random = fastrand::Rng::with_seed(seed);
     let discs = [(); 80].map(|()| {
         let colour = Rgb([random.u8(..), random.u8(..), random.u8(..)]);
@@ -29,9 +33,7 @@ pub fn scene(seed: u64, width: u32, format: ImageFormat) -> Vec<u8> {
         let disc = discs.iter().find(|(left, top, radius, _)| (x - left).hypot(y - top) < *radius);
         disc.map_or(Rgb([128; 3]), |disc| disc.3)
     });
-    let mut bytes = Cursor::new(Vec::new());
-    pixels.write_to(&mut bytes, format).unwrap();
-    bytes.into_inner()
+    encode(&pixels, ImageFormat::Png)
 }
 
 /// A PNG of 64 × 48.

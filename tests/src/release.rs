@@ -48,11 +48,9 @@ impl Release {
             let made_by = stored["Metadata"]["imgpress-job"].as_str().and_then(|job| job.parse().ok());
             let bytes = BASE64_STANDARD.decode(text(&stored["Body"])).unwrap();
             let bucket = &world.app.bucket;
-            let bucket = if stored["IsShortTerm"] == true { bucket.clone() } else { bucket.without_short_term() };
-            bucket
-                .put(&ObjectKey(key.clone()), bytes.clone().into(), headers, made_by)
-                .await
-                .unwrap();
+            let bucket =
+                if stored["IsShortTerm"] == true { bucket.clone() } else { bucket.without_short_term() };
+            bucket.put(&ObjectKey(key.clone()), bytes.clone().into(), headers, made_by).await.unwrap();
             objects.insert(key.clone(), bytes);
         }
         Self { world, client, objects }

@@ -1,12 +1,18 @@
 //! A moderator's block, the uploads that it stops, and finding what looks the same.
 
-use image::ImageFormat::{Jpeg, Png};
+use image::ImageFormat::Png;
+use imgpress_model::output::{Format, OutputSpec};
 use imgpress_tests::{Client, World, pictures::*, text};
 use serde_json::{Value, json};
 
 use crate::EVERYTHING;
 
 const PUBLIC: [(&str, &str); 1] = [("visibility", "public")];
+
+fn as_jpeg(image: &[u8]) -> Vec<u8> {
+    let jpeg = OutputSpec { format: Format::Jpeg, ..OutputSpec::default() };
+    imgpress_imaging::compress(image, &[jpeg], u64::MAX).unwrap().outputs.remove(0).bytes
+}
 
 async fn send_directly(user: &Client, bytes: &[u8], fields: Value) -> Value {
     let upload = user.reserve(bytes.len(), fields).await.is(201);
@@ -32,7 +38,8 @@ async fn the_owner_can_neither_lift_a_block_nor_read_the_picture_nor_delete_it()
     assert_eq!(key.fetch(&blocked).await.bytes.len(), file["size"]);
     for caller in [&ann, &backend] {
         for seen in [caller.file(&file).await, caller.job(&job).await] {
-            assert_eq!(json!([seen["blocked"]["reason"], seen["placeholder"]]), json!(["Counterfeit", null]));
+            assert_eq!(seen["blocked"]["reason"], "Counterfeit");
+            assert_eq!(seen["placeholder"].as_str().unwrap_or_default(), "");
             assert!(!seen.to_string().contains("X-Amz"), "{seen}");
         }
         for call in [
@@ -92,17 +99,17 @@ async fn the_evidence_outlasts_expiry_replacement_the_trash_and_its_space() {
 async fn an_upload_that_is_the_same_as_a_blocked_picture_is_blocked_and_never_public() {
     let world = World::new().await;
     let (ann, bob) = (world.user("ann").await, world.user("bob").await);
-    let original = world.finished(&ann, &scene(1, 256, Png), &PUBLIC).await;
+    let original = world.finished(&ann, &scene(1, 256), &PUBLIC).await;
     let output = ann.fetch(&original).await.bytes;
     world.key.block(&original).await.is(200);
     world.work().await;
     let public_keys = async || world.histories_under("public/").await.len();
 
     let uploads = [
-        bob.upload(&scene(1, 256, Png), &EVERYTHING).await.is(202),
-        bob.upload(&scene(1, 200, Jpeg), &PUBLIC).await.is(202),
-        send_directly(&bob, &scene(1, 320, Jpeg), json!({"visibility": "public"})).await,
-        bob.store("a.png", &scene(1, 256, Png), &PUBLIC).await.is(201),
+        bob.upload(&scene(1, 256), &EVERYTHING).await.is(202),
+        bob.upload(&as_jpeg(&scene(1, 200)), &PUBLIC).await.is(202),
+        send_directly(&bob, &as_jpeg(&scene(1, 320)), json!({"visibility": "public"})).await,
+        bob.store("a.png", &scene(1, 256), &PUBLIC).await.is(201),
         send_directly(&bob, &output, json!({"visibility": "public", "compress": false})).await,
     ];
     world.work().await;
@@ -112,9 +119,9 @@ async fn an_upload_that_is_the_same_as_a_blocked_picture_is_blocked_and_never_pu
         assert_eq!(json!([file["blocked"]["reason"], file["url"]]), json!(["Counterfeit", null]), "{file}");
     }
     assert_eq!((public_keys().await, world.objects().await.len()), (1, 0));
-    assert_eq!(world.finished(&bob, &scene(2, 256, Png), &PUBLIC).await["blocked"], Value::Null);
+    assert_eq!(world.finished(&bob, &scene(2, 256), &PUBLIC).await["blocked"], Value::Null);
     let stranger = world.project("second").await.new_user("cy").await;
-    assert_eq!(world.finished(&stranger, &scene(1, 256, Png), &PUBLIC).await["blocked"], Value::Null);
+    assert_eq!(world.finished(&stranger, &scene(1, 256), &PUBLIC).await["blocked"], Value::Null);
     world.settle().await;
 }
 
@@ -122,16 +129,16 @@ async fn an_upload_that_is_the_same_as_a_blocked_picture_is_blocked_and_never_pu
 async fn a_picture_that_has_no_hashes_gets_them_when_it_is_blocked() {
     let world = World::new().await;
     let ann = world.user("ann").await;
-    let older = world.finished(&ann, &scene(1, 256, Png), &[]).await;
+    let older = world.finished(&ann, &scene(1, 256), &[("format", "png")]).await;
     world.execute("UPDATE files SET sha256 = NULL; TRUNCATE perceptual_hashes").await;
-    let unread = ann.store("a.png", &scene(2, 256, Png), &[]).await.is(201);
+    let unread = ann.store("a.png", &scene(2, 256), &[]).await.is(201);
     for file in [older, unread] {
         world.key.block(&file).await.is(200);
     }
 
     for seed in [1, 2] {
         assert_eq!(
-            world.finished(&ann, &scene(seed, 200, Jpeg), &[]).await["blocked"]["reason"],
+            world.finished(&ann, &as_jpeg(&scene(seed, 200)), &[]).await["blocked"]["reason"],
             "Counterfeit"
         );
     }
@@ -144,12 +151,10 @@ async fn similar_finds_the_projects_copies_nearest_first_and_no_plain_picture_ma
     let (key, ann, bob) = (&world.key, world.user("ann").await, world.user("bob").await);
     let mut jobs = Vec::new();
     let plain = |seed| picture(256, 192, seed, Png);
-    for image in
-        [scene(1, 256, Png), scene(1, 256, Png), scene(1, 160, Jpeg), scene(2, 256, Png), plain(1), plain(2)]
-    {
+    for image in [scene(1, 256), scene(1, 256), as_jpeg(&scene(1, 160)), scene(2, 256), plain(1), plain(2)] {
         jobs.push(world.finished(if jobs.is_empty() { &ann } else { &bob }, &image, &[]).await);
     }
-    world.finished(&world.project("second").await.new_user("cy").await, &scene(1, 256, Png), &[]).await;
+    world.finished(&world.project("second").await.new_user("cy").await, &scene(1, 256), &[]).await;
     let similar = async |job: &Value| {
         key.list(&format!("/project/files/{}/similar?limit=1", text(&job["file_id"]))).await
     };

@@ -22,6 +22,7 @@ async fn once_it_is_announced_nothing_of_the_user_is_in_a_dump_or_in_any_version
     let events = ["job.done", "job.failed", "file.deleted", "file.restored", "file.blocked", "user.erased"];
     key.put("/project/webhook", json!({"url": "http://127.0.0.1:1/", "events": events})).await.is(200);
     key.on(&ann).patch("{user}", json!({"password": "right"})).await.is(200);
+    let ann = key.on(&ann).minted("{user}/tokens", json!({})).await;
     let space = key.new_space(&ann, json!({"login": "secret-van", "password": "right"})).await;
     let login = world.integration("--kind user").await;
     let wrong = json!({"external_id": "secret-ann", "password": "wrong"});
@@ -41,7 +42,7 @@ async fn once_it_is_announced_nothing_of_the_user_is_in_a_dump_or_in_any_version
     let mut traces = Vec::from(["secret", "1987-06-05", &ann.user_id, &space.space_id].map(str::to_owned));
     let mut jobs = Vec::new();
     for (seed, user) in (1..).zip([&ann, &ann, &ann, &ann, &space]) {
-        let image = scene(seed, 128, image::ImageFormat::Png);
+        let image = scene(seed, 128);
         let accepted = user.upload(&image, &fields).idempotent(&format!("secret-{seed}")).await.is(202);
         world.work().await;
         let (job, file) = (user.job(&accepted).await, user.file(&accepted).await);
@@ -49,6 +50,8 @@ async fn once_it_is_announced_nothing_of_the_user_is_in_a_dump_or_in_any_version
         traces.extend(found.map(|trace| text(trace).to_owned()));
         jobs.push(job);
     }
+    let dump = world.dump().await;
+    assert!(traces.iter().all(|trace| dump.contains(trace)), "the search can find each");
     for call in [ann.trash(&jobs[0]), key.block(&jobs[1]), ann.make(&jobs[2], "private"), ann.purge(&jobs[3])]
     {
         assert!(call.await.status < 300);
@@ -56,8 +59,6 @@ async fn once_it_is_announced_nothing_of_the_user_is_in_a_dump_or_in_any_version
     world.finished(&ann, &damaged(), &labels).await;
     ann.copy(&jobs[2], json!({})).idempotent("secret-copy").await.is(202);
     ann.send(&ann.reserve(6, json!({"folder": "secret"})).await.is(201), b"secret").await;
-    let dump = world.dump().await;
-    assert!(traces.iter().all(|trace| dump.contains(trace) || *trace == traces[traces.len() - 5]));
 
     key.on(&ann).delete("{user}").await.is(202);
     while world.count("webhook_events WHERE type = 'user.erased'").await == 0 {
@@ -66,10 +67,8 @@ async fn once_it_is_announced_nothing_of_the_user_is_in_a_dump_or_in_any_version
     }
 
     let dump = world.dump().await;
-    let left =
-        Vec::from_iter(dump.lines().filter(|line| traces[1..].iter().any(|trace| line.contains(trace))));
-    assert!(matches!(left[..], [event] if event.contains("user.erased")), "{left:#?}");
-    let left = Vec::from_iter(dump.lines().filter(|line| line.contains("secret") && line.contains('\t')));
+    let rows = dump.lines().filter(|line| line.contains('\t'));
+    let left = Vec::from_iter(rows.filter(|row| traces.iter().any(|trace| row.contains(trace))));
     assert!(matches!(left[..], [event] if event.contains("user.erased")), "{left:#?}");
     assert!(
         world.histories_under("").await.is_empty() && world.histories_under("incoming/").await.is_empty()

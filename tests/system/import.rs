@@ -220,7 +220,7 @@ async fn a_failed_row_leaves_nothing_and_is_tried_again_but_a_deleted_file_does_
     // A new map brings it back.
     served.write("pictures.csv", "source,user\na.png,ann");
     served.run("import pictures.csv --out second.csv", 0).await;
-    assert_eq!(served.world.count("files").await, 2);
+    assert_eq!(served.world.count("files WHERE state = 'live'").await, 2);
     served.world.settle().await;
 }
 

@@ -100,8 +100,8 @@ impl OldJournal {
 pub fn is_due(journal: &Path) -> bool {
     let lines =
         File::open(journal).into_iter().flat_map(|file| BufReader::new(file).lines().map_while(Result::ok));
-    let first = lines.into_iter().find(|line| !line.starts_with(r#"{"event":"credential""#));
-    first.is_some_and(|line| line.starts_with(r#"{"event":"intent""#))
+    let mut events = lines.map_while(|line| serde_json::from_str(&line).ok());
+    events.any(|event| !matches!(event, OldEvent::Credential { .. }))
 }
 
 pub struct Upgrade<'a> {

@@ -22,7 +22,7 @@ pub async fn hash(db: &Db, bucket: &Bucket, encoder: &Encoder, file: &Unhashed) 
     for history in bucket.histories(&keys).await? {
         let Some(version) = history.newest() else { continue };
         let download = bucket.get_version(&history.key, Some(&version.id)).await?;
-        let (sha256, perceptual) = if history.key == largest && !file.has_perceptual_hash {
+        let (sha256, perceptual) = if history.key == largest && !file.is_examined {
             let Saved { file, sha256 } = bucket.save_to_temporary_file(download).await??;
             (sha256, perceptual_hash(encoder, file).await?)
         } else {

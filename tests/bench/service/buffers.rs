@@ -1,5 +1,7 @@
 //! How many 8 KiB buffers Postgres reads, which does not depend on the machine.
 
+use std::collections::BTreeMap;
+
 use imgpress_db::schema::version::VERSION;
 use imgpress_tests::{World, rows};
 use serde_json::{Value, json};
@@ -61,41 +63,51 @@ async fn one_claim(world: &World) -> u64 {
 
 pub async fn listings() {
     let world = World::new().await;
-    let ann = world.user("ann").await;
-    let space = format!("space_id={}", world.key.new_space(&ann, json!({})).await.space_id);
-    let filters = ["", "folder=f7", "tag=t7", "classifier=c7", &space, "created_after=2020-01-01"];
-    let names =
-        filters.map(|filter| filter.split('=').next().filter(|name| !name.is_empty()).unwrap_or("No filter"));
-    table(
-        &[
-            &["Files of one user"],
-            &names[..],
-            &["The project", "The project, `created_after`", "200 ids", "`url`"],
-        ]
-        .concat(),
-    );
-    for (more, total) in [(10_000, 10_000), (990_000, 1_000_000)] {
+    let (key, ann) = (&world.key, world.user("ann").await);
+    let space = format!("space_id={}", key.new_space(&ann, json!({})).await.space_id);
+    for _ in 0..50 {
+        ann.reserve(1, json!({})).await.is(201);
+    }
+    let filters = [&["", "created_after=2020-01-01"], &rows::FILTERS[..]].concat();
+    let mut paths =
+        Vec::from_iter(["folder=f7", &space].iter().chain(&filters).map(|it| format!("{{user}}/files?{it}")));
+    paths.extend(filters.iter().map(|filter| format!("/project/files?{filter}")));
+    paths.push("{user}/uploads".to_owned());
+
+    let mut buffers = BTreeMap::<String, Vec<i64>>::new();
+    for more in [10_000, 990_000] {
         rows::files(&world, more).await;
+        rows::vary_files(&world).await;
+        let one = "(SELECT id FROM files WHERE folder = 'f9' ORDER BY created_at LIMIT 1)";
+        world.execute(&format!("UPDATE files SET external_id = 'cv' WHERE id = {one}")).await;
         world.execute("VACUUM ANALYZE").await;
-        print!("| {total} |");
-        for filter in filters {
-            print!(" {} |", world.buffers_for_page(&ann, &format!("{{user}}/files?{filter}")).await);
+        let ids = "SELECT string_agg(id::text, ',') FROM (SELECT id FROM files WHERE folder > 'f4' ORDER BY random() LIMIT 200) f";
+        let (ids, url): (String, String) =
+            (world.value(ids).await, world.value("SELECT min(object_key) FROM files").await);
+        let lookups = [
+            (format!("/project/files?id={ids}"), 200),
+            (format!("/project/files?url=/{url}"), 1),
+            ("/project/files?external_id=cv".to_owned(), 1),
+            ("{user}/files?external_id=cv".to_owned(), 1),
+        ];
+        for (path, count) in paths.iter().map(|path| (path.clone(), 50)).chain(lookups) {
+            let name = path
+                .split(['=', '&'])
+                .filter(|part| part.len() < 32 && !part.contains('/') || part.contains('?'));
+            let read = world.buffers_for_lookup(&key.on(&ann), &path, count).await;
+            buffers.entry(Vec::from_iter(name).join(" ")).or_default().push(read);
         }
-        for filter in ["", "created_after=2020-01-01"] {
-            print!(" {} |", world.buffers_for_page(&world.key, &format!("/project/files?{filter}")).await);
-        }
-        let ids: String = world
-            .value(
-                "SELECT string_agg(id::text, ',') FROM (SELECT id FROM files ORDER BY random() LIMIT 200) f",
-            )
-            .await;
-        let key: String = world.value("SELECT min(object_key) FROM files").await;
-        for (filter, count) in [(format!("id={ids}"), 200), (format!("url=/{key}"), 1)] {
-            print!(
-                " {} |",
-                world.buffers_for_lookup(&world.key, &format!("/project/files?{filter}"), count).await
-            );
-        }
-        println!();
+    }
+    let world = World::new().await;
+    for users in [10_000, 1_000_000] {
+        rows::low_jobs(&world, users, 0).await;
+        world.execute("UPDATE users SET storage_used = random() * 1e9").await;
+        world.execute("VACUUM ANALYZE").await;
+        let path = "/project/users?sort=storage_used";
+        buffers.entry(path.to_owned()).or_default().push(world.buffers_for_page(&world.key, path).await);
+    }
+    table(&["Listing", "Of 10,000", "Of 1,000,000"]);
+    for (path, read) in buffers {
+        println!("| {path} | {} | {} |", read[0], read[1]);
     }
 }

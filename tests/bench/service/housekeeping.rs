@@ -19,7 +19,7 @@ pub async fn run() {
 
         let audit = measure(world.assert_audit_passes()).await;
         world.key.on(&ann).delete("{user}").await.is(202);
-        let reaper = measure(world.reap()).await;
+        let reaper = measure(world.catch_up()).await;
 
         assert!(world.objects().await.is_empty());
         println!("| {files} | {audit} | {reaper} |");

@@ -4,6 +4,7 @@ mod buffers;
 mod housekeeping;
 mod import;
 mod polling;
+mod similar;
 mod throughput;
 mod upload;
 
@@ -36,6 +37,9 @@ async fn main() {
     }
     if wanted("listing") {
         buffers::listings().await;
+    }
+    if wanted("similar") {
+        similar::run().await;
     }
     // Last, because it leaves Postgres at a low priority.
     if wanted("polling") {

@@ -96,6 +96,7 @@ impl Audit<'_> {
         let is_at_rest = was_at_rest && audit::is_at_rest(self.db, id).await?;
         let summary = |file: &File| (file.state, file.status, file.objects(), file.charged_bytes);
         if files::find_whoever_owns(self.db, id).await?.is_none_or(|again| summary(&again) != summary(&file))
+            || audit::is_of_deleted_user(self.db, &file).await?
         {
             return Ok(());
         }

@@ -108,7 +108,8 @@ record! {
         pub object_key: ObjectKey,
         pub source_key: Option<ObjectKey>,
         pub result: Option<Json<JobResult>>,
-        pub has_perceptual_hash: bool,
+        /// A worker has made its perceptual hash, or found it too plain for one.
+        pub is_examined: bool,
     }
 }
 
@@ -120,9 +121,9 @@ pub async fn lease_unhashed(db: &Db, lease: Duration) -> Result<Option<Unhashed>
              WHERE file_id = (SELECT file_id FROM unhashed_files WHERE due_at <= now() AND {is_supported}
                               ORDER BY due_at LIMIT 1 FOR UPDATE SKIP LOCKED)
              RETURNING file_id AS id)
-         SELECT id, project_id, user_id, object_key, source_key, (SELECT result FROM jobs WHERE file_id = files.id),
-                EXISTS (SELECT FROM perceptual_hashes WHERE file_id = id) AS has_perceptual_hash
-         FROM leased JOIN files USING (id)",
+         SELECT id, project_id, user_id, object_key, source_key, result,
+                EXISTS (SELECT FROM perceptual_hashes WHERE file_id = id) OR (sha256, result) IS NOT NULL AS is_examined
+         FROM leased JOIN files USING (id), LATERAL (SELECT (SELECT result FROM jobs WHERE file_id = files.id)) job",
         lease = lease.as_secs_f64(),
         is_supported = version::is_supported(),
     ))

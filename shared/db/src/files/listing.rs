@@ -118,6 +118,9 @@ impl Filter {
             }
             Self { folder: Some(folder), .. } if user.is_some() => sql!("files.folder = {folder}", folder),
             Self { classifier: Some(classifier), .. } => sql!("files.classifier = {classifier}", classifier),
+            Self { visibility: Some(visibility), .. } => {
+                sql!("files.visibility = {it}", it = visibility.as_str())
+            }
             _ => sql!("files.state = {state}", state),
         };
         ("files", sql!("{is_owned} AND {narrowing}", is_owned = is_owned("files"), narrowing))

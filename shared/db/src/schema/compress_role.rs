@@ -29,7 +29,8 @@ const GRANTS: [(&str, &str); 14] = [
     ("spaces", "SELECT (id, storage_limit, storage_used, deleted_at), UPDATE (storage_used)"),
     (
         "files",
-        "SELECT (id, project_id, user_id, space_id, object_key, source_key, filename, size, charged_bytes, state, blocked),
+        "SELECT (id, project_id, user_id, space_id, object_key, source_key, filename, size, charged_bytes, sha256, state,
+                 blocked),
          UPDATE (object_key, source_key, size, mime_type, charged_bytes, sha256, visibility)",
     ),
     ("orphans", "SELECT, INSERT, UPDATE"),

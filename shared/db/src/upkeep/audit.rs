@@ -140,6 +140,15 @@ pub async fn is_at_rest(db: &Db, id: FileId) -> Result<bool> {
     .await
 }
 
+/// Such a file is about to be purged, and after a restore its objects have gone already.
+pub async fn is_of_deleted_user(db: &Db, file: &File) -> Result<bool> {
+    db.returns_rows(sql!(
+        "SELECT FROM users WHERE id = {user} AND deleted_at IS NOT NULL",
+        user = file.user_id
+    ))
+    .await
+}
+
 pub async fn file_of_job(db: &Db, job: JobId) -> Result<Option<File>> {
     db.optional(sql!("{select_files} WHERE jobs.id = {job}", select_files = files::select(), job)).await
 }
