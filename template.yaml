@@ -752,7 +752,7 @@ Resources:
       ServiceTimeout: 1200
       LatestMigration: 0017_file_states
       # `make schema` sets this, so that a change to an SQL function is deployed too.
-      SchemaDigest: sha256-67deda80808e9466
+      SchemaDigest: sha256-9a496051901ab67a
       Database: !If [HasRds, !GetAtt Database.Endpoint.Address, !Ref DatabaseUrlSecret]
       Snapshot: !If [HasRds, !Ref DatabaseSnapshot, ""]
       # The migrations also set up the Postgres role of compress, so they must run again when its password changes.

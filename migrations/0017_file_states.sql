@@ -14,11 +14,13 @@ ALTER TABLE files
     ADD COLUMN deleted_by uuid,
     ADD COLUMN trashed_bytes bigint NOT NULL DEFAULT 0,
     ADD COLUMN trashed_record_bytes integer NOT NULL DEFAULT 0,
+    ADD COLUMN is_spared boolean NOT NULL DEFAULT false,
     ADD COLUMN blocked jsonb,
     ADD CONSTRAINT files_state CHECK (
         state = CASE WHEN blocked IS NOT NULL THEN 'blocked' WHEN deleted_at IS NOT NULL THEN 'trashed' ELSE 'live' END);
 COMMENT ON COLUMN files.replaces IS 'The external id that it takes over once it is finished.';
 COMMENT ON COLUMN files.trashed_bytes IS 'What it was charged before it was deleted. So too trashed_record_bytes.';
+COMMENT ON COLUMN files.is_spared IS 'A repair put it in the trash. It is outside the limit on that, which the backup may have too low.';
 
 DROP INDEX files_listing, files_by_project;
 CREATE INDEX files_by_user ON files (user_id, state, created_at, id);
@@ -127,6 +129,12 @@ CREATE TABLE journal_entries (
 COMMENT ON TABLE journal_entries IS 'The entries in S3 that this database knows of. A tombstone has no user and no file.';
 CREATE INDEX journal_entries_by_owner ON journal_entries (user_id, file_id);
 CREATE INDEX journal_entries_age ON journal_entries (created_at);
+
+CREATE TABLE displaced_names (
+    file_id     uuid PRIMARY KEY REFERENCES files ON DELETE CASCADE,
+    external_id text NOT NULL
+);
+COMMENT ON TABLE displaced_names IS 'External ids that two files had at once during a repair. Each goes back if it is free in the end.';
 
 CREATE TABLE journal_position (
     only_row      boolean PRIMARY KEY DEFAULT true CHECK (only_row),

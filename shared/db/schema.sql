@@ -265,8 +265,10 @@ CREATE FUNCTION public.count_trash() RETURNS trigger
     LANGUAGE plpgsql
     AS $$
 DECLARE
-    bytes bigint := coalesce(NEW.trashed_bytes, 0) - OLD.trashed_bytes;
-    records bigint := coalesce(NEW.trashed_record_bytes, 0) - OLD.trashed_record_bytes;
+    counts integer := (NEW.state = 'trashed' AND NOT NEW.is_spared)::integer;
+    counted integer := (OLD.state = 'trashed' AND NOT OLD.is_spared)::integer;
+    bytes bigint := coalesce(counts * NEW.trashed_bytes, 0) - counted * OLD.trashed_bytes;
+    records bigint := coalesce(counts * NEW.trashed_record_bytes, 0) - counted * OLD.trashed_record_bytes;
 BEGIN
     IF bytes <> 0 OR records <> 0 THEN
         UPDATE users SET trash_bytes = trash_bytes + bytes, trash_record_bytes = trash_record_bytes + records
@@ -527,21 +529,22 @@ BEGIN
     DELETE FROM files WHERE id = f.id;
 
     f.space_id := (SELECT id FROM spaces WHERE id = f.space_id);
-    SELECT 0, 0, 0, 0 INTO f.charged_bytes, f.record_bytes, f.trashed_bytes, f.trashed_record_bytes;
-    -- Of two files that claim one external id, the later upload has replaced the other.
+    SELECT 0, 0, true INTO f.charged_bytes, f.record_bytes, f.is_spared;
+    -- Of two files that claim one external id, the later upload has it, unless a later entry takes it away.
     IF f.deleted_at IS NULL THEN
-        UPDATE files SET external_id = NULL
-        WHERE user_id = f.user_id AND external_id = f.external_id AND deleted_at IS NULL AND created_at <= f.created_at;
+        WITH displaced AS (
+            UPDATE files SET external_id = NULL
+            WHERE user_id = f.user_id AND external_id = f.external_id AND deleted_at IS NULL AND created_at <= f.created_at
+            RETURNING id)
+        INSERT INTO displaced_names SELECT id, f.external_id FROM displaced ON CONFLICT DO NOTHING;
         IF EXISTS (SELECT FROM files WHERE user_id = f.user_id AND external_id = f.external_id AND deleted_at IS NULL) THEN
             f.external_id := NULL;
         END IF;
     END IF;
     INSERT INTO files SELECT f.*;
+    INSERT INTO displaced_names SELECT f.id, recorded.external_id WHERE f.external_id IS DISTINCT FROM recorded.external_id;
     IF f.deleted_at IS NULL THEN
         PERFORM set_charge(f.id, recorded.charged_bytes, p_enforce => false), count_record(f.id, p_enforce => false);
-    ELSE
-        UPDATE files SET trashed_bytes = recorded.trashed_bytes, trashed_record_bytes = recorded.trashed_record_bytes
-        WHERE id = f.id;
     END IF;
 
     IF p_entry -> 'job' <> 'null' THEN
@@ -626,7 +629,7 @@ BEGIN
     PERFORM require_caught_up();
     UPDATE files
     SET state = 'trashed', deleted_at = clock_timestamp(), deleted_cause = p_cause, deleted_by = p_key,
-        trashed_bytes = charged_bytes, trashed_record_bytes = record_bytes
+        trashed_bytes = charged_bytes, trashed_record_bytes = record_bytes, is_spared = false
     WHERE id = p_file AND state = 'live' RETURNING * INTO f;
     IF NOT FOUND THEN
         RETURN false;
@@ -693,6 +696,13 @@ CREATE TABLE public.daily_usage (
     bytes_out bigint NOT NULL
 );
 
+CREATE TABLE public.displaced_names (
+    file_id uuid NOT NULL,
+    external_id text NOT NULL
+);
+
+COMMENT ON TABLE public.displaced_names IS 'External ids that two files had at once during a repair. Each goes back if it is free in the end.';
+
 CREATE TABLE public.erasures (
     user_id uuid NOT NULL,
     project_id uuid NOT NULL,
@@ -735,6 +745,7 @@ CREATE TABLE public.files (
     deleted_by uuid,
     trashed_bytes bigint DEFAULT 0 NOT NULL,
     trashed_record_bytes integer DEFAULT 0 NOT NULL,
+    is_spared boolean DEFAULT false NOT NULL,
     blocked jsonb,
     CONSTRAINT files_charged_bytes_check CHECK ((charged_bytes >= 0)),
     CONSTRAINT files_size_check CHECK ((size >= 0)),
@@ -756,6 +767,8 @@ COMMENT ON COLUMN public.files.source_key IS 'The upload that its job compresses
 COMMENT ON COLUMN public.files.replaces IS 'The external id that it takes over once it is finished.';
 
 COMMENT ON COLUMN public.files.trashed_bytes IS 'What it was charged before it was deleted. So too trashed_record_bytes.';
+
+COMMENT ON COLUMN public.files.is_spared IS 'A repair put it in the trash. It is outside the limit on that, which the backup may have too low.';
 
 CREATE TABLE public.idempotency_keys (
     subject_id uuid NOT NULL,
@@ -1056,6 +1069,9 @@ ALTER TABLE ONLY public.api_keys
 ALTER TABLE ONLY public.daily_usage
     ADD CONSTRAINT daily_usage_pkey PRIMARY KEY (project_id, day);
 
+ALTER TABLE ONLY public.displaced_names
+    ADD CONSTRAINT displaced_names_pkey PRIMARY KEY (file_id);
+
 ALTER TABLE ONLY public.erasures
     ADD CONSTRAINT erasures_pkey PRIMARY KEY (user_id);
 
@@ -1271,7 +1287,7 @@ CREATE INDEX webhook_events_listing ON public.webhook_events USING btree (projec
 
 CREATE INDEX webhook_events_sending ON public.webhook_events USING btree (project_id) WHERE sending;
 
-CREATE TRIGGER count_trash AFTER DELETE OR UPDATE OF trashed_bytes, trashed_record_bytes ON public.files FOR EACH ROW EXECUTE FUNCTION public.count_trash();
+CREATE TRIGGER count_trash AFTER DELETE OR UPDATE OF state, trashed_bytes, trashed_record_bytes ON public.files FOR EACH ROW EXECUTE FUNCTION public.count_trash();
 
 CREATE TRIGGER index_file_tags AFTER INSERT OR DELETE OR UPDATE OF tags, created_at ON public.files FOR EACH ROW EXECUTE FUNCTION public.index_file_tags();
 
@@ -1284,6 +1300,9 @@ ALTER TABLE ONLY public.api_keys
 
 ALTER TABLE ONLY public.blocked_hashes
     ADD CONSTRAINT blocked_hashes_file_id_fkey FOREIGN KEY (file_id) REFERENCES public.files(id) ON DELETE CASCADE;
+
+ALTER TABLE ONLY public.displaced_names
+    ADD CONSTRAINT displaced_names_file_id_fkey FOREIGN KEY (file_id) REFERENCES public.files(id) ON DELETE CASCADE;
 
 ALTER TABLE ONLY public.files
     ADD CONSTRAINT files_space_id_fkey FOREIGN KEY (space_id) REFERENCES public.spaces(id);

@@ -209,7 +209,7 @@ impl World {
         assert_eq!(self.value::<i64>(UNFINISHED).await, 0, "the service never came to rest");
         self.assert_audit_passes().await;
         let charged: i64 =
-            self.value("SELECT coalesce(sum(storage_used + trash_bytes), 0)::bigint FROM users").await;
+            self.value("SELECT (coalesce(sum(storage_used + trash_bytes), 0) + (SELECT coalesce(sum(trashed_bytes), 0) FROM files))::bigint FROM users").await;
         let stored = self.histories().await.into_iter().flat_map(|history| history.versions);
         assert_eq!(
             stored.map(|version| version.size).sum::<u64>(),

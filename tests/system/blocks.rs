@@ -103,7 +103,6 @@ async fn an_upload_that_is_the_same_as_a_blocked_picture_is_blocked_and_never_pu
     let output = ann.fetch(&original).await.bytes;
     world.key.block(&original).await.is(200);
     world.work().await;
-    let public_keys = async || world.histories_under("public/").await.len();
 
     let uploads = [
         bob.upload(&scene(1, 256), &EVERYTHING).await.is(202),
@@ -111,14 +110,20 @@ async fn an_upload_that_is_the_same_as_a_blocked_picture_is_blocked_and_never_pu
         send_directly(&bob, &as_jpeg(&scene(1, 320)), json!({"visibility": "public"})).await,
         bob.store("a.png", &scene(1, 256), &PUBLIC).await.is(201),
         send_directly(&bob, &output, json!({"visibility": "public", "compress": false})).await,
+        bob.upload(&scene(1, 256), &[("crop", "999,999,9,9")]).await.is(202),
+        send_directly(&bob, &scene(1, 256), json!({"crop": "999,999,9,9"})).await,
     ];
+    let public_versions =
+        async || world.histories_under("public/").await.iter().flat_map(|it| &it.versions).count();
+    let before = public_versions().await;
     world.work().await;
 
     for upload in &uploads {
         let file = bob.file(upload).await;
         assert_eq!(json!([file["blocked"]["reason"], file["url"]]), json!(["Counterfeit", null]), "{file}");
     }
-    assert_eq!((public_keys().await, world.objects().await.len()), (1, 0));
+    assert_eq!(public_versions().await, before);
+    assert!(world.objects().await.keys().all(|key| key.starts_with("incoming/")));
     assert_eq!(world.finished(&bob, &scene(2, 256), &PUBLIC).await["blocked"], Value::Null);
     let stranger = world.project("second").await.new_user("cy").await;
     assert_eq!(world.finished(&stranger, &scene(1, 256), &PUBLIC).await["blocked"], Value::Null);

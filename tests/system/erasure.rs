@@ -61,8 +61,11 @@ async fn once_it_is_announced_nothing_of_the_user_is_in_a_dump_or_in_any_version
     ann.send(&ann.reserve(6, json!({"folder": "secret"})).await.is(201), b"secret").await;
 
     key.on(&ann).delete("{user}").await.is(202);
-    while world.count("webhook_events WHERE type = 'user.erased'").await == 0 {
-        world.pass(600).await;
+    for _ in 0..100 {
+        if world.count("webhook_events WHERE type = 'user.erased'").await > 0 {
+            break;
+        }
+        world.pass(300).await;
         world.reap().await;
     }
 

@@ -403,10 +403,11 @@ async fn an_import_that_an_earlier_release_began_is_finished_without_doubles() {
     *lookalike.last_mut().unwrap() ^= 1;
     let own = ann.upload(&lookalike, &[("filename", "unsent.png")]).await.is(202);
     served.write("map.csv.journal", journal.iter().map(|event| format!("{event}\n")).collect::<String>());
-    served.write(
-        "pictures.csv",
-        "source,user,id,external_id\nstored.png,ann,1,first\nunanswered.png,ann,2\nunsent.png,ann,3\nuntouched.png,ann,4\nstored.png,ann,5",
-    );
+    let manifest = "source,user,id,external_id\nstored.png,ann,1,first\nunanswered.png,ann,2\nunsent.png,ann,3\n\
+                    untouched.png,ann,4\nstored.png,ann,5";
+    served.write("pictures.csv", manifest.replace("stored.png", "renamed.png"));
+    assert!(served.run(IMPORT, 1).await.contains("have since been changed"));
+    served.write("pictures.csv", manifest);
 
     for _ in 0..2 {
         served.run(IMPORT, 0).await;
@@ -415,4 +416,22 @@ async fn an_import_that_an_earlier_release_began_is_finished_without_doubles() {
         assert!(!ids.contains(&text(&own["file_id"]).to_owned()));
     }
     assert_eq!(ann.file(&json!({"id": stored[0]})).await["external_id"], "first");
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_file_that_the_app_stored_under_a_rows_external_id_is_left_as_it_is() {
+    let served = Served::new().await.with_workers();
+    let backend = served.world.key.on(&served.world.user("ann").await);
+    let done = backend.upload(&picture(9, 9, 1, ImageFormat::Png), &[("external_id", "done")]).await.is(202);
+    let failed = backend.upload(&damaged(), &[("external_id", "failed")]).await.is(202);
+    served.write("a.png", photo());
+    served
+        .write("pictures.csv", "source,user,external_id,kept_source\na.png,ann,done,a.png\na.png,ann,failed");
+
+    for _ in 0..2 {
+        assert!(served.run(IMPORT, 1).await.contains("Line 3: The user already has a file"));
+        assert_eq!(json!(served.column("map.csv", "file_id")), json!([done["file_id"], failed["file_id"]]));
+    }
+    assert_eq!(backend.file(&done).await["variants"], json!({}));
+    assert_eq!(backend.content(&failed).await.bytes, damaged());
 }

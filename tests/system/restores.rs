@@ -229,7 +229,9 @@ async fn until_the_repair_uploads_are_kept_and_no_file_is_changed_and_then_every
     world.catch_up().await;
     world.restore(&backup, Restore::Dump).await;
 
-    ann.purge(&old).await.refused(503, "unavailable");
+    for call in [ann.purge(&old), world.key.on(&ann).delete("{user}")] {
+        call.await.refused(503, "unavailable");
+    }
     let accepted = ann.upload(&photo(), &[]).await.is(202);
     let findings = |report: Value| report["findings"].as_array().unwrap().len();
     assert_eq!(
@@ -239,4 +241,64 @@ async fn until_the_repair_uploads_are_kept_and_no_file_is_changed_and_then_every
 
     world.settle().await;
     assert_eq!((&ann.job(&accepted).await["status"], world.count("files").await), (&json!("done"), 203));
+}
+
+#[tokio::test]
+async fn the_backups_lower_limit_empties_no_trash_and_an_external_id_ends_with_its_last_holder() {
+    each_way(async |world, ann, way| {
+        let (key, named) = (world.key.on(ann), [("external_id", "cv"), ("replace", "true")]);
+        world.plan(json!({"storage_limit": 2})).await;
+        let [older, newer] =
+            [key.store("a", b"1", &named).await.is(201), key.store("a", b"2", &named).await.is(201)];
+        let backup = world.dump().await;
+        world.plan(json!({"storage_limit": 100})).await;
+        let large = ann.store("b", b"123456", &[]).await.is(201);
+        for call in [key.trash(&large), key.purge(&newer), key.restore(&older)] {
+            assert!(call.await.status < 300);
+        }
+
+        restore_and_repair(world, &backup, way).await;
+
+        world.catch_up().await;
+        assert_eq!(
+            (ann.state(&large).await, &ann.file(&older).await["external_id"]),
+            ("trashed", &json!("cv"))
+        );
+        world.settle().await;
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn an_upload_to_an_erased_user_whom_the_restore_brought_back_is_kept() {
+    let world = World::new().await;
+    let ann = world.key.on(&world.user("ann").await);
+    ann.store("a", b"erased", &[]).await.is(201);
+    let backup = world.dump().await;
+    ann.delete("{user}").await.is(202);
+    world.restore(&backup, Restore::Dump).await;
+    ann.upload(&photo(), &[]).await.is(202);
+
+    assert!(world.audit(true).await.findings.iter().any(|it| it.kind == Kind::UnownedFile));
+
+    assert_empty(&world).await;
+    let [kept] = &world.histories_under("lost-and-found/").await[..] else {
+        panic!("only the new upload is kept")
+    };
+    assert_eq!(world.app.bucket.read(&kept.key).await.unwrap(), photo());
+}
+
+/// As when a deleted stack is brought back, and has been used before its buckets were filled.
+#[tokio::test]
+async fn a_journal_that_is_copied_in_late_is_still_replayed() {
+    let world = World::new().await;
+    let ann = world.user("ann").await;
+    let backup = world.dump().await;
+    let file = ann.store("a", b"1", &[]).await.is(201);
+    world.restore(&backup, Restore::Snapshot).await;
+    world.execute("UPDATE journal_position SET checked_up_to = journal_prefix(now())").await;
+
+    assert!(world.audit(true).await.ok);
+
+    assert_eq!(ann.content(&file).await.bytes, "1");
 }

@@ -121,3 +121,19 @@ async fn a_deleted_spaces_files_can_be_restored_to_its_user() {
     assert_eq!((ann.fetch(&file).await.status, ann.storage_used().await), (200, 1));
     world.settle().await;
 }
+
+#[tokio::test]
+async fn a_file_that_is_blocked_in_the_trash_takes_none_of_its_room() {
+    let world = World::new().await;
+    let ann = world.user("ann").await;
+    world.plan(json!({"storage_limit": 10})).await;
+    let evidence = ann.store("a", b"123456789", &[]).await.is(201);
+    ann.trash(&evidence).await.is(204);
+    world.key.block(&evidence).await.is(200);
+
+    let file = ann.store("b", b"1234", &[]).await.is(201);
+    ann.trash(&file).await.is(204);
+
+    assert_eq!([ann.state(&evidence).await, ann.state(&file).await], ["blocked", "trashed"]);
+    world.settle().await;
+}

@@ -167,7 +167,13 @@ async fn a_call_to_s3_that_is_never_answered_does_not_stop_an_upgrade() {
 #[tokio::test]
 async fn nothing_is_migrated_without_the_objects() {
     let Release { world, objects, .. } = Release::restore("4b2f397").await;
-    world.app.bucket.destroy(objects.into_keys().map(ObjectKey).collect()).await.unwrap();
+    world
+        .app
+        .bucket
+        .without_short_term()
+        .destroy(objects.into_keys().map(ObjectKey).collect())
+        .await
+        .unwrap();
     let refusal = world.try_admin("migrate").await.unwrap_err();
     assert!(format!("{refusal:#}").contains("the bucket is empty"));
     assert_eq!(world.count("schema_migrations").await, 10);

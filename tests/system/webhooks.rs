@@ -477,5 +477,5 @@ async fn each_change_of_a_files_state_is_told_once_with_its_cause() {
     for _ in 0..2 {
         key.block(&second).await.is(200);
     }
-    assert_told("file.blocked", &second, Value::Null).await;
+    assert_told("file.blocked", &second, json!("expiry")).await;
 }

@@ -39,7 +39,7 @@ pub enum Outcome {
     Done(Box<StoredFile>),
     /// A dry run has found nothing wrong.
     Ready,
-    /// It has a file if that could not be deleted, or only lacks its external id or its kept source.
+    /// It has a file if one stays stored.
     Failed(Failure, Option<FileId>),
 }
 
@@ -136,11 +136,10 @@ impl<'a> Importer<'a> {
         {
             return Ok(undeletable);
         }
-        let file = self.send_and_wait(request).await?;
-        self.conclude(request, file, false).await
+        self.send_and_wait(request).await
     }
 
-    async fn send_and_wait(&self, request: &Request) -> Result<Option<StoredFile>, Failure> {
+    async fn send_and_wait(&self, request: &Request) -> Result<Outcome, Failure> {
         let transfer = self.transfers.acquire().await;
         let file = self.sources.fetch(&request.source).await?;
         let file = LocalFile::new(file, request.filename.clone(), request.compress).await?;
@@ -151,17 +150,26 @@ impl<'a> Importer<'a> {
         let turns = self.quota_turns.of(user);
         let shared = turns.read().await;
         let _exclusive;
-        let id = match self.send(user, &file, &fields, request.compress).await {
+        let sent = match self.send(user, &file, &fields, request.compress).await {
             Err(failure) if failure.code == "quota_exceeded" => {
                 drop(shared);
                 _exclusive = turns.write().await;
-                self.send(user, &file, &fields, request.compress).await?
+                self.send(user, &file, &fields, request.compress).await
             }
-            stored => stored?,
+            sent => sent,
         };
-        self.journal.record(Event::Stored { row: request.id, file: id }).await?;
+        let (sha256, may_be_the_apps) =
+            (hex::encode(file.sha256), sent.is_err() && request.fields.contains_key("external_id"));
         drop((transfer, file));
-        Ok(self.watcher.wait_for(id).await)
+        let id = sent.or_else(holder)?;
+        if may_be_the_apps
+            && let Some(file) = self.watcher.wait_for(id).await
+            && file.sha256 != Some(sha256)
+        {
+            return Ok(left_as_it_is(file));
+        }
+        self.journal.record(Event::Stored { row: request.id, file: id }).await?;
+        self.conclude(request, self.watcher.wait_for(id).await, false).await
     }
 
     /// The bytes count, since two folders' manifests may hold the same row.
@@ -219,7 +227,7 @@ impl<'a> Importer<'a> {
         // It is a draft, so that it goes by itself if the run ends here and is never repeated.
         let name = self.external_id("import-source", request.id, &file);
         let fields = Fields::from([("external_id", name), ("expires_in", "86400".to_owned())]);
-        let plain = self.send(picture.user_id, &file, &fields, false).await?;
+        let plain = self.send(picture.user_id, &file, &fields, false).await.or_else(holder)?;
         let url = self.api.project_url(&["files", &picture.id.to_string(), "source"]);
         let Err(failure) = self.api.call::<IgnoredAny>(Method::PUT, url, &json!({"file_id": plain})).await
         else {
@@ -252,6 +260,19 @@ impl<'a> Importer<'a> {
         url.set_query(Some("purge=true"));
         self.api.delete(url).await
     }
+}
+
+fn holder(failure: Failure) -> Result<FileId, Failure> {
+    failure.holder.ok_or(failure)
+}
+
+/// For a file that has the row's external id and other bytes. The app has stored it, so the import must not change it.
+fn left_as_it_is(file: StoredFile) -> Outcome {
+    if file.status != Some(JobStatus::Failed) {
+        return Outcome::Done(Box::new(file));
+    }
+    let message = "The user already has a file with this `external_id`, and its job failed. Delete that file to import this one.";
+    Outcome::Failed(Failure::new("conflict", message), Some(file.id))
 }
 
 /// `upload` has one owner, so it also stops if that user is missing or has used up an allowance. An import goes on.

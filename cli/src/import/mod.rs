@@ -84,7 +84,7 @@ pub async fn run(args: Args) -> Result<ExitCode> {
 
     let (path, credential) = (args.out.with_added_extension("journal"), args.service.token());
     let journal = if upgrade::is_due(&path) {
-        Upgrade { api: &api, sources: &sources, credential, seed: seed(&flags) }.run(&path, requests()?).await
+        Upgrade { api: &api, sources: &sources, credential, seed: seed(&flags) }.run(&path, requests).await
     } else {
         Journal::open(&path)
     };

@@ -24,7 +24,7 @@ use super::{
     checks,
     journal::{self, Event, Journal, RowId},
     request::Request,
-    source::Sources,
+    source::{Source, Sources},
 };
 use crate::transfer::{
     api::{Api, Owner},
@@ -112,8 +112,12 @@ pub struct Upgrade<'a> {
 }
 
 impl Upgrade<'_> {
-    /// The old journal stays as it is until the new one is whole.
-    pub async fn run(self, path: &Path, requests: impl Iterator<Item = Request>) -> Result<Journal> {
+    /// The old journal stays as it is until the new one is whole, and fits the manifest.
+    pub async fn run<R: Iterator<Item = Request>>(
+        self,
+        path: &Path,
+        requests: impl Fn() -> Result<R>,
+    ) -> Result<Journal> {
         let (old_file, mut old) = (journal::lock(path)?, OldJournal::default());
         journal::replay(&old_file, |event| old.apply(event))?;
         let mut taken = BTreeSet::from_iter(old.stored.values().chain(old.discarded.values()).copied());
@@ -127,21 +131,27 @@ impl Upgrade<'_> {
 
         // Of the rows that had one id, the first keeps the file.
         let mut in_doubt = BTreeMap::new();
-        for request in requests {
+        for request in requests()? {
             let (row, old_row) = (request.id, request.id_of_oldest_columns);
             carry_over(&new, row, old.discarded.remove(&old_row), old.stored.remove(&old_row)).await?;
-            in_doubt.extend(old.in_doubt.remove(&old_row).map(|(place, intent)| (place, (intent, request))));
+            in_doubt.extend(
+                old.in_doubt
+                    .remove(&old_row)
+                    .map(|(place, intent)| (place, (row, intent, Some(request.source)))),
+            );
         }
+        in_doubt.extend(old.in_doubt.into_iter().map(|(row, (place, intent))| (place, (row, intent, None))));
         for (row, file) in old.stored {
             carry_over(&new, row, None, Some(file)).await?;
         }
         checks::check_project(self.api, &new, self.credential).await?;
         // Two files of one name and size were never under way together, so a match is the later one's.
-        for (intent, request) in in_doubt.into_values().rev() {
-            let file = Failure::none_if_not_found(self.find(&intent, &request, &taken).await)?.flatten();
+        for (row, intent, source) in in_doubt.into_values().rev() {
+            let file = Failure::none_if_not_found(self.find(&intent, source, &taken).await)?.flatten();
             taken.extend(file);
-            carry_over(&new, request.id, None, file).await?;
+            carry_over(&new, row, None, file).await?;
         }
+        checks::check_manifest(&new, requests()?.map(|request| request.id))?;
         new.sync().await?;
         fs::rename(partial, path)?;
         Ok(new)
@@ -150,12 +160,13 @@ impl Upgrade<'_> {
     async fn find(
         &self,
         intent: &Intent,
-        request: &Request,
+        source: Option<Source>,
         taken: &BTreeSet<FileId>,
     ) -> Result<Option<FileId>, Failure> {
-        let read =
-            async { LocalFile::new(self.sources.fetch(&request.source).await?, String::new(), false).await };
-        let sha256 = read.await.ok().map(|file| hex::encode(file.sha256));
+        let read = async {
+            LocalFile::new(self.sources.fetch(&source?).await.ok()?, String::new(), false).await.ok()
+        };
+        let sha256 = read.await.map(|file| hex::encode(file.sha256));
         let mut url = self.api.user_url(Owner::Id(intent.user), &["files"]);
         url.query_pairs_mut().append_pair("created_after", &intent.after.to_rfc3339());
         let mut files = pin!(self.api.list::<StoredFile>(url));

@@ -69,14 +69,14 @@ impl Upload<'_> {
         none_if_expired(async { self.complete(self.stage(key).await?).await }.await)
     }
 
-    /// For a file with an external id, which keeps it from being stored twice. Returns the file that has it, new or not.
+    /// For a file with an external id, which keeps it from being stored twice. The failure names the file that has it already.
     pub async fn send_named(&self) -> Result<FileId, Failure> {
         let stored = if self.fits_in_request() {
             self.api.with_retries(async || self.send_multipart(None).await).await
         } else {
             async { self.complete(self.stage_named().await?).await }.await
         };
-        stored.map(|stored| stored.file_id).or_else(|failure| failure.holder.ok_or(failure))
+        stored.map(|stored| stored.file_id)
     }
 
     fn fits_in_request(&self) -> bool {

@@ -1,6 +1,9 @@
 use axum::{Json, extract::State, http::StatusCode};
 use chrono::{DateTime, Utc};
-use imgpress_db::tenants::spaces::{self, Creation, MAX_SPACES_PER_USER, SpaceChanges};
+use imgpress_db::{
+    journal::position,
+    tenants::spaces::{self, Creation, MAX_SPACES_PER_USER, SpaceChanges},
+};
 use imgpress_http::{
     App, Code, Problem, Result,
     extract::{Body, Paging, Query, some_even_if_null},
@@ -160,6 +163,7 @@ pub async fn delete_space(
         _ => return Err(Invalid::new("files", "must be delete, or be left out").into()),
     };
     query.finish()?;
+    position::require_caught_up(&app.db).await?;
     if spaces::delete(&app.db, access.subject, with_files && access.caller.has(Scope::FilesDelete)).await? {
         deleted_owners::withdraw(&app, access.subject).await;
         Ok(StatusCode::ACCEPTED)

@@ -1,6 +1,9 @@
 use axum::{Json, extract::State, http::StatusCode};
 use chrono::{DateTime, Utc};
-use imgpress_db::tenants::users::{self, UserName};
+use imgpress_db::{
+    journal::position,
+    tenants::users::{self, UserName},
+};
 use imgpress_http::{
     App, Code, Problem, Result,
     extract::{Body, ExternalId, Paging, Query, some_even_if_null},
@@ -202,6 +205,7 @@ pub async fn delete_user(
     State(app): State<App>,
     access: UserAccess<UsersWrite, KeyOnly>,
 ) -> Result<StatusCode> {
+    position::require_caught_up(&app.db).await?;
     users::delete(&app.db, access.subject.user).await?;
     deleted_owners::withdraw(&app, access.subject).await;
     Ok(StatusCode::ACCEPTED)

@@ -109,9 +109,9 @@ async fn accept_bytes(
     let copied = app.bucket.copy(&incoming, &seen, keys.upload(), &headers, None).await;
     let Some(()) = StorageError::none_if_changed(copied)? else { return Ok(None) };
     crash_point!("complete.after_copy");
-    // No job will read a plain file, so it is read here, but only if it has the size of one that is blocked.
+    // No job will hash a plain file, or a picture that fails. So it is read here, if it has the size of a blocked file.
     let mut sha256 = None;
-    if !compress && hashes::could_be_blocked(&app.db, owner.project, upload.size).await? {
+    if hashes::could_be_blocked(&app.db, owner.project, upload.size).await? {
         sha256 = Some(app.bucket.sha256(app.bucket.get(keys.upload()).await?).await?);
     }
     let work = upload.work().and_then(|work| work.parse().ok()).unwrap_or_default();

@@ -10,21 +10,22 @@ BEGIN
     DELETE FROM files WHERE id = f.id;
 
     f.space_id := (SELECT id FROM spaces WHERE id = f.space_id);
-    SELECT 0, 0, 0, 0 INTO f.charged_bytes, f.record_bytes, f.trashed_bytes, f.trashed_record_bytes;
-    -- Of two files that claim one external id, the later upload has replaced the other.
+    SELECT 0, 0, true INTO f.charged_bytes, f.record_bytes, f.is_spared;
+    -- Of two files that claim one external id, the later upload has it, unless a later entry takes it away.
     IF f.deleted_at IS NULL THEN
-        UPDATE files SET external_id = NULL
-        WHERE user_id = f.user_id AND external_id = f.external_id AND deleted_at IS NULL AND created_at <= f.created_at;
+        WITH displaced AS (
+            UPDATE files SET external_id = NULL
+            WHERE user_id = f.user_id AND external_id = f.external_id AND deleted_at IS NULL AND created_at <= f.created_at
+            RETURNING id)
+        INSERT INTO displaced_names SELECT id, f.external_id FROM displaced ON CONFLICT DO NOTHING;
         IF EXISTS (SELECT FROM files WHERE user_id = f.user_id AND external_id = f.external_id AND deleted_at IS NULL) THEN
             f.external_id := NULL;
         END IF;
     END IF;
     INSERT INTO files SELECT f.*;
+    INSERT INTO displaced_names SELECT f.id, recorded.external_id WHERE f.external_id IS DISTINCT FROM recorded.external_id;
     IF f.deleted_at IS NULL THEN
         PERFORM set_charge(f.id, recorded.charged_bytes, p_enforce => false), count_record(f.id, p_enforce => false);
-    ELSE
-        UPDATE files SET trashed_bytes = recorded.trashed_bytes, trashed_record_bytes = recorded.trashed_record_bytes
-        WHERE id = f.id;
     END IF;
 
     IF p_entry -> 'job' <> 'null' THEN

@@ -6,7 +6,7 @@ BEGIN
     PERFORM require_caught_up();
     UPDATE files
     SET state = 'trashed', deleted_at = clock_timestamp(), deleted_cause = p_cause, deleted_by = p_key,
-        trashed_bytes = charged_bytes, trashed_record_bytes = record_bytes
+        trashed_bytes = charged_bytes, trashed_record_bytes = record_bytes, is_spared = false
     WHERE id = p_file AND state = 'live' RETURNING * INTO f;
     IF NOT FOUND THEN
         RETURN false;

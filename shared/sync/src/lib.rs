@@ -4,4 +4,4 @@ mod change;
 mod check;
 
 pub use change::Syncer;
-pub use check::is_caught_up;
+pub use check::{is_caught_up, knows_whole_journal};

@@ -314,7 +314,7 @@ async fn no_answer_or_listing_tells_of_what_is_anothers() {
         );
     }
     world.key.trash(&target.accepted).await.is(204);
-    for caller in [&bob, &target.sibling, &world.project("other").await] {
+    for caller in [&bob, &target.sibling, &world.project("third").await] {
         assert!(caller.list("/project/files?state=trashed").await.is_empty());
         assert_eq!(caller.state(&target.accepted).await, "gone");
         assert!(matches!(caller.purge(&target.accepted).await.status, 403 | 404));

@@ -1,6 +1,6 @@
 //! Finds the changes that a restored database has lost, and replays them.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use anyhow::{Context, Result};
 use futures_util::{StreamExt, TryStreamExt, stream};
@@ -8,44 +8,46 @@ use imgpress_aws::StorageError;
 use imgpress_db::{
     Batch,
     journal::{
-        entries,
-        position::{self, Position},
+        entries, position,
         replay::{self, Entry},
         sync,
     },
     tenants::{spaces, users},
 };
-use imgpress_model::object::{JOURNAL, ObjectKey};
+use imgpress_model::{
+    id::UserId,
+    object::{JOURNAL, ObjectKey},
+};
 use imgpress_ops::crash_point;
 
 use super::report::{Audit, BATCH, Kind};
 
 const FILES_AT_ONCE: usize = 16;
 
-/// The names of the users, spaces and files that have been deleted for good.
-type Tombstones = BTreeSet<String>;
+/// Of the users, spaces and files that have been deleted for good, by their names.
+type Tombstones = BTreeMap<String, ObjectKey>;
 
 impl Audit<'_> {
     /// Returns whether the database is up to date now.
     pub(super) async fn check_journal(&mut self) -> Result<bool> {
-        if imgpress_sync::is_caught_up(self.db, self.bucket).await? {
+        if imgpress_sync::knows_whole_journal(self.db, self.bucket).await? {
             return Ok(true);
         }
-        let (start, mut tombstones, mut unknown_tombstones) =
-            (position::read(self.db).await?, Tombstones::new(), Vec::new());
-        let mut after = Some(start.checked_up_to.clone());
+        let (mut tombstones, mut unknown_tombstones) = (Tombstones::new(), Vec::new());
+        let mut after = Some(ObjectKey(JOURNAL.to_owned()));
         while after.is_some() {
             let keys;
             (keys, after) = self.page(after, true).await?;
-            tombstones.extend(keys.iter().map(|key| entries::name_in(key).to_owned()));
+            tombstones.extend(keys.iter().map(|key| (entries::name_in(key).to_owned(), key.clone())));
             unknown_tombstones.extend(entries::unknown(self.db, &keys).await?);
         }
-        self.replay_entries(&start, &tombstones).await?;
+        self.replay_entries(&tombstones).await?;
         self.obey(&tombstones).await?;
         if self.repair {
             crash_point!("repair.before_caught_up");
             replay::record_as_known(self.db, &unknown_tombstones).await?;
-            position::caught_up(self.db, &start).await?;
+            replay::return_displaced_names(self.db).await?;
+            position::caught_up(self.db).await?;
             self.sync_replayed_files().await?;
         } else if self.report.mismatches == 0 {
             self.found(
@@ -74,8 +76,8 @@ impl Audit<'_> {
     }
 
     /// Several files are replayed at once, and each file's entries in their order.
-    async fn replay_entries(&mut self, start: &Position, tombstones: &Tombstones) -> Result<()> {
-        let mut after = Some(start.checked_up_to.clone());
+    async fn replay_entries(&mut self, tombstones: &Tombstones) -> Result<()> {
+        let mut after = Some(ObjectKey(JOURNAL.to_owned()));
         while after.is_some() {
             let (keys, mut by_file);
             ((keys, after), by_file) = (self.page(after, false).await?, BTreeMap::<_, Vec<_>>::new());
@@ -107,7 +109,7 @@ impl Audit<'_> {
             let entry: Entry =
                 serde_json::from_str(&json).with_context(|| format!("cannot read the entry {key}"))?;
             let (file, user) = (entry.file.id, entry.file.user_id);
-            if [file.0, user.0].iter().any(|id| tombstones.contains(&entries::name_of(*id))) {
+            if [file.0, user.0].iter().any(|id| tombstones.contains_key(&entries::name_of(*id))) {
                 if self.repair {
                     replay::discard(self.db, &key, &entry).await?;
                 }
@@ -157,7 +159,7 @@ impl Audit<'_> {
     }
 
     async fn obey(&mut self, tombstones: &Tombstones) -> Result<()> {
-        for buried in replay::buried(self.db, tombstones.iter().map(String::as_str).collect()).await? {
+        for buried in replay::buried(self.db, tombstones.keys().map(String::as_str).collect()).await? {
             let subject = buried.subject();
             let what = buried
                 .file_id
@@ -167,9 +169,23 @@ impl Audit<'_> {
                 _ if !self.repair => {}
                 (Some(file), _) => replay::purge(self.db, subject.user, file).await?,
                 (None, Some(_)) => spaces::delete(self.db, subject, true).await.map(drop)?,
-                (None, None) => users::delete(self.db, subject.user).await?,
+                (None, None) => {
+                    self.erase(subject.user, &tombstones[&entries::name_of(subject.user.0)]).await?
+                }
             }
         }
         Ok(())
+    }
+
+    /// The restore has given the user's external id back to this row, so it may have taken the uploads of a new account.
+    async fn erase(&mut self, user: UserId, tombstone: &ObjectKey) -> Result<()> {
+        for file in replay::uploaded_since(self.db, user, tombstone).await? {
+            for key in file.keys() {
+                self.set_aside(&key, None).await?;
+            }
+            let (id, key) = (file.id, file.content_key());
+            self.found(Kind::UnownedFile, format!("file {id} was uploaded to the erased user {user}: {key}"));
+        }
+        Ok(users::delete(self.db, user).await?)
     }
 }

@@ -230,3 +230,16 @@ pub async fn similar(
     let rows = found.into_iter().map(|it| (Cursor { position: it.distance, id: it.file.id.0 }, it));
     Ok(Listing::of(rows.collect(), page, None))
 }
+
+/// Blocks a file that has the bytes of one that is blocked. Returns None if it has not, or else whether there is an event
+/// to send. The caller has locked the user.
+pub(crate) async fn block_if_identical(tx: &Transaction<'_>, id: FileId) -> Result<Option<bool>> {
+    tx.optional_value(sql!(
+        "SELECT block_file({id}, reason, NULL) FROM (
+             SELECT original.blocked ->> 'reason' AS reason
+             FROM files upload JOIN blocked_hashes USING (project_id, size, sha256) JOIN files original ON original.id = file_id
+             WHERE upload.id = {id} LIMIT 1) matched",
+        id,
+    ))
+    .await
+}

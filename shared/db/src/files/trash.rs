@@ -146,7 +146,7 @@ pub async fn trim(db: &Db, user: UserId) -> Result<()> {
              SELECT id FROM excess, LATERAL (
                  SELECT id, sum(trashed_bytes) OVER older - trashed_bytes AS bytes_before,
                         sum(trashed_record_bytes) OVER older - trashed_record_bytes AS records_before
-                 FROM files WHERE user_id = {user} AND state = 'trashed' AND (bytes > 0 OR records > 0)
+                 FROM files WHERE user_id = {user} AND state = 'trashed' AND NOT is_spared AND (bytes > 0 OR records > 0)
                  WINDOW older AS (ORDER BY deleted_at ROWS UNBOUNDED PRECEDING) ORDER BY deleted_at LIMIT {limit}) oldest
              WHERE bytes_before < bytes OR records_before < records",
             user,

@@ -268,10 +268,11 @@ fn front_turn() -> Sql<'static> {
 }
 
 /// `processing` → `failed`. It lowers the charge to the original's size again, queues whatever an attempt has written for
-/// deletion, and stores the webhook event.
+/// deletion, and stores the webhook event. It blocks an original that has the bytes of a blocked file.
 pub async fn fail(db: &Db, claim: &Claim, failure: &Failure, cause: Option<Cause>) -> Result<Transition> {
     record! {
         struct Failed {
+            file_id: FileId,
             has_event: bool,
             output_key: Option<ObjectKey>,
             address: ObjectKey,
@@ -288,7 +289,7 @@ pub async fn fail(db: &Db, claim: &Claim, failure: &Failure, cause: Option<Cause
                  SET state = 'failed', output_key = NULL, due_at = NULL, finished_at = now(),
                      error_code = {code}, error = {message}, error_cause = {cause}, delayed_since = NULL
                  WHERE {is_held} RETURNING file_id, original_size, jobs AS job)
-             SELECT set_charge(file_id, original_size, p_enforce => false), announce_job(job) AS has_event,
+             SELECT file_id, set_charge(file_id, original_size, p_enforce => false), announce_job(job) AS has_event,
                     mark_unsynced(file_id, (job).user_id, p_objects => false),
                     (SELECT output_key FROM jobs WHERE id = {job}),
                     (SELECT object_key FROM files WHERE id = file_id) AS address
@@ -300,13 +301,17 @@ pub async fn fail(db: &Db, claim: &Claim, failure: &Failure, cause: Option<Cause
             cause = cause.map(Cause::as_str),
         ))
         .await?;
-    let Some(Failed { has_event, output_key, address }) = failed else {
+    let Some(Failed { file_id, mut has_event, output_key, address }) = failed else {
         return Ok(Outcome::Superseded.into());
     };
-    let withdrawn = match output_key {
+    let mut withdrawn = match output_key {
         Some(key) => orphans::queue_outputs(&tx, claim.user_id, &claim.work.0, &key, Some(&address)).await?,
         None => Vec::new(),
     };
+    if let Some(has_block_event) = hashes::block_if_identical(&tx, file_id).await? {
+        has_event |= has_block_event;
+        withdrawn.extend(claim.source_key.clone());
+    }
     tx.commit().await?;
     Ok(Transition { outcome: Outcome::Failed { has_event, code: failure.code }, withdrawn })
 }

@@ -27,21 +27,26 @@ pub async fn fall_behind(db: &Db) -> Result<()> {
     db.run(sql!("UPDATE journal_position SET is_behind = true")).await
 }
 
-/// Records that every entry from `start` on is known: up to `last`, or with None to the journal's end.
-pub async fn advance(db: &Db, start: &Position, last: Option<&ObjectKey>) -> Result<()> {
+/// Fails for a database that waits for its repair.
+pub async fn require_caught_up(db: &Db) -> Result<()> {
+    db.run(sql!("SELECT require_caught_up()")).await
+}
+
+/// Records that every entry up to `last` is known. The position never passes the last entry that was seen, since a new
+/// stack's journal is empty until the old one is copied in.
+pub async fn advance(db: &Db, start: &Position, last: Option<&ObjectKey>, is_end: bool) -> Result<()> {
     db.run(sql!(
         "UPDATE journal_position
          SET checked_up_to = greatest(checked_up_to, {reached}),
              checked_table = CASE WHEN {is_end} THEN tableoid ELSE checked_table END
          WHERE NOT is_behind",
-        reached = last.map_or(&start.horizon, |last| last.min(&start.horizon)),
-        is_end = last.is_none(),
+        reached = last.map(|last| last.min(&start.horizon)),
+        is_end,
     ))
     .await
 }
 
-/// For a repair that has replayed every entry from `start` on.
-pub async fn caught_up(db: &Db, start: &Position) -> Result<()> {
-    db.run(sql!("UPDATE journal_position SET is_behind = false")).await?;
-    advance(db, start, None).await
+/// For a repair that has replayed every entry.
+pub async fn caught_up(db: &Db) -> Result<()> {
+    db.run(sql!("UPDATE journal_position SET is_behind = false, checked_table = tableoid")).await
 }

@@ -13,7 +13,7 @@ use serde::Deserialize;
 use crate::{
     Db, Result,
     files::{
-        deletion, hashes,
+        self, File, deletion, hashes,
         objects::{self, Objects},
         orphans,
     },
@@ -153,4 +153,31 @@ pub async fn purge(db: &Db, user: UserId, file: FileId) -> Result<()> {
     quota::lock_user(&tx, user).await?;
     deletion::purge_locked(&tx, user, &[file]).await?;
     Ok(tx.commit().await?)
+}
+
+/// The user's files that were uploaded after the tombstone was written, and so to a restored database.
+pub async fn uploaded_since(db: &Db, user: UserId, tombstone: &ObjectKey) -> Result<Vec<File>> {
+    db.all(sql!(
+        "{select} WHERE files.user_id = {user} AND object_key IS NOT NULL
+         AND journal_prefix(files.created_at) > {tombstone} COLLATE \"C\"",
+        select = files::select(),
+        user,
+        tombstone,
+    ))
+    .await
+}
+
+/// For the end of a repair. If several files had one external id, the latest upload gets it.
+pub async fn return_displaced_names(db: &Db) -> Result<()> {
+    db.run(sql!(
+        "WITH displaced AS (DELETE FROM displaced_names RETURNING *),
+              free AS (
+                  SELECT DISTINCT ON (f.user_id, d.external_id) f.id, d.external_id
+                  FROM displaced d JOIN files f ON f.id = d.file_id
+                  WHERE NOT EXISTS (
+                      SELECT FROM files WHERE user_id = f.user_id AND external_id = d.external_id AND deleted_at IS NULL)
+                  ORDER BY f.user_id, d.external_id, f.created_at DESC)
+         UPDATE files SET external_id = free.external_id FROM free WHERE files.id = free.id"
+    ))
+    .await
 }

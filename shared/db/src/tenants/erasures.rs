@@ -7,13 +7,14 @@ use imgpress_model::{
 
 use crate::{Batch, Db, Result, sql::query::Query};
 
-/// The erased users of whom no object is still queued for deletion. An orphan whose user is not known could be anyone's
+/// The erased users of whom no object is still queued for deletion, and no job still holds a slot. An orphan whose user is not known could be anyone's
 /// in its project, so it is waited for too.
 pub async fn finished(db: &Db, batch: &Batch) -> Result<Vec<UserId>> {
     db.values(sql!(
         "SELECT user_id FROM erasures
          WHERE NOT EXISTS (SELECT FROM orphans WHERE user_id = erasures.user_id)
            AND NOT EXISTS (SELECT FROM unsynced WHERE user_id = erasures.user_id)
+           AND user_id NOT IN (SELECT user_id FROM jobs WHERE state = 'processing')
            AND project_id::text NOT IN (SELECT split_part(object_key, '/', 2) FROM orphans WHERE user_id IS NULL)
            AND user_id::text <> ALL ({skipped})
          LIMIT {limit}",
