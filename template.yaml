@@ -132,7 +132,7 @@ Parameters:
       if that authority is neither a public one nor one of the RDS authorities that are built in.
     Type: String
     # This becomes an environment variable, and Lambda allows 4 KB for all of a function's variables together.
-    MaxLength: 2600
+    MaxLength: 2400
     Default: ""
   DatabaseClass:
     Description: The RDS instance class. If this is empty, it follows Size.

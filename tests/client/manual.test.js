@@ -63,7 +63,10 @@ test("the API manual's shell lines do what it says", async () => {
 });
 
 test("the recipes do what they say", async (t) => {
-  t.after(() => service.call("DELETE", "/project/webhook"));
+  // They block the photo, which the other tests upload too.
+  const service = await startService();
+  t.after(() => service.stop());
+  writeFileSync(join(service.home, "photo.jpg"), photo);
   writeFileSync(join(app.folder, "recipes.js"), examples("docs/recipes.md", "js", /^(?![^]*export )/));
   const printed = await run("node", [join(app.folder, "recipes.js")], { cwd: service.home });
   assert.equal(printed.match(/^96 96 \S*\/public\//gm).length, 2);
@@ -199,7 +202,8 @@ test("the guide to moving in takes a bucket's picture to a new URL in a table, a
     join(service.home, "rewrite.sql"),
     `${table}${examples("docs/moving.md", "sql", /./)}SELECT source FROM map;`,
   );
-  const script = 'imgpress import dashed.csv --out dashed-map.csv; cp dashed-map.csv map.csv; psql -qAt -f rewrite.sql "$DATABASE_URL"';
+  const script =
+    'imgpress import dashed.csv --out dashed-map.csv; cp dashed-map.csv map.csv; psql -qAt -f rewrite.sql "$DATABASE_URL"';
   assert.equal(await shell(script, settings), "-a;=b.jpg\n");
 });
 

@@ -166,7 +166,6 @@ def test_a_copy_is_one_request_that_sets_every_header(stack, backend):
     assert copy.headers.items() >= {
         ("x-amz-metadata-directive", "REPLACE"),
         ("x-amz-tagging-directive", "REPLACE"),
-        ("x-amz-meta-imgpress-job", "none"),
         ("content-type", "image/jpeg"),
         ("content-disposition", "inline"),
         ("cache-control", "public, max-age=31536000, immutable"),

@@ -55,6 +55,7 @@ def upload_read_and_delete(stack, app, user, png, visibility):
     key = stack.sql(f"SELECT object_key FROM files WHERE id = '{plain['id']}'")
     stack.account.s3.delete_object(Bucket=stack.bucket, Key=key)
     app("PATCH", f"/project/files/{plain['id']}", 409, json={"visibility": other})
+    app("POST", f"/project/files/{plain['id']}/copy", 409, json={})
     for each in (file, f"/project/files/{plain['id']}", f"/project/files/{copy['file_id']}"):
         app("DELETE", f"{each}?purge=true", 204)
     assert requests.get(stored["render_url"], {"w": 1}).status_code == 404
@@ -96,7 +97,8 @@ def provoke_storage_failures(stack, app, user, png, visibility):
     # compress finds a job's original missing, and deletes what an earlier attempt may have published.
     job = app("POST", f"{user}/images", 202, **form)
     key = stack.sql(f"SELECT source_key FROM files WHERE id = '{job['file_id']}'")
-    stack.account.s3.delete_object(Bucket=stack.bucket, Key=key)
+    version = stack.account.s3.head_object(Bucket=stack.bucket, Key=key)["VersionId"]
+    stack.account.s3.delete_object(Bucket=stack.bucket, Key=key, VersionId=version)
     stack.sql(f"UPDATE jobs SET output_key = 'private/earlier' WHERE id = '{job['job_id']}'")
     stack.pump("compress")
     stack.sql(f"UPDATE jobs SET due_at = now() WHERE id = '{job['job_id']}'")

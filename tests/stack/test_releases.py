@@ -53,7 +53,9 @@ def restore(stack, release):
     )
     objects = json.loads((release / "bucket.json").read_text())
     # The releases' buckets kept no versions, so their objects have no version ids.
-    stack.account.s3.put_bucket_versioning(Bucket=stack.bucket, VersioningConfiguration={"Status": "Suspended"})
+    stack.account.s3.put_bucket_versioning(
+        Bucket=stack.bucket, VersioningConfiguration={"Status": "Suspended"}
+    )
     for key, stored in objects.items():
         stored["Body"] = base64.b64decode(stored["Body"])
         bucket = stack.short_term_bucket if stored.pop("IsShortTerm", False) else stack.bucket
@@ -135,10 +137,12 @@ def test_a_release_opens_whole_and_its_unfinished_work_is_finished(stack, releas
     assert stack.invoke("admin", {"command": "audit"})["ok"]
 
     for file in app("GET", f"{user}/files")["items"]:
+        key = stack.sql(f"SELECT coalesce(source_key, object_key) FROM files WHERE id = '{file['id']}'")
         app("DELETE", f"/project/files/{file['id']}", 204)
-        assert requests.get(file["url"]).status_code in (403, 404)
-        restored = backend("POST", f"/project/files/{file['id']}/restore")
-        assert restored["status"] == "failed" or len(requests.get(file["url"]).content) == file["size"]
+        with pytest.raises(stack.account.s3.exceptions.NoSuchKey):
+            stack.account.s3.get_object(Bucket=stack.bucket, Key=key)
+        backend("POST", f"/project/files/{file['id']}/restore")
+        assert stack.account.s3.get_object(Bucket=stack.bucket, Key=key)["Body"].read()
         app("DELETE", f"/project/files/{file['id']}?purge=true", 204)
     stack.sql("UPDATE orphans SET due_at = now()")
     stack.run_schedule("reaper")

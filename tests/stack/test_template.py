@@ -306,7 +306,11 @@ def test_nothing_that_takes_or_decodes_an_upload_can_destroy_a_file_and_no_lifec
     }
     assert destroyers == {"admin", "api", "reaper"}
     for rule in STACK["Bucket"]["LifecycleConfiguration"]["Rules"]:
-        assert rule.get("Prefix") == "incoming/" or rule.keys() == {"Id", "Status", "ExpiredObjectDeleteMarker"}
+        assert rule.get("Prefix") == "incoming/" or rule.keys() == {
+            "Id",
+            "Status",
+            "ExpiredObjectDeleteMarker",
+        }
     assert "VersioningConfiguration" not in STACK["ShortTermBucket"]
 
 
@@ -408,7 +412,8 @@ def test_the_variables_fit_lambdas_4_kb_with_the_longest_certificate():
 
     for name in FUNCTIONS:
         variables = re.sub(r"\{\{.*?}}", secret, json.dumps(longest.variables(name), separators=",:"))
-        # No name or address of a resource is longer than 130 characters.
+        # A bucket's name has at most 63 characters, CloudFront's host has about 30, and no other name is over 130.
+        variables = re.sub(r"<\w*Bucket>|<\w+Distribution.DomainName>", "n" * 63, variables)
         assert len(re.sub("<.*?>", "r" * 130, variables)) <= 4096, name
 
 

@@ -1,7 +1,8 @@
 import type { Accepted, FailureCode, Job, Problem, ProblemCode } from "./types.js";
 
 /** The codes of the API's errors, those of failed jobs, and four of the package's own. Later releases may add more. */
-export type ErrorCode = ProblemCode | FailureCode | "blocked" | "network_error" | "unexpected_response" | "unreadable_file";
+export type ErrorCode =
+  ProblemCode | FailureCode | "blocked" | "network_error" | "unexpected_response" | "unreadable_file";
 
 /** Its `message` is a sentence that you can show to the user. */
 export class ImgpressError extends Error {

@@ -10,6 +10,12 @@ export interface components {
             /** @description Always `pending`, in a repeated answer too. */
             status: components["schemas"]["JobStatus"];
         };
+        Block: {
+            /** Format: date-time */
+            at: string;
+            key_id: null | components["schemas"]["KeyId"];
+            reason: string;
+        };
         /**
          * @description What interrupted a job's last attempt. Later releases may add causes.
          * @enum {string}
@@ -26,6 +32,11 @@ export interface components {
             /** @description Keeps the upload as the private variant `source`. */
             keep_source?: boolean | null;
             priority?: null | components["schemas"]["Priority"];
+            /**
+             * @description The capture time, in place of any that the picture has.
+             * @example 2026-01-15T09:30:00+01:00
+             */
+            taken_at?: string | null;
             /** @description Up to 8 more outputs, which inherit nothing. Names match `[a-z0-9_-]{1,32}`; `source` is reserved. */
             variants?: {
                 [key: string]: components["schemas"]["Output"];
@@ -52,6 +63,17 @@ export interface components {
             /** Format: int64 */
             requests: number;
         };
+        Deletion: {
+            /** Format: date-time */
+            at: string;
+            cause: components["schemas"]["DeletionCause"];
+            key_id: null | components["schemas"]["KeyId"];
+        };
+        /**
+         * @description What sent a file to the trash.
+         * @enum {string}
+         */
+        DeletionCause: "request" | "expiry" | "replacement";
         Delivery: {
             /** Format: int32 */
             attempts: number;
@@ -82,6 +104,8 @@ export interface components {
         DoneJob: {
             /** Format: int32 */
             attempts: number;
+            /** @description While its file is blocked. Its URLs then do not work, and it has no preview, capture time or variants. */
+            blocked?: components["schemas"]["Block"];
             /**
              * Format: int64
              * @description The main output alone.
@@ -173,10 +197,12 @@ export interface components {
          * @description What a webhook can be told of.
          * @enum {string}
          */
-        EventType: "job.done" | "job.failed" | "user.erased";
+        EventType: "job.done" | "job.failed" | "file.deleted" | "file.restored" | "file.blocked" | "user.erased";
         FailedJob: {
             /** Format: int32 */
             attempts: number;
+            /** @description While its file is blocked. Its URLs then do not work, and it has no preview, capture time or variants. */
+            blocked?: components["schemas"]["Block"];
             /**
              * Format: int64
              * @description The main output alone.
@@ -249,6 +275,7 @@ export interface components {
          */
         FailureCode: "undecodable" | "too_many_pixels" | "timeout" | "quota_exceeded" | "attempts_exhausted" | "storage_error" | "unsupported_option" | "invalid_crop";
         File: {
+            blocked: null | components["schemas"]["Block"];
             /**
              * Format: int64
              * @description What the file costs its owner's quota, variants included.
@@ -257,6 +284,13 @@ export interface components {
             classifier: string | null;
             /** Format: date-time */
             created_at: string;
+            deleted: null | components["schemas"]["Deletion"];
+            /**
+             * Format: date-time
+             * @description When a draft goes to the trash.
+             */
+            expires_at: string | null;
+            external_id: string | null;
             filename: string;
             folder: string | null;
             /** Format: int32 */
@@ -276,6 +310,8 @@ export interface components {
             placeholder: string | null;
             /** @description As on the job. Null for a file that was stored as it is, and until the job is done. */
             render_url: string | null;
+            /** @description Of the bytes that were uploaded, in hexadecimal. Null for an older file, and for a direct upload until a job has read it. */
+            sha256: string | null;
             /** Format: int64 */
             size: number;
             space_id: null | components["schemas"]["SpaceId"];
@@ -285,7 +321,8 @@ export interface components {
             taken_at: string | null;
             /**
              * @description Until its job is done, a public file has nothing at this URL, and a private one has its original. Null for a caller
-             *     without `files:read`, who also gets no `placeholder`, `taken_at` or `variants`.
+             *     without `files:read`, who also gets no `placeholder`, `taken_at` or `variants`. A file that is deleted or blocked
+             *     has these only for an API key that also has `files:moderate`.
              */
             url: string | null;
             /**
@@ -301,8 +338,31 @@ export interface components {
             /** Format: int32 */
             width: number | null;
         };
+        FileEvent: {
+            data: {
+                blocked: null | components["schemas"]["Block"];
+                cause: null | components["schemas"]["DeletionCause"];
+                /** @description The user's. */
+                external_id: string | null;
+                file: null | components["schemas"]["FileLabels"];
+                file_id: components["schemas"]["FileId"];
+                space_id: null | components["schemas"]["SpaceId"];
+                user_id: components["schemas"]["UserId"];
+            };
+            /** Format: date-time */
+            timestamp: string;
+            /** @description `file.deleted`, `file.restored` or `file.blocked`. */
+            type: components["schemas"]["EventType"];
+        };
         FileForm: {
             classifier?: string;
+            /**
+             * Format: int32
+             * @description Makes it a draft, which goes to the trash after this many seconds unless it is kept.
+             */
+            expires_in?: number;
+            /** @description Your own name for the file, unique among its user's files. Only an API key or a token's `fields` can set it. */
+            external_id?: string;
             /** Format: binary */
             file: Blob;
             /** @description The file's exact name. It replaces the name in the part's header, which some clients alter. */
@@ -313,6 +373,8 @@ export interface components {
             metadata?: {
                 [key: string]: unknown;
             };
+            /** @description Once this file is finished, the one that has its `external_id` goes to the trash. */
+            replace?: boolean;
             /** @description Stores the file in this space of the user's. A space token needs none. */
             space_id?: components["schemas"]["SpaceId"];
             /** @description In a form, repeat the field or use commas. */
@@ -323,6 +385,7 @@ export interface components {
         FileId: string;
         FileLabels: {
             classifier: string | null;
+            external_id: string | null;
             filename: string;
             folder: string | null;
             metadata: {
@@ -334,6 +397,13 @@ export interface components {
         /** @description Each field given replaces the file's. Null clears it. */
         FilePatch: {
             classifier?: string | null;
+            /**
+             * Format: int32
+             * @description Needs an API key. The file goes to the trash this many seconds from now. Null keeps it for good.
+             */
+            expires_in?: number | null;
+            /** @description Needs an API key. */
+            external_id?: string | null;
             filename?: string | null;
             folder?: string | null;
             metadata?: {
@@ -344,12 +414,21 @@ export interface components {
         };
         Filing: {
             classifier?: string | null;
+            /**
+             * Format: int32
+             * @description Makes it a draft, which goes to the trash after this many seconds unless it is kept.
+             */
+            expires_in?: number | null;
+            /** @description Your own name for the file, unique among its user's files. Only an API key or a token's `fields` can set it. */
+            external_id?: string | null;
             /** @example trips/2026 */
             folder?: string | null;
             /** @description Up to 16 KiB of JSON. */
             metadata?: {
                 [key: string]: unknown;
             } | null;
+            /** @description Once this file is finished, the one that has its `external_id` goes to the trash. */
+            replace?: boolean | null;
             space_id?: null | components["schemas"]["SpaceId"];
             /** @description In a form, repeat the field or use commas. */
             tags?: string[] | null;
@@ -365,6 +444,16 @@ export interface components {
          * @enum {string}
          */
         Format: "webp" | "jpeg" | "png" | "avif";
+        Identity: {
+            /** @enum {string} */
+            kind: "api_key" | "user" | "space";
+            /** @description The project's name. */
+            project: string;
+            project_id: components["schemas"]["ProjectId"];
+            scopes: components["schemas"]["Scope"][];
+            space_id: null | components["schemas"]["SpaceId"];
+            user_id: null | components["schemas"]["UserId"];
+        };
         ImageForm: {
             classifier?: string;
             /**
@@ -372,6 +461,13 @@ export interface components {
              * @example 120,40,600,600
              */
             crop?: string;
+            /**
+             * Format: int32
+             * @description Makes it a draft, which goes to the trash after this many seconds unless it is kept.
+             */
+            expires_in?: number;
+            /** @description Your own name for the file, unique among its user's files. Only an API key or a token's `fields` can set it. */
+            external_id?: string;
             /** @description The file's exact name. It replaces the name in the part's header, which some clients alter. */
             filename?: string;
             fit?: components["schemas"]["Fit"];
@@ -406,6 +502,8 @@ export interface components {
             priority?: components["schemas"]["Priority"];
             /** @description 1 to 100, `auto`, or `keep` for the upload's own picture data. */
             quality?: components["schemas"]["Quality"];
+            /** @description Once this file is finished, the one that has its `external_id` goes to the trash. */
+            replace?: boolean;
             /**
              * Format: int32
              * @description Degrees clockwise, after `crop`: 90, 180 or 270.
@@ -416,6 +514,11 @@ export interface components {
             space_id?: components["schemas"]["SpaceId"];
             /** @description In a form, repeat the field or use commas. */
             tags?: string[];
+            /**
+             * @description The capture time, in place of any that the picture has.
+             * @example 2026-01-15T09:30:00+01:00
+             */
+            taken_at?: string;
             /** @description Up to 8 more outputs, which inherit nothing. Names match `[a-z0-9_-]{1,32}`; `source` is reserved. */
             variants?: {
                 [key: string]: components["schemas"]["Output"];
@@ -441,6 +544,8 @@ export interface components {
         JobFields: {
             /** Format: int32 */
             attempts: number;
+            /** @description While its file is blocked. Its URLs then do not work, and it has no preview, capture time or variants. */
+            blocked?: components["schemas"]["Block"];
             /**
              * Format: int64
              * @description The main output alone.
@@ -513,7 +618,16 @@ export interface components {
          * @enum {string}
          */
         JobStatus: "pending" | "processing" | "done" | "failed";
+        /** Format: uuid */
+        KeyId: string;
         Mint: {
+            /**
+             * @description Values of `external_id`, `replace`, `expires_in`, `folder`, `tags`, `classifier` and `metadata`. Every upload with
+             *     this token gets them, and cannot change them.
+             */
+            fields?: {
+                [key: string]: unknown;
+            } | null;
             /** @description Makes it a limited token, which can write only by uploading an image with one of these presets. */
             presets?: components["schemas"]["PresetName"][] | null;
             /** @description By default, those of the subject's usual scopes that the API key has. */
@@ -527,6 +641,14 @@ export interface components {
         Naming: {
             /** @description The file's exact name. It replaces the name in the part's header, which some clients alter. */
             filename?: string | null;
+        };
+        NewBlock: {
+            /** @description The file's owner can read it, and so can anyone whose upload is blocked for being the same. */
+            reason: string;
+        };
+        NewSource: {
+            /** @description An image of the same user that was stored as it is. It ceases to be a file of its own. */
+            file_id: components["schemas"]["FileId"];
         };
         NewUpload: components["schemas"]["Compression"] & components["schemas"]["Filing"] & {
             /** @description False stores any allowed file as it is. The default is true. */
@@ -588,8 +710,18 @@ export interface components {
             /** @description Pass it as `cursor` for the next page. Null on the last. Any page may hold fewer items than `limit`. */
             next_cursor: string | null;
         };
+        Page_SimilarFile: {
+            items: components["schemas"]["SimilarFile"][];
+            /** @description Pass it as `cursor` for the next page. Null on the last. Any page may hold fewer items than `limit`. */
+            next_cursor: string | null;
+        };
         Page_Space: {
             items: components["schemas"]["Space"][];
+            /** @description Pass it as `cursor` for the next page. Null on the last. Any page may hold fewer items than `limit`. */
+            next_cursor: string | null;
+        };
+        Page_UnfinishedUpload: {
+            items: components["schemas"]["UnfinishedUpload"][];
             /** @description Pass it as `cursor` for the next page. Null on the last. Any page may hold fewer items than `limit`. */
             next_cursor: string | null;
         };
@@ -629,6 +761,8 @@ export interface components {
         PresetName: string;
         /** @description The upload fields that a preset stands for. */
         PresetOptions: {
+            /** Format: int32 */
+            expires_in?: number | null;
             fit?: null | components["schemas"]["Fit"];
             format?: null | components["schemas"]["Format"];
             /** Format: int32 */
@@ -649,6 +783,8 @@ export interface components {
          */
         Priority: "normal" | "low";
         Problem: {
+            /** @description When an external id is taken: the file that has it. */
+            file_id?: components["schemas"]["FileId"];
             /** Format: int64 */
             size?: number;
             /**
@@ -669,6 +805,8 @@ export interface components {
             status: number;
             title: string;
         };
+        /** Format: uuid */
+        ProjectId: string;
         /** @description An option that the preset leaves to the upload or to the default is null. */
         ProjectPreset: components["schemas"]["PresetOptions"] & {
             name: components["schemas"]["PresetName"];
@@ -714,7 +852,7 @@ export interface components {
          * @description A permission held by an API key or a token.
          * @enum {string}
          */
-        Scope: "files:read" | "files:write" | "files:delete" | "users:read" | "users:write" | "spaces:read" | "spaces:write" | "tokens:write" | "project:admin";
+        Scope: "files:read" | "files:write" | "files:delete" | "files:moderate" | "users:read" | "users:write" | "spaces:read" | "spaces:write" | "tokens:write" | "project:admin";
         /** @description A new token. */
         Session: {
             /** Format: date-time */
@@ -727,6 +865,13 @@ export interface components {
             /** @description Send it as `Authorization: Bearer`. */
             token: string;
             user_id: components["schemas"]["UserId"];
+        };
+        SimilarFile: components["schemas"]["File"] & {
+            /**
+             * Format: int64
+             * @description In how many of 1,024 bits the two pictures' hashes differ. It is at most 80.
+             */
+            distance: number;
         };
         Space: {
             /** Format: date-time */
@@ -772,6 +917,8 @@ export interface components {
         UnfinishedJob: {
             /** Format: int32 */
             attempts: number;
+            /** @description While its file is blocked. Its URLs then do not work, and it has no preview, capture time or variants. */
+            blocked?: components["schemas"]["Block"];
             /**
              * Format: int64
              * @description The main output alone.
@@ -837,6 +984,20 @@ export interface components {
             };
             /** Format: int32 */
             width?: number;
+        };
+        UnfinishedUpload: {
+            /** Format: date-time */
+            created_at: string;
+            /** Format: date-time */
+            expires_at: string;
+            filename: string;
+            /**
+             * Format: int64
+             * @description What it holds of the quota.
+             */
+            size: number;
+            space_id: null | components["schemas"]["SpaceId"];
+            upload_id: components["schemas"]["UploadId"];
         };
         /** @description Where to send the bytes. */
         Upload: {
@@ -932,10 +1093,24 @@ export interface components {
         list_project_files_query: {
             /** @description Repeat it, or use commas. With it, `limit` is 200 by default. */
             id?: string[];
-            /** @description A file's `url` or `render_url`, or a variant's `url`. */
+            /** @description A file's `url` or `render_url`, or a variant's `url`. It finds a file in any state. */
             url?: string;
+            /**
+             * @description The default is `live`.
+             * @enum {string}
+             */
+            state?: "live" | "trashed" | "blocked";
+            external_id?: string;
+            /** @description In hexadecimal. */
+            sha256?: string;
+            tag?: string;
+            classifier?: string;
+            /** @enum {string} */
+            visibility?: "private" | "public";
             /** Format: date-time */
             created_after?: string;
+            /** Format: date-time */
+            created_before?: string;
             /**
              * Format: int32
              * @description Makes private URLs expire within this many seconds. It cannot be more than the deployment's own setting.
@@ -952,6 +1127,11 @@ export interface components {
         };
         get_file_query: {
             /**
+             * @description Finds the file only if it is in this state. Without it, a file that is live or blocked is found.
+             * @enum {string}
+             */
+            state?: "live" | "trashed" | "blocked";
+            /**
              * Format: int32
              * @description Makes private URLs expire within this many seconds. It cannot be more than the deployment's own setting.
              */
@@ -961,10 +1141,30 @@ export interface components {
             /** @description A variant's name, or `source`. */
             variant?: string;
             /**
+             * @description Finds the file only if it is in this state. Without it, a file that is live or blocked is found.
+             * @enum {string}
+             */
+            state?: "live" | "trashed" | "blocked";
+            /**
              * Format: int32
              * @description Makes private URLs expire within this many seconds. It cannot be more than the deployment's own setting.
              */
             url_ttl_seconds?: number;
+        };
+        list_similar_files_query: {
+            /**
+             * Format: int32
+             * @description Makes private URLs expire within this many seconds. It cannot be more than the deployment's own setting.
+             */
+            url_ttl_seconds?: number;
+            /**
+             * Format: int32
+             * @description How many items to give. More than 200 gives 200.
+             * @default 50
+             */
+            limit?: number;
+            /** @description The `next_cursor` of the page before. */
+            cursor?: string;
         };
         list_jobs_query: {
             /** @enum {string} */
@@ -1016,6 +1216,9 @@ export interface components {
             cursor?: string;
         };
         list_users_query: {
+            external_id?: string;
+            /** @enum {string} */
+            sort?: "created_at" | "storage_used";
             /**
              * Format: int32
              * @description How many items to give. More than 200 gives 200.
@@ -1028,12 +1231,24 @@ export interface components {
         list_files_query: {
             /** @description Exactly this folder, without those inside it. */
             folder?: string;
-            tag?: string;
-            classifier?: string;
             /** Format: uuid */
             space_id?: string;
+            /**
+             * @description The default is `live`.
+             * @enum {string}
+             */
+            state?: "live" | "trashed" | "blocked";
+            external_id?: string;
+            /** @description In hexadecimal. */
+            sha256?: string;
+            tag?: string;
+            classifier?: string;
+            /** @enum {string} */
+            visibility?: "private" | "public";
             /** Format: date-time */
             created_after?: string;
+            /** Format: date-time */
+            created_before?: string;
             /**
              * Format: int32
              * @description Makes private URLs expire within this many seconds. It cannot be more than the deployment's own setting.
@@ -1049,6 +1264,16 @@ export interface components {
             cursor?: string;
         };
         list_spaces_query: {
+            /**
+             * Format: int32
+             * @description How many items to give. More than 200 gives 200.
+             * @default 50
+             */
+            limit?: number;
+            /** @description The `next_cursor` of the page before. */
+            cursor?: string;
+        };
+        list_uploads_query: {
             /**
              * Format: int32
              * @description How many items to give. More than 200 gives 200.

@@ -41,6 +41,8 @@ pub struct ObjectInfo {
     pub headers: ObjectHeaders,
     /// None for bytes that are as a user sent them.
     pub made_by: Option<JobId>,
+    /// False for one that was written while its bucket kept no versions.
+    pub(crate) has_version_id: bool,
 }
 
 /// The answers to HEAD and GET have the same fields but no common type.
@@ -55,6 +57,7 @@ macro_rules! object_info {
                 cache_control: $answer.cache_control.unwrap_or_default(),
             },
             made_by: $answer.metadata.and_then(|metadata| metadata.get(MADE_BY_METADATA)?.parse().ok()),
+            has_version_id: $answer.version_id.is_some_and(|id| id != "null"),
         }
     };
 }
@@ -135,8 +138,9 @@ impl Bucket {
             .content_type(&headers.content_type)
             .content_disposition(&headers.content_disposition)
             .cache_control(&headers.cache_control);
-        let etag = self.with_timeout(size, request.send()).await?.e_tag.unwrap_or_default();
-        Ok(ObjectInfo { etag, size, headers, made_by })
+        let answer = self.with_timeout(size, request.send()).await?;
+        let (etag, has_version_id) = (answer.e_tag.unwrap_or_default(), answer.version_id.is_some());
+        Ok(ObjectInfo { etag, size, headers, made_by, has_version_id })
     }
 
     pub async fn head(&self, key: &ObjectKey) -> Result<Option<ObjectInfo>> {

@@ -58,8 +58,10 @@ impl Bucket {
                     .cache_control(&headers.cache_control)
             };
         }
-        // SeaweedFS gives a copy the headers and the metadata of its original, whatever the request says.
-        if self.is_seaweedfs && (&seen.headers, seen.made_by) != (headers, made_by) {
+        // SeaweedFS gives a copy the headers and the metadata of its original, whatever the request says. It also stalls
+        // on an original that is older than its bucket's versioning.
+        if self.is_seaweedfs && ((&seen.headers, seen.made_by) != (headers, made_by) || !seen.has_version_id)
+        {
             let original = bucket.get_version(from, version).await?;
             if original.stored.etag != seen.etag {
                 return Err(StorageError::Changed);
