@@ -4,13 +4,17 @@ use std::time::{Duration, Instant};
 
 use futures_util::future::join_all;
 use imgpress_db::{
-    Claim,
+    Claim, Destination,
+    files::hashes::Hashes,
     jobs::{
         queue::{self, Cursor},
         transitions,
     },
 };
-use imgpress_model::job::{JobResult, Outcome};
+use imgpress_model::{
+    job::{JobResult, Outcome},
+    perceptual_hash::PerceptualHash,
+};
 use imgpress_tests::{World, pictures::photo, rows};
 use serde_json::json;
 use tokio_postgres::types::Type;
@@ -36,8 +40,19 @@ async fn claim_and_complete(world: &World, cursor: &mut Cursor) -> Claim {
     let result: JobResult = serde_json::from_value(json!({"main": main, "placeholder": ""})).unwrap();
     let claim =
         queue::claim(&world.app.db, cursor, &world.app.queue).await.unwrap().expect("the backlog lasts");
-    let key = claim.output_key.as_ref().expect("`skip_writing` gave it one");
-    let completed = transitions::complete(&world.app.db, &claim, key, None, &result).await.unwrap();
+    let destination = Destination {
+        output_key: claim.output_key.clone().expect("`skip_writing` gave it one"),
+        public_address: None,
+        filename: String::new(),
+        block_reason: None,
+        forgone_address: None,
+    };
+    let mut bits = [0; PerceptualHash::BITS / 8];
+    fastrand::fill(&mut bits);
+    let hashes =
+        Hashes { sha256: bits[..32].to_vec(), size: 1000, perceptual: PerceptualHash::from_bytes(&bits) };
+    let completed =
+        transitions::complete(&world.app.db, &claim, &destination, &result, &hashes).await.unwrap();
     assert!(matches!(completed.outcome, Outcome::Done { .. }));
     claim
 }

@@ -36,7 +36,7 @@ pub struct Destination {
     /// They are served under this name, which may have changed since the upload.
     pub filename: String,
     /// Set if the picture is the same as a blocked one. The file then becomes private, and is blocked too.
-    pub(crate) block_reason: Option<String>,
+    pub block_reason: Option<String>,
     /// The public address that such a file gives up, at which an earlier attempt may have left a copy.
-    pub(crate) forgone_address: Option<ObjectKey>,
+    pub forgone_address: Option<ObjectKey>,
 }
