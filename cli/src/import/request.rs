@@ -6,7 +6,7 @@ use imgpress_model::{
     Invalid, labels,
     preset::PresetName,
     secret::sha256,
-    text,
+    taken_at, text,
     upload::{Filing, parse_flag},
 };
 use serde_json::json;
@@ -60,7 +60,9 @@ impl Request {
         let kept_source = cells.remove("kept_source").filter(|_| compress);
         let kept_source =
             kept_source.map(|text| Source::parse("kept_source", &text, manifest_folder)).transpose()?;
-        let (external_id, taken_at) = (cells.remove("external_id"), cells.remove("capture_time"));
+        let external_id = cells.remove("external_id");
+        let taken_at = cells.remove("capture_time").map(|text| taken_at::parse(&text)).transpose();
+        let taken_at = taken_at.map_err(|problem| Invalid::new("capture_time", problem))?;
 
         cells.retain(|name, _| compress || Filing::FIELDS.contains(name));
         // A row is known by what its own cells mean. So neither their spelling, nor its place in the manifest, nor the flags
