@@ -56,20 +56,28 @@ impl Bucket {
     /// The histories of those of the keys that have one. An object and its variants take one listing together.
     pub async fn histories(&self, keys: &[ObjectKey]) -> Result<Vec<History>> {
         let wanted = BTreeSet::from_iter(keys);
-        let list = async |stem: ObjectKey| {
-            let (mut histories, mut after) = self.list_histories(&stem.0, None).await?;
-            while after.is_some() {
-                let more;
-                (more, after) = self.list_histories(&stem.0, after).await?;
-                histories.extend(more);
+        let list = async |prefix: String| {
+            let (mut found, mut after) = (Vec::new(), None);
+            loop {
+                let listed;
+                (listed, after) = self.list_histories(&prefix, after).await?;
+                found.extend(listed.into_iter().filter(|history| wanted.contains(&history.key)));
+                if after.is_none() {
+                    return Ok(found);
+                }
             }
-            Ok::<_, StorageError>(histories)
         };
-        let stems = BTreeSet::from_iter(keys.iter().map(ObjectKey::stem));
-        let mut histories =
-            stream::iter(stems).map(list).buffered(LISTINGS_AT_ONCE).boxed().try_concat().await?;
-        histories.retain(|history| wanted.contains(&history.key));
-        Ok(histories)
+        stream::iter(self.prefixes_of(keys)).map(list).buffered(LISTINGS_AT_ONCE).boxed().try_concat().await
+    }
+
+    /// SeaweedFS reads a whole folder for any listing in it. So there, many keys are listed by their folders.
+    fn prefixes_of(&self, keys: &[ObjectKey]) -> BTreeSet<String> {
+        let by_folder = self.is_seaweedfs && keys.len() > LISTINGS_AT_ONCE;
+        let prefix = |key: &ObjectKey| match key.0.rsplit_once('/') {
+            Some((folder, _)) if by_folder => format!("{folder}/"),
+            _ => key.stem().0,
+        };
+        keys.iter().map(prefix).collect()
     }
 
     /// Like [`Self::list`], with each key's whole history.

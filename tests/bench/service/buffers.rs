@@ -91,11 +91,12 @@ pub async fn listings() {
             ("{user}/files?external_id=cv".to_owned(), 1),
         ];
         for (path, count) in paths.iter().map(|path| (path.clone(), 50)).chain(lookups) {
-            let name = path
-                .split(['=', '&'])
-                .filter(|part| part.len() < 32 && !part.contains('/') || part.contains('?'));
+            // Ids and keys differ between the two sizes.
+            let name =
+                Vec::from_iter(path.split('=').filter(|part| part.contains(['?', '{']) || part.len() < 32))
+                    .join("=");
             let read = world.buffers_for_lookup(&key.on(&ann), &path, count).await;
-            buffers.entry(Vec::from_iter(name).join(" ")).or_default().push(read);
+            buffers.entry(name).or_default().push(read);
         }
     }
     let world = World::new().await;
