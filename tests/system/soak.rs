@@ -45,9 +45,13 @@ impl Fate {
 
     /// Sends until there is an answer, as a client with an idempotency key does.
     async fn insist(&self, random: &mut Rng, groups: &[&str], call: impl Fn() -> Call) -> Answer {
+        let mut patience = 3;
         loop {
-            if let Some(answer) = self.run(random, 12, groups, call().into_future()).await {
-                return answer;
+            match self.run(random, 12, groups, call().into_future()).await {
+                // A block or a restore waits only a few seconds for S3.
+                Some(answer) if answer.status == 503 && patience > 0 => patience -= 1,
+                Some(answer) => return answer,
+                None => {}
             }
         }
     }
