@@ -92,3 +92,17 @@ async fn a_request_that_stalls_before_it_reaches_s3_does_not_undo_a_later_one() 
         }
     }
 }
+
+#[tokio::test]
+async fn two_requests_that_mend_one_files_objects_do_not_keep_each_other_going() {
+    let world = World::new().await;
+    let job = world.finished(&world.user("ann").await, &photo(), &EVERYTHING).await;
+    let at_the_end = async |call: Call| freeze_at("sync.before_finish", call.into_future()).await.unwrap();
+    let (block, lift) = (at_the_end(world.key.block(&job)).await, at_the_end(world.key.unblock(&job)).await);
+
+    let block = block.run_on_to("sync.before_finish").await.unwrap();
+
+    assert!(lift.run_on_to("sync.before_finish").await.is_err_and(|answer| answer.status == 200));
+    block.resume().await.is(200);
+    assert_eq!(world.key.fetch(&job).await.status, 200);
+}

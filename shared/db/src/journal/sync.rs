@@ -32,9 +32,16 @@ pub(crate) async fn mark(db: &impl Query, id: Uuid, user: UserId, check_objects:
 }
 
 /// Has the next sync bring the file's objects to its state. Does nothing if there is no such file.
+///
+/// It does not count as a change, or two syncs of one file would keep sending each other round again.
 pub async fn check_objects_again(db: &Db, file: FileId) -> Result<()> {
-    db.run(sql!("SELECT mark_unsynced(id, user_id, p_objects => true) FROM files WHERE id = {file}", file))
-        .await
+    db.run(sql!(
+        "INSERT INTO unsynced (id, user_id, changed_at, due_at, check_objects_at)
+         SELECT id, user_id, clock_timestamp(), now(), now() + interval '2 minutes' FROM files WHERE id = {file}
+         ON CONFLICT (id) DO UPDATE SET due_at = now(), check_objects_at = excluded.check_objects_at",
+        file
+    ))
+    .await
 }
 
 pub async fn due(db: &Db, batch: &Batch) -> Result<Vec<Uuid>> {
