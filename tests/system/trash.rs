@@ -1,5 +1,7 @@
 //! Deleting a file, bringing it back, and the bounds on what waits in between.
 
+use futures_util::{StreamExt, stream};
+use imgpress_model::object::{ObjectHeaders, ObjectKey, Visibility};
 use imgpress_tests::{World, pictures::photo};
 use serde_json::{Value, json};
 
@@ -136,4 +138,23 @@ async fn a_file_that_is_blocked_in_the_trash_takes_none_of_its_room() {
 
     assert_eq!([ann.state(&evidence).await, ann.state(&file).await], ["blocked", "trashed"]);
     world.settle().await;
+}
+
+/// A page holds 1,000 versions and markers, so the first ends within the objects of one file.
+#[tokio::test]
+async fn no_object_is_missed_where_a_listing_of_versions_goes_on_to_its_next_page() {
+    let world = World::new().await;
+    let objects_of =
+        |file| ["", ".a", ".b"].map(|variant| ObjectKey(format!("private/p/{file:03}{variant}")));
+    let keys = Vec::from_iter((0..170).flat_map(objects_of));
+    let put = async |key| {
+        let headers = ObjectHeaders::new(Visibility::Private, "text/plain", "a");
+        world.app.bucket.put(key, "1".into(), headers, None).await.unwrap();
+    };
+    stream::iter(&keys).for_each_concurrent(8, put).await;
+    world.app.bucket.delete(keys.clone()).await.unwrap();
+
+    world.app.bucket.destroy_all(keys).await.unwrap();
+
+    assert_eq!(world.histories().await.len(), 0);
 }

@@ -105,11 +105,12 @@ impl Bucket {
             if page.is_truncated != Some(true) {
                 return Ok((histories.into_values().collect(), None));
             }
-            // The last key's history may go on in the next page, so it is left for the next call.
-            if histories.len() > 1 {
-                histories.pop_last();
-                let last = histories.keys().next_back().cloned();
-                return Ok((histories.into_values().collect(), last));
+            // The last file is left for the next call. Its last history may go on in the next page, and on SeaweedFS
+            // so may that of any of its objects.
+            let last_stem = histories.keys().next_back().map(ObjectKey::stem);
+            if let Some(last) = histories.keys().rfind(|key| Some(key.stem()) != last_stem).cloned() {
+                histories.retain(|key, _| *key <= last);
+                return Ok((histories.into_values().collect(), Some(last)));
             }
             markers = (page.next_key_marker, page.next_version_id_marker);
         }
