@@ -95,14 +95,13 @@ mod tests {
     }
 
     #[test]
-    fn a_hash_is_one_lower_case_hex_string() {
+    fn a_hash_is_one_hex_string() {
         let hash = random(&mut Rng::with_seed(1));
         let hex = hash.to_hex();
 
         assert_eq!(json!(hash), json!(hex));
         assert_eq!(from_value::<PerceptualHash>(json!(hex)).unwrap(), hash);
-        for wrong in ["", &hex[1..], &hex[2..], &format!("{hex}00"), &hex.to_uppercase(), &"é".repeat(BYTES)]
-        {
+        for wrong in ["", &hex[1..], &hex[2..], &format!("{hex}00"), &"é".repeat(BYTES)] {
             assert!(from_value::<PerceptualHash>(json!(wrong)).is_err(), "{wrong}");
         }
     }
