@@ -243,3 +243,16 @@ async fn an_integrations_presets_limit_its_tokens_at_once() {
     assert_eq!([statuses(&later).await, statuses(&log_in().await).await], [[202, 403, 403], [202; 3]]);
     assert!(set("--presets avtar").await.unwrap_err().to_string().contains("avtar"));
 }
+
+#[tokio::test]
+async fn an_uploader_reads_the_options_of_the_presets_that_it_may_use() {
+    let world = World::new().await;
+    world.key.put(AVATAR, json!({"width": 20, "keep_source": true})).await.is(200);
+    let token = limited(&world, &world.user("ann").await, &["avatar", "large"]).await;
+    let options = async |name: &str| token.get(&format!("/project/presets/{name}/options")).await;
+
+    let (own, built_in) = (options("avatar").await.is(200), options("Large").await.is(200));
+    assert_eq!(json!([own["width"], own["keep_source"]]), json!([20, true]));
+    assert_eq!(json!([built_in["width"], built_in["height"], built_in["quality"]]), json!([1920, null, 85]));
+    options("medium").await.is(403);
+}

@@ -54,6 +54,7 @@ pub fn routes() -> OpenApiRouter<App> {
         .routes(routes!(project::list_plans))
         .routes(routes!(project::put_plan))
         .routes(routes!(presets::list_presets))
+        .routes(routes!(presets::get_preset_options))
         .routes(routes!(presets::put_preset, presets::get_preset, presets::delete_preset))
         .routes(routes!(styles::list_styles))
         .routes(routes!(styles::put_style, styles::get_style, styles::delete_style))

@@ -5,6 +5,7 @@ use imgpress_db::tenants::presets::{self, Refusal};
 use imgpress_http::{
     App, Code, Problem, Result,
     extract::{Body, Id, Paging, Query},
+    guard::{Access, FilesWrite, KeyOrAnyToken},
 };
 use imgpress_model::{
     Invalid,
@@ -80,6 +81,31 @@ pub async fn get_preset(
     query.finish()?;
     let preset = presets::find(&app.db, admin.caller.project, &name).await?;
     Ok(Json(preset.ok_or_else(|| Problem::not_found("preset"))?.into()))
+}
+
+/// Get the options that a preset gives an upload
+///
+/// Whoever may upload with a preset may read this, and so send no more pixels than it needs. It works for the built-in ones too.
+#[utoipa::path(
+    get, path = "/project/presets/{preset}/options", tag = "uploads",
+    security(("api_key" = ["files:write"]), ("token" = ["files:write"])),
+    responses((status = 200, body = PresetOptions, description = "Its upload fields.")),
+)]
+pub async fn get_preset_options(
+    State(app): State<App>,
+    Access { caller, .. }: Access<FilesWrite, KeyOrAnyToken>,
+    Id(name): Id<PresetName>,
+    query: Query,
+) -> Result<Json<PresetOptions>> {
+    query.finish()?;
+    if !caller.may_upload(Some(&name)) {
+        return Err(Code::Forbidden.because(format!("This token cannot upload with the preset {name}.")));
+    }
+    if let Some(built_in) = name.built_in() {
+        return Ok(Json(built_in.into()));
+    }
+    let preset = presets::find(&app.db, caller.project, &name).await?;
+    Ok(Json(preset.ok_or_else(|| Problem::not_found("preset"))?.options))
 }
 
 /// Delete a preset

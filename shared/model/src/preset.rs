@@ -134,6 +134,13 @@ impl PresetOptions {
     }
 }
 
+impl From<Preset> for PresetOptions {
+    fn from(built_in: Preset) -> Self {
+        let OutputSpec { quality, width, height, .. } = built_in.spec();
+        Self { quality: Some(quality), width, height, ..Self::default() }
+    }
+}
+
 fn serialize_focus<S: Serializer>(focus: &Option<Focus>, to: S) -> Result<S::Ok, S::Error> {
     focus.map(|focus| focus.to_string()).serialize(to)
 }

@@ -56,6 +56,7 @@ GET    /project/plans                                  | plans              |
 PUT    /project/plans/{name}                           | plans              | +plans
 GET    /project/presets                                | presets            |
 GET    /project/presets/{preset}                       | presets            |
+GET    /project/presets/{preset}/options               | presets            |
 DELETE /project/presets/{preset}                       |                    | -presets
 PUT    /project/presets/{preset}                       | presets            | ~presets
 GET    /project/styles                                 | styles             |

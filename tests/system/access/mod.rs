@@ -73,6 +73,7 @@ GET    /project/plans                                    project:admin 401   401
 PUT    /project/plans/{name}                             project:admin 401   401   401   200   403   403   403   403   403   403   200   403
 GET    /project/presets                                  project:admin 401   401   401   200   403   403   403   403   403   403   200   403
 GET    /project/presets/{preset}                         project:admin 401   401   401   200   403   403   403   403   403   403   404   403
+GET    /project/presets/{preset}/options                 files:write   401   401   401   200   403   200   403   200   200   200   404   403
 DELETE /project/presets/{preset}                         project:admin 401   401   401   204   403   403   403   403   403   403   404   403
 PUT    /project/presets/{preset}                         project:admin 401   401   401   200   403   403   403   403   403   403   200   403
 GET    /project/styles                                   project:admin 401   401   401   200   403   403   403   403   403   403   200   403
