@@ -17,7 +17,7 @@ export default [
     languageOptions: { globals: globals.node },
   },
   {
-    files: ["cli/demo/**/*.js"],
+    files: ["cli/demo/**/*.js", "clients/js/src/element/*.ts"],
     languageOptions: { globals: globals.browser },
     rules: {
       "no-restricted-properties": [

@@ -1,12 +1,11 @@
 // The user's stored files, newest first, and what the user can do with each.
 
-import { chooseCrop } from "./crop.js";
 import { find } from "./dom.js";
 import { hasCode, runUserAction, showNotice } from "./notice.js";
 import { client } from "./session.js";
 import { showSizes } from "./sizes.js";
 import { refreshStorage } from "./storage.js";
-import { fillTile, isUnfinished, newTile } from "./tile.js";
+import { fillTile, newTile } from "./tile.js";
 
 /** @import { StoredFile } from "./imgpress.min.js" */
 
@@ -20,16 +19,14 @@ const more = find("#more", HTMLButtonElement);
 let tiles = new Map();
 let filesWanted = PAGE_SIZE;
 let latestRefresh = 0;
-let timer = 0;
 /** The gallery stays as it is until then, so that a second click cannot land on another tile or button. */
 let doubleClickEnded = Promise.resolve();
 
 /** @type {Record<string, (id: string, tile: HTMLElement) => Promise<unknown>>} */
 const actions = {
-  sizes: async (id) => showSizes(await client.files.get(id)),
-  crop: cropFile,
-  publish: (id) => client.files.update(id, { visibility: "public" }),
-  hide: (id) => client.files.update(id, { visibility: "private" }),
+  sizes: async (id) => showSizes(await client().files.get(id)),
+  publish: (id) => client().files.update(id, { visibility: "public" }),
+  hide: (id) => client().files.update(id, { visibility: "private" }).then(explainCache),
   delete: deleteFile,
 };
 
@@ -52,16 +49,17 @@ async function runAction(button, tile) {
   tile.ariaBusy = "true";
   doubleClickEnded = new Promise((resolve) => setTimeout(resolve, DOUBLE_CLICK_MILLISECONDS));
   try {
-    await actions[button.dataset.action ?? ""](tile.dataset.id ?? "", tile);
-  } catch (error) {
-    // The file was deleted elsewhere, and the refresh removes its tile.
-    if (!hasCode(error, "not_found")) throw error;
-    announceDeletion(tile.dataset.id);
-  } finally {
+    await actions[button.dataset.action ?? ""](tile.dataset.id ?? "", tile).catch((error) => {
+      // The file was deleted elsewhere, and the refresh removes its tile.
+      if (!hasCode(error, "not_found")) throw error;
+      announceDeletion(tile.dataset.id);
+    });
     const hadFocus = button === document.activeElement;
-    await Promise.all([refreshGallery(), refreshStorage()]).finally(() => (tile.ariaBusy = null));
+    await Promise.all([refreshGallery(), refreshStorage()]);
     // Publish and Hide take each other's place.
     if (hadFocus && button.hidden) find("a", HTMLElement, tile).focus({ preventScroll: true });
+  } finally {
+    tile.ariaBusy = null;
   }
 }
 
@@ -70,7 +68,7 @@ export async function refreshGallery() {
   /** @type {StoredFile[]} */
   const files = [];
   // One more than is shown tells whether to offer more.
-  for await (const file of client.files.list({ limit: filesWanted + 1 })) {
+  for await (const file of client().files.list({ limit: filesWanted + 1 })) {
     if (files.push(file) > filesWanted) break;
   }
   for (let awaited; awaited !== doubleClickEnded;) await (awaited = doubleClickEnded);
@@ -79,10 +77,6 @@ export async function refreshGallery() {
 
   showFiles(files.slice(0, filesWanted));
   more.hidden = files.length <= filesWanted;
-  clearTimeout(timer);
-  if (files.some(isUnfinished)) {
-    timer = setTimeout(() => refreshGallery().then(refreshStorage).catch(showNotice), 2000);
-  }
 }
 
 /** @param {StoredFile[]} files */
@@ -101,13 +95,11 @@ function showFiles(files) {
   find("#no-files", HTMLElement).hidden = files.length > 0;
 }
 
-/**
- * A stored picture never changes, so the crop is a copy.
- * @param {string} id
- */
-async function cropFile(id) {
-  const crop = await chooseCrop(await client.files.get(id));
-  if (crop) await client.files.copy(id, { crop });
+function explainCache() {
+  showNotice(
+    "Its public URL has ended. A browser that has already opened it, as this one may have, can still show its own " +
+      "cached copy. Try the URL in a private window.",
+  );
 }
 
 /**
@@ -117,7 +109,8 @@ async function cropFile(id) {
 async function deleteFile(id, tile) {
   const neighbour = tile.nextElementSibling ?? tile.previousElementSibling;
   (neighbour?.querySelector("a") ?? find("#gallery-title", HTMLElement)).focus({ preventScroll: true });
-  await client.files.delete(id);
+  await client().files.delete(id);
+  if (tile.querySelector("[data-visibility=public]")) explainCache();
   announceDeletion(id);
 }
 

@@ -1,39 +1,43 @@
-// Takes files from the picker, a drop or a paste.
+// Connects the photo field to the rest of the page, and keeps the page true to the server.
 
 import { find } from "./dom.js";
 import { refreshGallery } from "./gallery.js";
-import { runUserAction } from "./notice.js";
-import { readOptions } from "./options.js";
+import { hasCode, showConnection, showNotice } from "./notice.js";
+import { readOptions, showFieldError } from "./options.js";
+import { showOutcome } from "./results.js";
+import { uploader } from "./session.js";
 import { refreshStorage } from "./storage.js";
-import { addUploads } from "./uploads.js";
 
-const picker = find("#picker", HTMLInputElement);
+/** @import { PhotoState } from "./imgpress.min.js" */
 
-/** @param {FileList | null | undefined} chosen */
-function uploadFiles(chosen) {
-  const files = [...(chosen ?? [])];
-  if (files.length > 0) runUserAction(async () => addUploads(files, readOptions()));
-}
+/** Private URLs expire, and a file can be changed from elsewhere. */
+const REFRESH_MILLISECONDS = 3000;
 
-function uploadChosenFiles() {
-  uploadFiles(picker.files);
-  // Without this, choosing the same file again (to try other options) would fire no "change" event.
-  picker.value = "";
-}
+const field = /** @type {HTMLElementTagNameMap["imgpress-upload"]} */ (find("imgpress-upload", HTMLElement));
 
-picker.addEventListener("change", uploadChosenFiles);
-addEventListener("paste", (event) => uploadFiles(event.clipboardData?.files));
-addEventListener("dragover", (event) => {
-  event.preventDefault();
-  document.body.classList.add("dragging");
+field.options = readOptions();
+field.client = uploader;
+find("#options", HTMLFormElement).addEventListener("input", () => (field.options = readOptions()));
+field.addEventListener("status", (event) => {
+  const photo = /** @type {CustomEvent<PhotoState>} */ (event).detail;
+  showOutcome(photo);
+  showFieldError(photo);
+  if (hasCode(photo.error, "quota_exceeded")) showNotice(photo.error);
+  if (["processing", "done", "failed", "removed"].includes(photo.status)) void refresh();
 });
-addEventListener("dragleave", () => document.body.classList.remove("dragging"));
-addEventListener("drop", (event) => {
-  event.preventDefault();
-  document.body.classList.remove("dragging");
-  uploadFiles(event.dataTransfer?.files);
+addEventListener("filedeleted", (event) => {
+  field.value = field.value.filter((id) => id !== /** @type {CustomEvent<string>} */ (event).detail);
 });
 
-// Files may have been chosen while the page was signing in.
-uploadChosenFiles();
-runUserAction(() => Promise.all([refreshStorage(), refreshGallery()]));
+async function refresh() {
+  if (document.hidden) return;
+  await Promise.all([refreshStorage(), refreshGallery()]).then(() => showConnection(), showConnection);
+}
+
+async function keepRefreshing() {
+  await refresh();
+  setTimeout(keepRefreshing, REFRESH_MILLISECONDS);
+}
+
+document.addEventListener("visibilitychange", refresh);
+void keepRefreshing();

@@ -1,10 +1,11 @@
-// Shows errors to the user.
+// Shows errors and other news to the user.
 
 import { find } from "./dom.js";
 import { formatBytes } from "./format.js";
 import { ImgpressError } from "./imgpress.min.js";
 
 const notice = find("#notice", HTMLElement);
+let isOutOfTouch = false;
 
 find("button", HTMLButtonElement, notice).addEventListener("click", () => (notice.hidden = true));
 
@@ -21,12 +22,23 @@ export function showError(error, place) {
 }
 
 /**
- * Shows an error in a box that stays in view, however the page is scrolled.
+ * Shows an error, or a sentence of news, in a box that stays in view, however the page is scrolled.
  * @param {unknown} error
  */
 export function showNotice(error) {
   showError(error, find("p", HTMLElement, notice));
+  notice.classList.toggle("news", typeof error === "string");
   notice.hidden = false;
+}
+
+/**
+ * Says once that the page has lost touch with the server, and takes that back when it is in touch again.
+ * @param {unknown} [error]
+ */
+export function showConnection(error) {
+  if (error && !isOutOfTouch) showNotice(error);
+  if (!error && isOutOfTouch) notice.hidden = true;
+  isOutOfTouch = Boolean(error);
 }
 
 /**
@@ -48,8 +60,10 @@ export function hasCode(error, code) {
 
 /** @param {unknown} error */
 function sentenceFor(error) {
+  if (hasCode(error, "network_error") || (error instanceof Error && error.name === "TimeoutError")) {
+    return "The server did not answer. Is imgpress dev still running?";
+  }
   if (!(error instanceof ImgpressError)) return error instanceof Error ? error.message : String(error);
-  if (error.code === "network_error") return "The server did not answer. Is imgpress dev still running?";
   const { size, storage_used: used, storage_limit: limit } = error.problem ?? {};
   if (size === undefined || used === undefined || limit === undefined) return error.message;
   return `${error.message} The file is ${formatBytes(size)}, and ${formatBytes(used)} of ${formatBytes(limit)} is in use.`;

@@ -4,35 +4,42 @@ import { find } from "./dom.js";
 import { ImgpressError } from "./imgpress.min.js";
 import { showError } from "./notice.js";
 
-/** @typedef {Record<string, string>} Fields */
+/** @import { PhotoState, SubmitOptions } from "./imgpress.min.js" */
 
 const form = find("#options", HTMLFormElement);
 const message = find("#field-error", HTMLElement);
 
 form.addEventListener("input", clearFieldError);
 
-/** @returns {Fields} */
+/** @returns {SubmitOptions} */
 export function readOptions() {
-  clearFieldError();
   const fields = [...new FormData(form)].map(([name, value]) => [name, String(value).trim()]);
   return Object.fromEntries(fields.filter(([, value]) => value));
 }
 
-/**
- * Shows an error beside the field that it names, if this form has that field.
- * @param {unknown} error
- */
-export function showFieldError(error) {
+/** @param {unknown} error */
+export function fieldAtFault(error) {
   const field = error instanceof ImgpressError && error.field && form.elements.namedItem(error.field);
-  if (!(field instanceof HTMLElement)) return;
+  return field instanceof HTMLElement ? field : undefined;
+}
+
+/**
+ * Shows an error beside the field that it names. It leaves the focus alone, since errors arrive while the user types.
+ * @param {PhotoState} photo
+ */
+export function showFieldError({ error, options }) {
+  const field = fieldAtFault(error);
+  if (!field || field.ariaInvalid) return;
+  // The value may have been corrected since the file was added.
+  const name = field.getAttribute("name") ?? "";
+  if (Reflect.get(options, name) !== Reflect.get(readOptions(), name)) return;
   clearFieldError();
   field.ariaInvalid = "true";
   field.setAttribute("aria-errormessage", message.id);
   field.closest("details")?.toggleAttribute("open", true);
   field.closest("label")?.after(message);
   showError(error, message);
-  field.focus();
-  message.scrollIntoView({ block: "center" });
+  message.scrollIntoView({ block: "nearest" });
 }
 
 function clearFieldError() {

@@ -19,9 +19,25 @@ const { api_key, user_id } = await fetchCredentials().catch((error) => {
 });
 
 export const user = user_id;
-export const backend = new Imgpress({ baseUrl: location.origin, token: api_key, user });
-export const client = new Imgpress({ baseUrl: location.origin, token: newToken, user });
+
+const withKey = new Imgpress({ baseUrl: location.origin, token: api_key, user });
+/** The photo field says by itself when the server does not answer, and keeps trying. */
+export const uploader = new Imgpress({ baseUrl: location.origin, token: newToken, user });
+
+/** Someone who has clicked wants an answer within seconds, even if it is a failure. */
+const briefly = () => ({ retrySeconds: 1, signal: AbortSignal.timeout(5000) });
+export const backend = () => withKey.with(briefly());
+export const client = () => uploader.with(briefly());
 
 export async function newToken() {
-  return (await backend.tokens.create()).token;
+  return (await backend().tokens.create().catch(asLostConnection)).token;
+}
+
+/**
+ * The client tries again for a token after a `TypeError`, which is how `fetch` fails.
+ * @param {Error} error
+ * @returns {never}
+ */
+function asLostConnection(error) {
+  throw error.name === "TimeoutError" ? new TypeError(error.message) : error;
 }

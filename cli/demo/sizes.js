@@ -2,12 +2,14 @@
 
 import { copyText, find, listItem, setText } from "./dom.js";
 import { formatBytes } from "./format.js";
-import { imageUrl, srcset } from "./imgpress.min.js";
+import { imageProps, imageUrl, srcset } from "./imgpress.min.js";
 import { runUserAction } from "./notice.js";
 
 /** @import { SrcsetOptions, StoredFile } from "./imgpress.min.js" */
 
 const WIDTHS = [160, 320, 640, 1280];
+/** How wide the copied `<img>` is shown, unless the picture is narrower. */
+const SHOWN_WIDTH = 640;
 /** What a browser asks for when it loads an <img>. A bare `fetch` names no format, and would get a JPEG. */
 const ACCEPT = "image/avif,image/webp,image/*";
 
@@ -30,18 +32,12 @@ export function showSizes(file) {
 /** @param {StoredFile} file */
 function showRenders(file) {
   const options = readOptions();
-  const stored = { width: file.width ?? 1, height: file.height ?? 1 };
-  const shape = options.aspectRatio ?? stored.width / stored.height;
-  // Unless it is padded or enlarged, a render is never larger than the stored picture.
-  const cropped = options.aspectRatio ? Math.floor(stored.height * shape) : Infinity;
-  const widest = options.enlarge || options.fit ? Infinity : Math.min(stored.width, cropped);
-  const widths = [...new Set(WIDTHS.map((width) => Math.max(1, Math.min(width, widest))))];
-  const urls = widths.map((width) => srcset(file.render_url, [width], options).replace(/ \d+w$/, ""));
+  const urls = srcset(file, WIDTHS, options).match(/http\S+/g) ?? [];
   find("ul", HTMLElement, dialog).replaceChildren(...urls.map((url) => renderItem(url, file.filename)));
-  const width = Math.max(...widths);
-  const size = { width, height: Math.max(1, Math.round(width / shape)) };
-  const sources = { src: urls.at(-1), srcset: srcset(file.render_url, widths, options), sizes: "100vw" };
-  markup.textContent = imageMarkup({ ...sources, ...size, alt: "" });
+  const shown = Math.min(SHOWN_WIDTH, options.enlarge ? Infinity : imageProps(file, options).width);
+  const { sizes, srcSet, src, width, height } = imageProps(file, { ...options, width: shown });
+  const style = "max-width: 100%; height: auto";
+  markup.textContent = imageMarkup({ src, srcset: srcSet, sizes, width, height, style, alt: "" });
 }
 
 /** @returns {SrcsetOptions} */
@@ -74,7 +70,13 @@ function renderItem(url, filename) {
  * @param {HTMLElement} item
  */
 async function loadRender(url, item) {
-  const blob = await (await fetch(url, { headers: { accept: ACCEPT } })).blob();
+  const response = await fetch(url, { headers: { accept: ACCEPT } });
+  if (response.redirected) {
+    await response.body?.cancel();
+    find("a", HTMLElement, item).hidden = true;
+    return setText(".facts", "It was too slow or too large to render. The URL leads to the stored file instead.", item);
+  }
+  const blob = await response.blob();
   const picture = find("img", HTMLImageElement, item);
   picture.src = URL.createObjectURL(blob);
   await picture.decode().finally(() => URL.revokeObjectURL(picture.src));

@@ -12,6 +12,7 @@ const plans = find("#plan", HTMLSelectElement);
 let readings = [];
 let latestRefresh = 0;
 let isSavingPlan = false;
+let savedPlan = plans.value;
 
 plans.addEventListener("change", () => runUserAction(savePlan));
 
@@ -19,26 +20,30 @@ plans.addEventListener("change", () => runUserAction(savePlan));
 async function savePlan() {
   if (isSavingPlan) return;
   isSavingPlan = true;
+  latestRefresh++;
   try {
     for (let plan = ""; plan !== plans.value;) {
       plan = plans.value;
       const limit = plans.selectedOptions[0].dataset.limit;
-      if (limit) await backend.plans.put(plan, { storage_limit: Number(limit) });
-      await backend.users.update(user, { plan });
+      if (limit) await backend().plans.put(plan, { storage_limit: Number(limit) });
+      await backend().users.update(user, { plan });
+      savedPlan = plan;
     }
   } finally {
     isSavingPlan = false;
-    await refreshStorage();
+    plans.value = savedPlan;
   }
+  await refreshStorage();
 }
 
 export async function refreshStorage() {
   const refresh = ++latestRefresh;
-  const { plan, storage_used: used, storage_limit: limit } = await client.users.get();
+  const { plan, storage_used: used, storage_limit: limit } = await client().users.get();
   // In both cases this answer may be out of date, and a newer one will follow.
   if (refresh !== latestRefresh || isSavingPlan) return;
   if (![...plans.options].some((option) => option.value === plan)) plans.add(new Option(plan, plan));
-  plans.value = plan;
+  // Setting it would disturb a list that is open.
+  if (plan !== savedPlan) plans.value = savedPlan = plan;
   setText("#used", formatBytes(used));
   setText("#limit", limit === null ? "with no limit" : `of ${formatBytes(limit)}`);
   find("#quota", HTMLProgressElement).value = limit === null ? 0 : used / Math.max(limit, 1);

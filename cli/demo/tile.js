@@ -7,11 +7,6 @@ import { imageUrl } from "./imgpress.min.js";
 /** @import { StoredFile } from "./imgpress.min.js" */
 
 /** @param {StoredFile} file */
-export function isUnfinished(file) {
-  return file.status === "pending" || file.status === "processing";
-}
-
-/** @param {StoredFile} file */
 export function newTile(file) {
   const tile = listItem("#file-tile");
   tile.dataset.id = file.id;
@@ -30,14 +25,15 @@ export function fillTile(tile, file) {
   setText(".name", filename, tile);
   setText(".facts", formatBytes(file.size), tile);
   setText(".visibility", visibility, tile);
-  setText(".kind", status && status !== "done" ? status : file.mime_type, tile);
+  const kind = status && status !== "done" ? status : file.mime_type;
+  setText(".kind", kind, tile);
   find(".name", HTMLElement, tile).title = filename;
   find(".visibility", HTMLElement, tile).dataset.visibility = visibility;
   const link = find("a", HTMLAnchorElement, tile);
   const isFinished = status === null || status === "done";
   // A public file has nothing at its URL until its job is done.
   if (isFinished || visibility === "private") {
-    Object.assign(link, { href: file.url, ariaLabel: `Open ${filename}`, tabIndex: 0 });
+    Object.assign(link, { href: file.url, ariaLabel: `Open ${filename}, ${kind}`, tabIndex: 0 });
   } else {
     Object.assign(link, { ariaLabel: null, tabIndex: -1 }).removeAttribute("href");
   }
@@ -49,11 +45,12 @@ export function fillTile(tile, file) {
     ? imageUrl(file.render_url, { w: 400, h: 300, fit: "cover", format: "webp" })
     : file.url;
   const isViewable = file.mime_type.startsWith("image/") && isFinished;
-  if (picture.hidden && isViewable && source) Object.assign(picture, { src: source, hidden: false });
+  // A render can have failed because its signature expired, but a file in a format that the browser lacks always fails.
+  const isDue = picture.src.split("?")[0] !== source?.split("?")[0] || (picture.hidden && file.render_url);
+  if (isDue && isViewable && source) Object.assign(picture, { src: source, hidden: false });
 
   const isOffered = {
     sizes: file.render_url !== null,
-    crop: status === "done",
     publish: visibility === "private" && isFinished,
     hide: visibility === "public",
     delete: true,

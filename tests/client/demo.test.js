@@ -1,13 +1,12 @@
 import assert from "node:assert/strict";
 import { once } from "node:events";
 import { get } from "node:http";
-import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { after, afterEach, before, beforeEach, test } from "node:test";
 
-import { choose, launchChromium, rowsAfter } from "./support/browser.js";
+import { assertAccessible, choose, drag, launchChromium, pick, rowsAfter } from "./support/browser.js";
 import { landscape } from "./support/pictures.js";
-import { eventually, run, startService } from "./support/service.js";
+import { eventually, run, start, startService } from "./support/service.js";
 
 const small = landscape(480, 320);
 const large = landscape(2450, 1640, 1);
@@ -44,9 +43,30 @@ const tileNames = () => page.locator("#files .name").allTextContents();
 /** Starts a job that takes seconds, and returns once it is processing. */
 async function startSlowJob() {
   await page.getByLabel("Format").selectOption("AVIF");
-  await page.locator("#picker").setInputFiles(join(service.folder({ "slow.png": large }), "slow.png"));
-  await shown("#uploads .status", "processing");
+  await pick(page, service.folder({ "slow.png": large }));
+  await page.locator("[part~=processing]").waitFor();
+  await shown("#files .kind", "processing");
 }
+
+/** Returns a function that lets requests through again. */
+async function loseTheServer(handle = (route) => route.abort()) {
+  await page.route(/\/project\//, handle);
+  return () => page.unrouteAll({ behavior: "ignoreErrors" });
+}
+
+async function setOption(name, value) {
+  await page.locator("details").evaluate((details) => (details.open = true));
+  await page.locator(`#options [name=${name}]`).fill(value);
+}
+
+async function copiedCommand(row) {
+  await row.getByRole("button", { name: "Copy as curl" }).click();
+  await row.getByText("Copied").waitFor();
+  return page.evaluate(() => navigator.clipboard.readText());
+}
+
+const many = (count, extension, bytes) =>
+  Object.fromEntries(Array.from({ length: count }, (_, index) => [`${index}.${extension}`, bytes]));
 
 async function isInView(locator) {
   const { y, height } = await locator.boundingBox();
@@ -58,14 +78,16 @@ test("a small and a 12 MB picture are done, with their savings, and the quota fi
   await page.evaluate(() => {
     window.seen = [];
     const note = (changes) => window.seen.push(...changes.map((change) => change.addedNodes[0]?.textContent));
-    new MutationObserver(note).observe(document.body, { childList: true, subtree: true });
+    for (const root of [document.body, document.querySelector("imgpress-upload").shadowRoot]) {
+      new MutationObserver(note).observe(root, { childList: true, subtree: true });
+    }
   });
   const [direct, form] = await upload({ "small.png": small, "large.png": large });
 
   assert.match(await form.innerText(), /461 kB → [\d.]+ kB, 9[\d.]+% smaller\s+done/);
   assert.match(await direct.innerText(), /12.1 MB → [\d.]+ kB, 9[\d.]+% smaller · direct upload\s+done/);
   const seen = await page.evaluate(() => window.seen);
-  for (const state of ["uploading", "pending", "processing"]) assert.ok(seen.includes(state), state);
+  for (const state of ["Sending", "Processing", "Added"]) assert.ok(seen.includes(state), state);
   assert.ok(seen.some((reading) => /^12\.\d MB$/.test(reading)));
   await shown("#used", / kB$/);
 
@@ -73,6 +95,7 @@ test("a small and a 12 MB picture are done, with their savings, and the quota fi
   await page.waitForFunction(() =>
     ["before", "after"].every((id) => document.getElementById(id).naturalWidth === 2450),
   );
+  await assertAccessible(page);
 });
 
 test("a full quota is refused in view, with the sizes, however the page is scrolled", async () => {
@@ -86,7 +109,7 @@ test("a full quota is refused in view, with the sizes, however the page is scrol
   const [row] = await upload({ "large.png": large });
 
   const sentence = /^The file does not fit.* The file is 12.1 MB, and 0 B of 5 MB is in use.$/;
-  assert.match(await row.getByRole("alert").innerText(), sentence);
+  assert.match(await row.locator(".error").innerText(), sentence);
   assert.match(await page.locator("#notice p").innerText(), sentence);
   for (const top of [0, 9999]) {
     await page.evaluate((top) => scrollTo(0, top), top);
@@ -95,18 +118,127 @@ test("a full quota is refused in view, with the sizes, however the page is scrol
   assert.equal(await service.used(service.user_id), 0);
 });
 
-test("a wrong value gets its message beside its field, until it is changed", async () => {
-  const width = page.locator("#options [name=width]");
+test("a wrong value gets one message beside its field, leaves the keyboard alone, and can be retried", async () => {
+  await setOption("width", "0");
   await page.getByText("More options").click();
-  await width.fill("0");
-  await page.getByText("More options").click();
-  await upload({ "a.png": small });
+  await page.getByLabel("Quality").focus();
+  await pick(page, service.folder(many(20, "png", landscape(30, 20))));
+  await shown("[part=summary]", "0 of 20 added. 20 failed.");
 
-  const message = page.locator("label:has([name=width][aria-invalid]:focus) + [role=alert]");
+  const message = page.locator("label:has([name=width][aria-invalid]) + [role=alert]");
   assert.equal(await message.innerText(), "width must be a whole number of pixels from 1 to 10000.");
   assert.ok((await isInView(message)) && !(await page.locator("body").innerText()).includes("`"));
-  await width.fill("10");
+  assert.equal(await page.locator(".error:visible, [part=error]").count(), 2);
+  assert.equal(await page.evaluate(() => document.activeElement.name), "quality");
+  await setOption("width", "10");
   assert.ok(await page.locator("#field-error").isHidden());
+  await button("Try again").click();
+  await shown("[part=summary]", /^20 of 20 added.$/);
+  assert.deepEqual(
+    (await service.files(service.user_id)).map((file) => file.width),
+    Array(20).fill(10),
+  );
+});
+
+test("dragging a gallery tile, even onto the field, uploads nothing", async () => {
+  await upload({ "a.png": small });
+  const tile = page.locator("#files img:visible");
+  await eventually(async () => assert.ok(await tile.evaluate((image) => image.naturalWidth)));
+  await page.setViewportSize({ width: 1280, height: 1800 });
+  await page.evaluate(() => addEventListener("dragend", () => (window.drags = (window.drags ?? 0) + 1)));
+  await drag(tile, 24, 0);
+  await tile.dragTo(page.locator("[part=chooser]"));
+  // The test's drags carry no file, as a real one of a picture does.
+  await tile.evaluate((image) => {
+    const dataTransfer = new DataTransfer();
+    dataTransfer.items.add(new File(["picture"], "a.webp"));
+    const targets = { dragstart: image, drop: document.querySelector("imgpress-upload"), dragend: image };
+    for (const [type, on] of Object.entries(targets))
+      on.dispatchEvent(new DragEvent(type, { dataTransfer, bubbles: true }));
+  });
+  assert.deepEqual([await page.evaluate(() => window.drags), await page.locator("[part~=photo]").count()], [3, 1]);
+});
+
+test("a cancel that has not got through says so, and is carried out when the server is back", async () => {
+  await startSlowJob();
+  const restore = await loseTheServer();
+  await button("Remove slow.png").click();
+  await shown("[part=error]", "The cancellation has not got through yet.");
+  assert.equal(await page.locator("[part=status]").innerText(), "Not removed yet");
+  assert.equal((await service.files(service.user_id)).length, 1);
+  await restore();
+  await page.locator("[part~=photo]").waitFor({ state: "detached" });
+  assert.deepEqual([await service.files(service.user_id), await service.used(service.user_id)], [[], 0]);
+});
+
+for (const [state, handle] of [
+  ["is down", undefined],
+  ["hangs", () => {}],
+]) {
+  test(`while the server ${state}, an action gets a message and the saved limit is shown`, async () => {
+    await page.getByLabel("Limit").selectOption("20 MB");
+    await shown("#limit", "of 20 MB");
+    const restore = await loseTheServer(handle);
+    await page.getByLabel("Limit").selectOption("5 MB");
+    await shown("#notice", "The server did not answer.");
+    await page.waitForFunction(() => document.getElementById("plan").value === "demo-20mb");
+    await restore();
+  });
+}
+
+test("tiles follow a change that was made elsewhere, and their links outlast their signatures", async () => {
+  // An hour is made to pass in ten seconds.
+  await page.route(/\/files\?/, (route) => route.continue({ url: `${route.request().url()}&url_ttl_seconds=10` }));
+  await upload({ "a.png": small, "b.png": small });
+  const link = page.getByRole("link", { name: "Open a.png, image/webp" });
+  const first = await link.getAttribute("href");
+  const other = (await service.files(service.user_id)).find((file) => file.filename === "b.png");
+  await service.call("PATCH", `/project/files/${other.id}`, { visibility: "public" });
+  await shown("#files .visibility", "public");
+  await eventually(async () => assert.equal((await fetch(first)).status, 403));
+  assert.equal((await fetch(await link.getAttribute("href"))).status, 200);
+});
+
+test("when 9 of 20 files fail, it gives the count and each cause, and says which still take room", async () => {
+  const files = {
+    ...many(11, "png", landscape(30, 20)),
+    ...many(5, "jpg", small.subarray(0, 40)),
+    ...many(4, "txt", "a"),
+  };
+  await upload(files);
+  assert.equal(await page.locator("[part=summary]").innerText(), "11 of 20 added. 9 failed.");
+  assert.match(await page.locator("#totals").innerText(), /^11 done: .* · 9 failed$/);
+  const damaged = "0.jpg, 1.jpg, 2.jpg, 3.jpg, 4.jpg";
+  assert.deepEqual(await page.locator("[part=error]").allInnerTexts(), [
+    `The file is damaged, or in a form that cannot be read. Choose another copy.\n${damaged}`,
+    "This kind of file cannot be used. Choose a photo, such as a JPEG.\n0.txt, 1.txt, 2.txt, 3.txt",
+    `These still take up storage until you remove them.\n${damaged}`,
+  ]);
+  await button("Remove these").click();
+  await eventually(async () => assert.equal((await service.files(service.user_id)).length, 11));
+});
+
+test("it says what really happened to a format, a render that timed out, and a file that grew", async () => {
+  await page.getByLabel("Format").selectOption("JPEG");
+  await upload({ "a.png": small });
+  const jpeg = Buffer.from(await (await fetch((await service.files(service.user_id))[0].url)).arrayBuffer());
+  const colourOfSaving = () => page.locator("#compared-saving").evaluate((text) => getComputedStyle(text).color);
+  const green = await colourOfSaving();
+
+  await page.getByLabel("Format").selectOption("WebP");
+  await page.getByLabel("Quality").fill("keep");
+  await upload({ "b.jpg": jpeg });
+  assert.match(await page.locator("#compared-facts").innerText(), /^webp/);
+
+  await page.getByLabel("Format").selectOption("PNG");
+  await upload({ "c.jpg": jpeg });
+  assert.match(await page.locator("#compared-saving").innerText(), /% larger$/);
+  assert.notEqual(await colourOfSaving(), green);
+
+  const [{ url }] = await service.files(service.user_id);
+  await page.route(/\/render\/.*w=320/, (route) => route.fulfill({ status: 302, headers: { location: url } }));
+  await button("Sizes c.jpg").click();
+  await shown("#sizes li:nth-child(2)", /^It was too slow or too large to render/);
 });
 
 test("the last of two quick changes of the limit holds", async () => {
@@ -147,11 +279,11 @@ test("a tile that was deleted elsewhere goes without an error", async () => {
   assert.ok(await page.locator("#notice").isHidden());
 });
 
-test("a picture that is deleted while it is processing is shown as deleted", async () => {
+test("a picture that is deleted while it is processing leaves the field without an error", async () => {
   await startSlowJob();
-  const [row] = await rowsAfter(page, 1, () => button("Delete slow.png").click());
-  assert.match(await row.innerText(), /Deleted before it was compressed\s+deleted/);
-  assert.equal(await page.getByRole("alert").count(), 0);
+  await button("Delete slow.png").click();
+  await page.locator("[part~=photo]").waitFor({ state: "detached" });
+  assert.equal(await page.locator(".error:visible, [part=error]").count(), 0);
 });
 
 test("a row ends done though a request is dropped, and the server restarts while it is processing", async () => {
@@ -165,7 +297,7 @@ test("a row ends done though a request is dropped, and the server restarts while
 test("a reload warns while a file is unsent, and a cancelled upload is not charged", async () => {
   await page.route(/X-Amz-Signature/, () => {});
   await page.getByText("Thumbnail").click();
-  await page.locator("#picker").setInputFiles(join(service.folder({ "a.png": large }), "a.png"));
+  await pick(page, service.folder({ "a.png": large }));
   await page.waitForRequest(/X-Amz-Signature/);
   page.removeAllListeners("dialog");
   const warning = page.waitForEvent("dialog");
@@ -173,14 +305,14 @@ test("a reload warns while a file is unsent, and a cancelled upload is not charg
   assert.equal((await warning).type(), "beforeunload");
   await (await warning).dismiss();
 
-  await button("Cancel").click();
-  await shown("#uploads .status", "cancelled");
-  await eventually(async () => assert.equal(await service.used(service.user_id), 0));
+  await button("Remove a.png").click();
+  await page.locator("[part~=photo]").waitFor({ state: "detached" });
+  assert.equal(await service.used(service.user_id), 0);
   page.on("dialog", (dialog) => faults.push(dialog.type()) && dialog.accept());
   await page.reload();
 });
 
-test("a tile shows whether it is public, and can be published and hidden", async () => {
+test("a tile shows whether it is public, can be published and hidden, and then mentions the browser's cache", async () => {
   await upload({ "a.png": small });
   await shown("#files .visibility", "private");
   await button("Publish a.png").dblclick();
@@ -190,27 +322,50 @@ test("a tile shows whether it is public, and can be published and hidden", async
   await button("Hide a.png").click();
   await shown("#files .visibility", "private");
   assert.equal((await service.files(service.user_id))[0].visibility, "private");
+  await shown("#notice", "can still show its own cached copy");
 });
 
-test("a crop that is dragged or typed becomes a new picture", async () => {
+test("a crop can be rotated, resized and moved, and its result is shown", async () => {
   await upload({ "a.png": small });
   await button("Crop a.png").click();
-  await button("Save a copy").waitFor();
-  const { x, y, width, height } = await page.locator("#crop img").boundingBox();
-  await page.mouse.move(x + width / 2, y + height / 2);
-  await page.mouse.down();
-  await page.mouse.move(x - 20, y + height / 4);
-  await page.mouse.up();
-  const values = await page.locator("#crop input").evaluateAll((inputs) => inputs.map((input) => input.value));
-  assert.deepEqual(values, ["0", "80", "240", "80"]);
-  await page.locator("#crop").getByLabel("Height").fill("50");
-  await page.keyboard.press("Enter");
-  await page.locator("#files img:visible").nth(1).waitFor();
-  const sizes = (await service.files(service.user_id)).map((file) => `${file.width}x${file.height}`);
-  assert.deepEqual(sizes, ["240x50", "480x320"]);
+  await button("Rotate").click();
+  const { width, height } = await page.locator("[part=frame]").boundingBox();
+  await drag(page.locator("[part=handle]").last(), -width / 2, -height / 2);
+  await drag(page.locator("[part=frame]"), width, 0);
+  await button("Save").click();
+  await shown("#compared-facts", /1(59|60|61) × 2(39|40|41)/);
+  assert.ok(await isInView(page.locator("[part=preview]")));
+  await eventually(async () =>
+    assert.ok(await page.locator("[part=preview] img").evaluate((it) => it.naturalWidth < 162)),
+  );
+  assert.match(
+    await copiedCommand(page.locator("#results li")),
+    /'crop=0,0,2\d\d,1\d\d'[^]*'rotate=90'|'rotate=90'[^]*'crop=0,0,2/,
+  );
+  assert.equal((await service.files(service.user_id)).length, 1);
 });
 
-test("the sizes of a picture show their bytes, and its copied <img> line loads", async () => {
+test("the copied <img> shows the whole picture, sharp, on a wide screen and on a phone", async () => {
+  await upload({ "a.png": large });
+  await button("Sizes a.png").click();
+  await assertAccessible(page);
+  await button("Copy the HTML").click();
+  await button("Copied").waitFor();
+  for (const screen of [3264, 360]) {
+    const other = await browser.newPage({ viewport: { width: screen, height: 600 }, deviceScaleFactor: 2 });
+    await other.goto(`${service.base_url}/health`);
+    await other.setContent(await page.evaluate(() => navigator.clipboard.readText()));
+    const [box, pixels] = await other.locator("img").evaluate(async (image) => {
+      const bitmap = await createImageBitmap(await (await fetch(image.currentSrc)).blob());
+      return [image.getBoundingClientRect().toJSON(), bitmap.width];
+    });
+    await other.close();
+    assert.ok(box.right <= screen && pixels >= 2 * box.width, `${pixels} pixels over ${box.width}`);
+    assert.equal((box.width / box.height).toFixed(1), "1.5");
+  }
+});
+
+test("the sizes of a picture show their bytes", async () => {
   await upload({ "a.png": small });
   await button("Sizes a.png").click();
   await page.locator("#sizes li", { hasText: "avif" }).nth(2).waitFor();
@@ -219,15 +374,8 @@ test("the sizes of a picture show their bytes, and its copied <img> line loads",
     items.map((item) => item.match(/^[\d.]+ k?B\s+(\d+) ×/)[1]),
     ["160", "320", "480"],
   );
-
-  await button("Copy the HTML").click();
-  await button("Copied").waitFor();
-  const other = await browser.newPage({ viewport: { width: 150, height: 300 } });
-  const response = other.waitForResponse(/w=160/);
-  await other.goto(`${service.base_url}/health`);
-  await other.setContent(await page.evaluate(() => navigator.clipboard.readText()));
-  const bytes = (await (await response).body()).length;
-  await other.close();
+  const url = `${(await service.files(service.user_id))[0].render_url}&w=160`;
+  const bytes = (await (await fetch(url, { headers: { accept: "image/avif" } })).blob()).size;
   const shownBytes = parseFloat(items[0]) * (items[0].includes("kB") ? 1000 : 1);
   assert.equal(shownBytes, Number(bytes.toPrecision(3)));
 });
@@ -247,7 +395,7 @@ test("the sizes can be cropped, padded, enlarged and downloaded", async () => {
   await largestAfter("If it is small", "Enlarge it", "1280 × 427");
   await panel.locator("[name=blur]").selectOption("Strong");
   await largestAfter("If it is small", "Leave it", "480 × 160");
-  await largestAfter("Fit", "Pad with a blur", "1280 × 427");
+  await largestAfter("Fit", "Pad with a blur", "960 × 320");
 
   const download = page.waitForEvent("download");
   await panel.getByRole("link", { name: "Download" }).first().click();
@@ -258,7 +406,7 @@ test("the sizes can be cropped, padded, enlarged and downloaded", async () => {
 test("a job that fails shows its error, and the others go on", async () => {
   const [cut, whole] = await upload({ "cut.png": small.subarray(0, 40), "whole.png": small });
   const [{ error }] = (await service.call("GET", "/project/jobs?status=failed")).items;
-  assert.equal(await cut.getByRole("alert").innerText(), error);
+  assert.equal(await cut.locator(".error").innerText(), error);
   assert.equal(await whole.locator(".status").innerText(), "done");
 });
 
@@ -269,7 +417,7 @@ test("file names and tags stay text", async () => {
   await upload({ [name]: small });
   await page.locator("#files img:visible").waitFor();
 
-  assert.deepEqual(await page.locator(".name").allTextContents(), [name, name, name]);
+  assert.deepEqual(await page.locator(".name, [part=name]").allTextContents(), [name, name, name, name]);
   assert.deepEqual(await page.locator(".tags li").allTextContents(), [tag]);
   assert.equal(await page.locator("[onerror], [onload]").count(), 0);
 });
@@ -285,19 +433,6 @@ test("options reach the job, quality=auto among them", async () => {
   );
 });
 
-test("pictures can be dropped and pasted", async () => {
-  const deliver = ([kind, bytes]) => {
-    const data = new DataTransfer();
-    data.items.add(new File([Uint8Array.from(bytes)], `${kind}.png`));
-    const details = { dataTransfer: data, clipboardData: data, bubbles: true };
-    document.body.dispatchEvent(kind === "drop" ? new DragEvent(kind, details) : new ClipboardEvent(kind, details));
-  };
-  for (const kind of ["drop", "paste"]) {
-    const [row] = await rowsAfter(page, 1, () => page.evaluate(deliver, [kind, [...landscape(30, 20)]]));
-    assert.match(await row.innerText(), new RegExp(`^${kind}.png.*done`, "s"));
-  }
-});
-
 test("the keyboard alone uploads, moves the slider and deletes", async () => {
   async function tabTo(selector) {
     for (let presses = 0; !(await page.locator(`${selector}:focus`).count()); presses++) {
@@ -306,7 +441,7 @@ test("the keyboard alone uploads, moves the slider and deletes", async () => {
     }
   }
   const chooser = page.waitForEvent("filechooser");
-  await tabTo("#picker");
+  await tabTo("[part=chooser]");
   await page.keyboard.press("Space");
   await rowsAfter(page, 1, async () => (await chooser).setFiles({ name: "a.png", mimeType: "", buffer: small }));
   await page.locator("#files img:visible").waitFor();
@@ -331,9 +466,7 @@ test("the copied commands repeat both kinds of upload, whatever the names hold a
   await page.locator("#files img:visible").nth(1).waitFor();
   for (const row of rows) {
     await service.call("DELETE", `/project/users/${service.user_id}/tokens`);
-    await row.getByRole("button", { name: "Copy as curl" }).click();
-    await row.getByText("Copied").waitFor();
-    const command = await page.evaluate(() => navigator.clipboard.readText());
+    const command = await copiedCommand(row);
     const { job_id } = JSON.parse(await run("sh", ["-c", command], { cwd: service.folder(files) }));
     const job = await service.call("GET", `/project/jobs/${job_id}?wait=20`);
     const file = await service.call("GET", `/project/files/${job.file_id}`);
@@ -342,6 +475,15 @@ test("the copied commands repeat both kinds of upload, whatever the names hold a
       [150, await row.locator(".name").innerText(), ["@it's;`x`"]],
     );
   }
+});
+
+test("the copied commands print the API's sentence when a large file is refused", async () => {
+  await page.getByLabel("Limit").selectOption("5 MB");
+  await shown("#limit", "of 5 MB");
+  const [row] = await upload({ "large.png": large });
+  const cwd = service.folder({ "large.png": large });
+  const { status, stdout } = await start("sh", ["-c", await copiedCommand(row)], { cwd }).ended;
+  assert.deepEqual([status, JSON.parse(stdout).code], [1, "quota_exceeded"]);
 });
 
 test("the page signs in again when its token ends", async () => {

@@ -72,22 +72,31 @@ const STEPS = [
 ];
 
 describe("the archive", () => {
-  test("has no dependencies, and its code is under 10 kB gzipped", (t) => {
+  test("has no dependencies, and its core is under 10 kB gzipped, or under 20 kB with the element", (t) => {
     const installed = join(app.folder, "node_modules");
     assert.deepEqual(
       readdirSync(installed).filter((name) => !name.startsWith(".")),
       ["imgpress"],
     );
-    const dist = join(installed, "imgpress/dist");
-    const scripts = readdirSync(dist, { recursive: true }).filter((name) => name.endsWith(".js"));
-    const size = gzipSync(Buffer.concat(scripts.map((name) => readFileSync(join(dist, name))))).length;
-    t.diagnostic(`${size} bytes`);
-    assert.ok(size > 1000 && size < 10_000);
+    function fetchedFor(path) {
+      const imports = readFileSync(path, "utf8").matchAll(/(?:from|import)"(\.[^"]+)"/g);
+      return new Set([path, ...[...imports].flatMap(([, other]) => [...fetchedFor(join(path, "..", other))])]);
+    }
+    const [core, element] = ["index.js", "element/index.js"].map((entry) =>
+      [...fetchedFor(join(installed, "imgpress/dist", entry))].reduce(
+        (sum, path) => sum + gzipSync(readFileSync(path)).length,
+        0,
+      ),
+    );
+    t.diagnostic(`${core} and ${element} bytes`);
+    assert.ok(core > 5000 && core < 10_000 && element > core && element < 20_000);
   });
 
   test("type-checks under strict, and refuses what the API would", async () => {
     const source = `
       import { Imgpress, ImgpressError, imageUrl, srcset, type StoredFile } from "imgpress";
+      import "imgpress/element";
+      import { loader } from "imgpress/next";
 
       export async function main(baseUrl: string, token: string, user: string, bytes: Uint8Array): Promise<string[]> {
         const client = new Imgpress({ baseUrl, token: async () => token, user });
@@ -107,6 +116,8 @@ describe("the archive", () => {
         await client.upload(file, { format: "gif" });
         // @ts-expect-error
         await client.upload("photo.jpg");
+        // @ts-expect-error
+        document.createElement("imgpress-upload").client = loader;
         // @ts-expect-error
         await client.store(file, { width: 100 });
         // @ts-expect-error
@@ -454,6 +465,7 @@ describe("the rest of the API", () => {
     assert.ok((await all(plans.list({ limit: 1 }))).some((plan) => plan.name === "pro/1"));
     await presets.put("square", { width: 20, height: 20, fit: "cover" });
     assert.deepEqual(await all(presets.list()), [await presets.get("square")]);
+    assert.equal((await presets.options("large")).width, 1920);
     await styles.put("teaser", { blur: 20 });
     assert.deepEqual(await all(styles.list()), [await styles.get("teaser")]);
 

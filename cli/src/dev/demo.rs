@@ -34,8 +34,8 @@ pub fn router(credentials: &DevJson) -> Router {
     let assets = assets! {
         "image/svg+xml": "icon.svg";
         "text/css": "base.css" "controls.css" "dialogs.css" "gallery.css" "results.css";
-        "text/javascript": "compare.js" "crop.js" "curl.js" "dom.js" "format.js" "gallery.js" "imgpress.min.js"
-            "main.js" "notice.js" "options.js" "session.js" "sizes.js" "storage.js" "tile.js" "uploads.js";
+        "text/javascript": "compare.js" "curl.js" "dom.js" "format.js" "gallery.js" "imgpress.min.js"
+            "main.js" "notice.js" "options.js" "results.js" "session.js" "sizes.js" "storage.js" "tile.js";
     };
     let credentials = json!({"api_key": credentials.api_key, "user_id": credentials.user_id});
     let router =

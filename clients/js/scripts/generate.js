@@ -29,9 +29,10 @@ async function types() {
 
 /** `imgpress dev` embeds it, so that building the program needs no Node.js. */
 function demoBundle() {
-  const entryPoints = [join(repository, "clients/js/src/index.ts")];
-  const options = { entryPoints, bundle: true, minify: true, format: "esm", target: "es2022", write: false };
-  return buildSync(options).outputFiles[0].text;
+  const contents = 'export * from "./index.ts"; export * from "./element/index.ts";';
+  const stdin = { contents, resolveDir: join(repository, "clients/js/src") };
+  const options = { bundle: true, minify: true, format: "esm", target: "es2022", loader: { ".css": "text" } };
+  return buildSync({ stdin, ...options, write: false }).outputFiles[0].text;
 }
 
 const outputs = { "clients/js/src/schema.ts": types, "cli/demo/imgpress.min.js": demoBundle };

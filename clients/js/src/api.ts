@@ -12,6 +12,7 @@ export interface Settings {
   baseUrl: string;
   credential: Credential;
   retrySeconds: number;
+  onRetry?: RetryPolicy["onRetry"];
   user?: UserRef;
   signal?: AbortSignal;
 }
@@ -34,9 +35,13 @@ export class Api {
     return signal ? this.with({ signal }) : this;
   }
 
+  retrying<T>(policy: Partial<RetryPolicy>, attempt: (isInDoubt: boolean) => Promise<T>): Promise<T> {
+    const { retrySeconds: seconds, signal, onRetry } = this.settings;
+    return retrying({ seconds, signal, onRetry, ...policy }, attempt);
+  }
+
   call<T>(method: string, path: string, call: Call = {}): Promise<T> {
-    const { retrySeconds: seconds, signal } = this.settings;
-    return retrying({ seconds, signal, ...call }, async (isInDoubt) => {
+    return this.retrying(call, async (isInDoubt) => {
       try {
         return await this.callOnce<T>(method, path, call, isInDoubt);
       } catch (error) {

@@ -1,5 +1,7 @@
-import { throwIfAborted, unlessAborted } from "./abort.js";
+import { abortReason, throwIfAborted, unlessAborted } from "./abort.js";
 import type { Api } from "./api.js";
+import { ImgpressError } from "./error.js";
+import type { SubmitOptions } from "./options.js";
 import { path } from "./path.js";
 import type { Accepted, StoredFile } from "./types.js";
 
@@ -9,6 +11,7 @@ const CLEAN_UP_MILLISECONDS = 2000;
 /** Runs `store` and then `finish`. If the signal is aborted before both have ended, it purges what was stored. */
 export function deletingIfCancelled<Stored extends Accepted | StoredFile, Result>(
   api: Api,
+  { onCancelled }: Pick<SubmitOptions, "onCancelled">,
   store: () => Promise<Stored>,
   finish: (stored: Stored) => Result | Promise<Result>,
 ): Promise<Result> {
@@ -22,12 +25,19 @@ export function deletingIfCancelled<Stored extends Accepted | StoredFile, Result
       throwIfAborted(signal);
       return result;
     } catch (error) {
-      if (signal?.aborted && stored) await deleteFile(api, stored).catch(() => {});
-      throwIfAborted(signal);
-      throw error;
+      if (!signal?.aborted) throw error;
+      const obstacle: unknown = stored ? await deleteFile(api, stored).catch((error) => error) : error;
+      onCancelled?.(mayHaveLeftFile(obstacle, Boolean(stored)) ? obstacle : undefined);
+      throw abortReason(signal);
     }
   };
   return unlessAborted(run(), signal, CLEAN_UP_MILLISECONDS);
+}
+
+/** `error` has ended the deletion if the file was known to be stored, and otherwise the request to store it. */
+function mayHaveLeftFile(error: unknown, wasStored: boolean): error is ImgpressError {
+  if (!(error instanceof ImgpressError)) return false;
+  return wasStored ? error.code !== "not_found" : (error.status ?? 500) >= 500 && error.code !== "unreadable_file";
 }
 
 function deleteFile(api: Api, stored: Accepted | StoredFile): Promise<void> {

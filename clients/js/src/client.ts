@@ -1,6 +1,7 @@
 import { Api } from "./api.js";
 import { deletingIfCancelled } from "./cancel.js";
 import { Credential, type TokenSource } from "./credential.js";
+import type { ImgpressError } from "./error.js";
 import type { StoreOptions, SubmitOptions, UploadOptions } from "./options.js";
 import { Files } from "./resources/files.js";
 import { Jobs } from "./resources/jobs.js";
@@ -23,6 +24,8 @@ export interface ClientOptions {
   user?: UserRef;
   /** The most that one request may wait between its retries, in all. The default is 60, and 0 turns retries off. */
   retrySeconds?: number;
+  /** It gets each error that is about to be retried. If it returns a promise, the retry waits for that too. */
+  onRetry?: (error: ImgpressError) => unknown;
   /** It aborts every call of this client that has no signal of its own. */
   signal?: AbortSignal;
 }
@@ -30,17 +33,17 @@ export interface ClientOptions {
 export class Imgpress {
   #api: Api;
 
-  constructor({ baseUrl, token, user, retrySeconds = 60, signal }: ClientOptions) {
+  constructor({ baseUrl, token, user, retrySeconds = 60, onRetry, signal }: ClientOptions) {
     baseUrl = String(baseUrl).trim().replace(/\/+$/, "");
     // Any other address would fail as a lost connection does, and only after every retry.
     if (!/^https?:\/\/[^\s?#]+$/i.test(baseUrl)) {
       throw new TypeError("baseUrl must be an address such as https://api.example.com.");
     }
-    this.#api = new Api({ baseUrl, credential: new Credential(token), user, retrySeconds, signal });
+    this.#api = new Api({ baseUrl, credential: new Credential(token), user, retrySeconds, onRetry, signal });
   }
 
-  /** Returns a client that shares this one's token, but has another user, signal or time for retries. */
-  with(changes: Pick<ClientOptions, "user" | "signal" | "retrySeconds">): Imgpress {
+  /** Returns a client that shares this one's token, but has another user or signal, or retries differently. */
+  with(changes: Pick<ClientOptions, "user" | "signal" | "retrySeconds" | "onRetry">): Imgpress {
     const client = new Imgpress(this.#api.settings);
     client.#api = this.#api.with({ ...changes, retrySeconds: changes.retrySeconds ?? this.#api.settings.retrySeconds });
     return client;
@@ -50,7 +53,7 @@ export class Imgpress {
   upload(file: Uploadable, options: UploadOptions = {}): Promise<DoneJob> {
     const api = this.#api.abortedBy(options.signal);
     const store = (): Promise<Accepted> => transfer(api, file, "image", options);
-    return deletingIfCancelled(api, store, (job) => waitUntilDone(api, job, options.onStatus));
+    return deletingIfCancelled(api, options, store, (job) => waitUntilDone(api, job, options.onStatus));
   }
 
   /** Uploads an image, and resolves as soon as it is stored. A webhook or `jobs.wait` then gives the result. */
@@ -115,6 +118,6 @@ export class Imgpress {
   ): Promise<T> {
     const api = this.#api.abortedBy(options.signal);
     const store = (): Promise<T> => transfer(api, file, kind, options);
-    return deletingIfCancelled(api, store, (stored) => stored);
+    return deletingIfCancelled(api, options, store, (stored) => stored);
   }
 }

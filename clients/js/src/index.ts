@@ -12,7 +12,15 @@ export type {
   UploadOptions,
   WaitOptions,
 } from "./options.js";
-export { imageUrl, type RenderOptions, srcset, type SrcsetOptions } from "./render.js";
+export { imageUrl, type RenderOptions } from "./render.js";
 export type { List } from "./resources/resource.js";
+export {
+  type ImageOptions,
+  imageProps,
+  type ImageProps,
+  type Picture,
+  srcset,
+  type SrcsetOptions,
+} from "./responsive.js";
 export { MAX_MULTIPART_BYTES, type Uploadable } from "./transfer.js";
 export type * from "./types.js";

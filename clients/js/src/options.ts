@@ -1,5 +1,6 @@
 // What a caller can give to an upload or a copy, and how that becomes the API's fields.
 
+import type { ImgpressError } from "./error.js";
 import type { Accepted, CopyFields, FilePatch, Job, Schemas } from "./types.js";
 
 export interface Rectangle {
@@ -30,6 +31,8 @@ export interface WaitOptions {
 interface RequestOptions {
   /** Aborting it cancels the upload and frees its quota. Once the file is stored, that needs `files:delete`. */
   signal?: AbortSignal;
+  /** After an abort, it is called when the clean-up has ended. It gets an error if the file may still be stored. */
+  onCancelled?: (error?: ImgpressError) => void;
   /** Each call makes its own. Give one to make a later call, such as after a crash, a repeat of this one. */
   idempotencyKey?: string;
 }
@@ -45,16 +48,29 @@ type ImageFields = Omit<CopyFields, "crop" | "focus"> & {
   focus?: Point | string | null;
 };
 
-export type SubmitOptions = ImageFields & TransferOptions;
+interface ShrinkOption {
+  /** In a browser, it scales a JPEG photo down to what the other options need, before sending it. */
+  shrink?: boolean;
+}
+
+export type SubmitOptions = ImageFields & TransferOptions & ShrinkOption;
 export type UploadOptions = SubmitOptions & WaitOptions;
 export type StoreOptions = Schemas["Naming"] & Schemas["Filing"] & TransferOptions;
 export type CopyOptions = ImageFields & RequestOptions & WaitOptions;
 export type FileChanges = Omit<FilePatch, "focus"> & Pick<ImageFields, "focus">;
 
-const OWN_OPTIONS = ["signal", "idempotencyKey", "onProgress", "onStatus"];
+export type Fields = Record<string, unknown>;
+
+/** What is sent. */
+export interface Upload {
+  blob: Blob;
+  fields: Fields;
+}
+
+const OWN_OPTIONS = ["signal", "idempotencyKey", "onCancelled", "onProgress", "onStatus", "shrink"];
 
 /** Unknown options are sent too, so that the service names a misspelt one. */
-export function fieldsOf(options: UploadOptions): Record<string, unknown> {
+export function fieldsOf(options: UploadOptions): Fields {
   const { crop } = options;
   const fields = {
     ...options,

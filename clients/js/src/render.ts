@@ -3,8 +3,10 @@
 import { type Point, pointText } from "./options.js";
 import type { Schemas } from "./types.js";
 
+export const MAX_SIDE = 4096;
+
 export interface RenderOptions {
-  /** The largest width that the picture may have, from 1 to 4,096. */
+  /** The largest width that the picture may have. More than 4,096 is taken as that. */
   w?: number;
   h?: number;
   fit?: Schemas["Fit"];
@@ -24,13 +26,6 @@ export interface RenderOptions {
   q?: number;
 }
 
-export interface SrcsetOptions extends Omit<RenderOptions, "w" | "h" | "fit"> {
-  /** Gives every size this width divided by height. */
-  aspectRatio?: number;
-  /** How it gets that shape. The default is to crop. */
-  fit?: "cover" | "pad";
-}
-
 /** `renderUrl` is a file's or a job's `render_url`. A private one keeps its signature. */
 export function imageUrl(renderUrl: string | null, options: RenderOptions = {}): string {
   if (!renderUrl) {
@@ -38,21 +33,15 @@ export function imageUrl(renderUrl: string | null, options: RenderOptions = {}):
   }
   const url = new URL(renderUrl);
   const { w, h, fit, bg, enlarge, blur, format, q, download } = options;
+  // A shape must stay when its sides are brought within the limit. Mere bounds are limited one by one.
+  const excess = w && h && fit && fit !== "inside" ? Math.max(1, w / MAX_SIDE, h / MAX_SIDE) : 1;
+  const side = (length: number | undefined): number | undefined =>
+    length && Math.min(Math.ceil(length / excess), MAX_SIDE);
   // The order is fixed, so that caches keep one copy. Sizes are rounded, since layouts and screens give fractions.
-  const size = { w: w && Math.ceil(w), h: h && Math.ceil(h), fit };
+  const size = { w: side(w), h: side(h), fit };
   const values = { ...size, focus: pointText(options.focus), bg, enlarge, blur, format, q, download };
   for (const [name, value] of Object.entries(values)) {
     if (value !== undefined && value !== null) url.searchParams.set(name, String(value));
   }
   return url.href;
-}
-
-/** The value for an `<img>` element's `srcset`. */
-export function srcset(renderUrl: string | null, widths: readonly number[], options: SrcsetOptions = {}): string {
-  const { aspectRatio, fit = "cover", ...rest } = options;
-  const candidate = (w: number): string => {
-    const shape = aspectRatio ? { h: Math.max(1, Math.round(w / aspectRatio)), fit } : {};
-    return `${imageUrl(renderUrl, { ...rest, ...shape, w })} ${w}w`;
-  };
-  return [...new Set(widths.map(Math.ceil))].map(candidate).join(", ");
 }

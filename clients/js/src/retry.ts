@@ -1,6 +1,6 @@
 // Decides whether to try again, and how long to wait first.
 
-import { sleep, throwIfAborted } from "./abort.js";
+import { sleep, throwIfAborted, unlessAborted } from "./abort.js";
 import { hasCode, type ImgpressError } from "./error.js";
 
 const FIRST_PAUSE_SECONDS = 0.25;
@@ -14,6 +14,7 @@ export interface RetryPolicy {
   signal?: AbortSignal;
   /** Goes on after an abort while an attempt may have had an effect, so that the caller learns what to undo. */
   resolvesDoubt?: boolean;
+  onRetry?: (error: ImgpressError) => unknown;
 }
 
 /** `attempt` is told whether an earlier attempt may have had its effect, though no answer said so. */
@@ -36,10 +37,9 @@ export async function retrying<T>(policy: RetryPolicy, attempt: (isInDoubt: bool
       const pause = Math.max((error as ImgpressError).retryAfter ?? 0, backoff);
       waited += pause;
       if (waited > seconds) throw error;
-      await sleep(
-        (pause + (Math.random() * backoff) / 2) * 1000,
-        resolvesDoubt && isInDoubt ? undefined : policy.signal,
-      );
+      const signal = resolvesDoubt && isInDoubt ? undefined : policy.signal;
+      const held = unlessAborted(Promise.resolve(policy.onRetry?.(error as ImgpressError)), signal);
+      await Promise.all([held, sleep((pause + (Math.random() * backoff) / 2) * 1000, signal)]);
     }
   }
 }

@@ -2,10 +2,9 @@
 
 import type { Api } from "./api.js";
 import { ImgpressError } from "./error.js";
-import { fieldsOf, idempotencyHeader, randomText, type SubmitOptions } from "./options.js";
+import { fieldsOf, idempotencyHeader, randomText, type SubmitOptions, type Upload } from "./options.js";
 import { path, userPath } from "./path.js";
 import { errorOf } from "./response.js";
-import { retrying } from "./retry.js";
 import { send } from "./transport.js";
 import type { Schemas } from "./types.js";
 
@@ -15,10 +14,8 @@ export const MAX_MULTIPART_BYTES = 4 * 1024 * 1024;
 /** A `File` is a `Blob`, and Node's `Buffer` is an `ArrayBufferView`. */
 export type Uploadable = Blob | ArrayBuffer | ArrayBufferView;
 
-interface Transfer {
-  blob: Blob;
+interface Transfer extends Upload {
   kind: "image" | "file";
-  fields: Record<string, unknown>;
   headers: Record<string, string>;
   onProgress: (fraction: number) => void;
 }
@@ -30,9 +27,9 @@ export async function transfer<T>(
   kind: Transfer["kind"],
   options: SubmitOptions,
 ): Promise<T> {
-  const blob = asBlob(file);
-  await checkReadable(blob);
-  const fields = { filename: (file as File).name || kind, ...fieldsOf(options) };
+  const given = { blob: asBlob(file), fields: { filename: (file as File).name || kind, ...fieldsOf(options) } };
+  await checkReadable(given.blob);
+  const { blob, fields } = options.shrink && kind === "image" ? await shrunk(api, given) : given;
   const total = blob.size;
   const onProgress = (fraction: number): void => {
     try {
@@ -54,6 +51,12 @@ export async function transfer<T>(
   } catch (error) {
     throw error instanceof ImgpressError ? withKey(error, idempotencyKey) : error;
   }
+}
+
+/** The code is fetched only by a page that uses it. Without it, the original is sent. */
+async function shrunk(api: Api, upload: Upload): Promise<Upload> {
+  const module = typeof OffscreenCanvas === "function" && (await import("./shrink/index.js").catch(() => {}));
+  return module ? module.shrink(api, upload) : upload;
 }
 
 /** It makes a copy, since uploads that waited for the same token share that token's error. */
@@ -95,8 +98,8 @@ function sendAsForm<T>(api: Api, { blob, kind, fields, headers, onProgress }: Tr
     onProgress,
     resolvesDoubt: true,
   };
-  const { user, signal, retrySeconds: seconds } = api.settings;
-  return retrying({ seconds, signal, resolvesDoubt: true }, async (isInDoubt) => {
+  const { user } = api.settings;
+  return api.retrying({ resolvesDoubt: true }, async (isInDoubt) => {
     await checkReadable(blob);
     return api.callOnce<T>("POST", `${userPath(user)}/${kind}s`, call, isInDoubt);
   });
@@ -112,7 +115,7 @@ async function sendDirectly<T>(api: Api, { blob, kind, fields, headers, onProgre
   globalThis.addEventListener?.("pagehide", onPageHide);
   try {
     // Each attempt repeats the first request too, which gives a URL that has not expired.
-    await retrying({ seconds, signal, resolvesDoubt: true }, async (isInDoubt) => {
+    await api.retrying({ resolvesDoubt: true }, async (isInDoubt) => {
       const call = { json, headers, resolvesDoubt: true };
       const target = await api.callOnce<Schemas["Upload"]>("POST", `${userPath(user)}/uploads`, call, isInDoubt);
       reservation = path`/project/uploads/${target.upload_id}`;

@@ -1,25 +1,59 @@
+import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
 
-import { chromium } from "playwright-core";
+import axe from "axe-core";
+import { chromium, firefox } from "playwright-core";
+
+export const isFirefox = Boolean(process.env.FIREFOX);
 
 export function launchChromium() {
   const executablePath = process.env.CHROMIUM ?? execFileSync("which", ["chromium"], { encoding: "utf8" }).trim();
   return chromium.launch({ executablePath, args: ["--disable-gpu", "--disable-quic"] });
 }
 
-/** Uploads a folder's files through the demo's file picker. Once all have ended, returns their rows in order of name. */
-export async function choose(page, folder) {
-  const paths = readdirSync(folder).map((name) => join(folder, name));
-  return rowsAfter(page, paths.length, () => page.locator("#picker").setInputFiles(paths.sort()));
+/** Chromium, unless `FIREFOX` is the path of a Firefox. Playwright 1.65 and later cannot drive Debian's. */
+export function launchBrowser() {
+  return isFirefox ? firefox.launch({ channel: "moz-firefox", executablePath: process.env.FIREFOX }) : launchChromium();
 }
 
-/** Runs `action`, waits until `count` more uploads have ended, and returns their rows in the demo's list. */
+export async function assertAccessible(page) {
+  await page.evaluate(axe.source);
+  const { violations } = await page.evaluate(() => window.axe.run());
+  assert.deepEqual(
+    violations.map(({ id, nodes }) => `${id}: ${nodes.map(({ html }) => html).join(" ")}`),
+    [],
+  );
+}
+
+/** Gives a folder's files to the page's photo field, in order of name. */
+export function pick(page, folder) {
+  const paths = readdirSync(folder).map((name) => join(folder, name));
+  return page.locator("imgpress-upload input[type=file]").setInputFiles(paths.sort());
+}
+
+/** Uploads a folder's files on the demo page. Once all have ended, returns their rows in order of name. */
+export function choose(page, folder) {
+  return rowsAfter(page, readdirSync(folder).length, () => pick(page, folder));
+}
+
+/** Runs `action`, waits until `count` more uploads have ended, and returns their rows in the demo's results. */
 export async function rowsAfter(page, count, action) {
-  const ended = page.locator("#uploads .status", { hasText: /done|failed|deleted/ });
-  const earlier = await ended.count();
+  const rows = page.locator("#results > li");
+  const earlier = await rows.count();
   await action();
-  await ended.nth(earlier + count - 1).waitFor({ timeout: 60_000 });
-  return (await page.locator("#uploads > li").all()).slice(0, count);
+  await rows.nth(earlier + count - 1).waitFor({ timeout: 60_000 });
+  const names = (await rows.locator(".name").allTextContents()).slice(0, count);
+  return names.toSorted().map((name) => rows.nth(names.indexOf(name)));
+}
+
+/** Drags with a real pointer, from the middle of `locator`. */
+export async function drag(locator, across, down) {
+  await locator.scrollIntoViewIfNeeded();
+  const [{ mouse }, { x, y, width, height }] = [locator.page(), await locator.boundingBox()];
+  await mouse.move(x + width / 2, y + height / 2);
+  await mouse.down();
+  await mouse.move(x + width / 2 + across, y + height / 2 + down, { steps: 6 });
+  await mouse.up();
 }

@@ -4,6 +4,8 @@ import { mkdtempSync, readFileSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { join } from "node:path";
 
+import { buildSync } from "esbuild";
+
 import { listen, repository, run } from "./service.js";
 
 /** Returns the folder, and the package's module. */
@@ -24,17 +26,26 @@ export async function compile(folder, name, source) {
 }
 
 /** Serves a page from another origin than the service's. Its script is `code`, which can import the package by name. */
-export async function serveApp(t, folder, code) {
-  const imports = { imgpress: "/imgpress.js", thumbhash: "/thumbhash.js" };
-  const scripts = {
-    "/app.js": code,
-    "/imgpress.js": readFileSync(join(folder, "node_modules/imgpress/dist/index.js")),
-    "/thumbhash.js": readFileSync(join(repository, "node_modules/thumbhash/thumbhash.js")),
-  };
-  const page = `<script type=importmap>${JSON.stringify({ imports })}</script><body><input type=file>`;
-  const server = createServer(({ url }, response) =>
-    response.setHeader("content-type", scripts[url] ? "text/javascript" : "text/html").end(scripts[url] ?? page),
-  );
+export async function serveApp(t, folder, code, body = "<input type=file>") {
+  const installed = join(folder, "node_modules/imgpress");
+  const { exports } = JSON.parse(readFileSync(join(installed, "package.json"), "utf8"));
+  const entries = Object.entries(exports).map(([name, entry]) => [join("imgpress", name), entry.default.slice(1)]);
+  const importMap = JSON.stringify({ imports: Object.fromEntries(entries) });
+  const page = `<!doctype html><html lang=en><meta charset=utf-8><meta name=viewport content="width=device-width">
+    <title>App</title><script type=importmap>${importMap}</script><body>${body}`;
+  const server = createServer(({ url }, response) => {
+    const script = url === "/app.js" ? code : url.startsWith("/dist/") && readFileSync(join(installed, url));
+    response
+      .setHeader("content-type", script === false ? "text/html" : "text/javascript")
+      .end(script === false ? page : script);
+  });
   t.after(() => server.close());
   return listen(server);
+}
+
+/** Bundles `code` as an app's build would, with the package and the repository's React and Vue. */
+export function bundle(folder, code, options = {}) {
+  const stdin = { contents: code, resolveDir: folder, loader: "jsx" };
+  const settings = { bundle: true, format: "esm", jsx: "automatic", nodePaths: [join(repository, "node_modules")] };
+  return buildSync({ stdin, ...settings, ...options, write: false }).outputFiles[0].text;
 }

@@ -38,6 +38,26 @@ export function landscape(width, height, seed = 0) {
   return png(width, height, rows);
 }
 
+/** The mean difference of two pictures' samples, from 0 to 255, once `page` has brought the second to the first's size. */
+export function differenceBetween(page, ...urls) {
+  return page.evaluate(async (urls) => {
+    const pictures = await Promise.all(urls.map(async (url) => createImageBitmap(await (await fetch(url)).blob())));
+    const [{ width, height }] = pictures;
+    const [first, second] = pictures.map((picture) => {
+      const canvas = new OffscreenCanvas(width, height).getContext("2d");
+      canvas.drawImage(picture, 0, 0, width, height);
+      return canvas.getImageData(0, 0, width, height).data;
+    });
+    return first.reduce((sum, sample, index) => sum + Math.abs(sample - second[index]), 0) / (width * height * 3);
+  }, urls);
+}
+
+/** Like `Math.random`, but the same on every run. */
+export function seeded(seed) {
+  let count = seed * 1e6;
+  return () => hash(++count);
+}
+
 function ridge(across, seed) {
   let sum = 0;
   for (let octave = 0; octave < 8; octave++) {

@@ -42,7 +42,7 @@ export class Files extends Resource {
     const api = this.api.abortedBy(options.signal);
     const call = { json: fieldsOf(options), headers: idempotencyHeader(options.idempotencyKey), resolvesDoubt: true };
     const start = (): Promise<Accepted> => api.call("POST", path`/project/files/${id}/copy`, call);
-    return deletingIfCancelled(api, start, (job) => waitUntilDone(api, job, options.onStatus));
+    return deletingIfCancelled(api, options, start, (job) => waitUntilDone(api, job, options.onStatus));
   }
 
   /** Moves it to the trash. With `purge`, it is gone for good, even if it was in the trash. */

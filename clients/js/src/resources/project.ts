@@ -1,4 +1,4 @@
-// A project's plans, presets and styles. Each call needs an API key with `project:admin`.
+// A project's plans, presets and styles. Each call but `presets.options` needs an API key with `project:admin`.
 
 import { path } from "../path.js";
 import type { PageQuery, Plan, PlanLimits, Preset, PresetOptions, Style, StyleOptions } from "../types.js";
@@ -22,6 +22,11 @@ export class Presets extends Resource {
 
   get(name: string): Promise<Preset> {
     return this.api.call("GET", path`/project/presets/${name}`);
+  }
+
+  /** What it gives an upload. Whoever may upload with it may ask, and it can be a built-in one. */
+  options(name: string): Promise<PresetOptions> {
+    return this.api.call("GET", path`/project/presets/${name}/options`);
   }
 
   /** Creates or replaces it. Only later uploads are affected. */

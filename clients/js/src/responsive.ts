@@ -1,0 +1,101 @@
+// Attributes that let a browser choose a picture's size.
+
+import { placeholderUrl } from "./placeholder.js";
+import { imageUrl, MAX_SIDE, type RenderOptions } from "./render.js";
+
+/** A file, a job that is done, or as much of one as your app has saved. */
+export interface Picture {
+  render_url: string | null;
+  width: number | null;
+  height: number | null;
+  placeholder?: string | null;
+}
+
+export interface SrcsetOptions extends Omit<RenderOptions, "w" | "h" | "fit"> {
+  /** Gives every size this width divided by height. */
+  aspectRatio?: number;
+  /** How it gets that shape. The default is to crop. */
+  fit?: "cover" | "pad";
+}
+
+export interface ImageOptions extends SrcsetOptions {
+  /** How wide it is shown, in CSS pixels. The default is the picture's own width. */
+  width?: number;
+  /** The default is `width`, or the whole screen if that is narrower. */
+  sizes?: string;
+  /** The widths to offer. The default is from half of `width` to three times it. */
+  widths?: readonly number[];
+}
+
+export interface ImageProps {
+  src: string;
+  srcSet: string;
+  sizes: string;
+  width: number;
+  height: number;
+  style: { background?: string };
+}
+
+interface Candidate {
+  url: string;
+  width: number;
+}
+
+const DENSITIES = [0.5, 1, 1.5, 2, 3];
+
+/** The value for an `<img>` element's `srcset`. Given only a `render_url`, it cannot know which widths the picture has. */
+export function srcset(
+  picture: Picture | string | null,
+  widths: readonly number[],
+  options: SrcsetOptions = {},
+): string {
+  const known = typeof picture === "object" && picture ? picture : { render_url: picture, width: null, height: null };
+  return candidates(known, widths, options)
+    .map(({ url, width }) => `${url} ${width}w`)
+    .join(", ");
+}
+
+/** The properties of an `<img>` that is sharp on any screen, keeps its place in the layout, and has a preview. */
+export function imageProps(picture: Picture, options: ImageOptions = {}): ImageProps {
+  const { width: shown, sizes, widths, ...rest } = options;
+  const ownRatio = (picture.width ?? 1) / (picture.height ?? 1);
+  const width = Math.max(1, Math.round(shown ?? fullWidth(picture, rest)));
+  const offered = widths ?? DENSITIES.map((density) => width * density);
+  const all = candidates(picture, offered, rest);
+  // A preview would show through padding that is transparent.
+  const preview = picture.placeholder && rest.fit !== "pad" && placeholderUrl(picture.placeholder, ownRatio);
+  return {
+    sizes: sizes ?? `(max-width: ${width}px) 100vw, ${width}px`,
+    srcSet: srcset(picture, offered, rest),
+    src: (all.find((candidate) => candidate.width >= width) ?? all.at(-1))?.url ?? imageUrl(picture.render_url),
+    width,
+    height: Math.max(1, Math.round(width / (rest.aspectRatio ?? ownRatio))),
+    style: preview ? { background: `url(${preview}) center / cover no-repeat` } : {},
+  };
+}
+
+/** Narrowest first. The last stands for every width that the picture cannot fill. */
+function candidates(picture: Picture, widths: readonly number[], options: SrcsetOptions): Candidate[] {
+  const { aspectRatio, fit = "cover", ...rest } = options;
+  // A render has at most as many pixels as a square of the longest side, and `h` has the same limit as `w`.
+  const tallness = aspectRatio ?? Math.sqrt((picture.width ?? 1) / (picture.height ?? 1));
+  const limit = Math.max(1, Math.floor(MAX_SIDE * Math.min(1, tallness)));
+  const full = rest.enlarge ? Infinity : fullWidth(picture, options);
+  const found: Candidate[] = [];
+  for (const wanted of [...widths].sort((a, b) => a - b)) {
+    const width = Math.min(Math.ceil(wanted), limit, full);
+    if (width === found.at(-1)?.width) continue;
+    // The URL keeps the width that was asked for, since an operator may allow only some. Only padding would make use of it.
+    const w = aspectRatio && fit === "pad" ? width : Math.min(Math.ceil(wanted), limit);
+    const shape = aspectRatio ? { h: Math.max(1, Math.round(w / aspectRatio)), fit } : {};
+    found.push({ url: imageUrl(picture.render_url, { ...rest, ...shape, w }), width });
+  }
+  return found;
+}
+
+/** The width of a render that has the picture's pixels one to one. */
+function fullWidth({ width, height }: Picture, { aspectRatio, fit }: SrcsetOptions): number {
+  if (!width || !height) return Infinity;
+  const byHeight = aspectRatio ? Math.max(1, Math.round(height * aspectRatio)) : width;
+  return fit === "pad" ? Math.max(width, byHeight) : Math.min(width, byHeight);
+}
