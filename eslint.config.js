@@ -34,7 +34,7 @@ export default [
   },
   {
     // Tests hand functions to the browser to run.
-    files: ["tests/client/**/*.js"],
+    files: ["tests/**/*.js"],
     languageOptions: { globals: { ...globals.node, ...globals.browser } },
   },
 ];

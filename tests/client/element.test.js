@@ -31,7 +31,8 @@ const clientCode = (baseUrl = service.base_url) =>
 
 async function openApp(t, code, body, screen) {
   page = await browser.newPage(screen);
-  page.on("pageerror", (error) => faults.push(error.message));
+  // Firefox reports a lost connection in this way too.
+  page.on("pageerror", ({ message }) => message.includes("CORS request did not succeed") || faults.push(message));
   const html = `<main><h1>Listing</h1>${body}</main><script type=module src=/app.js></script>`;
   await page.goto(await serveApp(t, app.folder, code, html));
   await page.locator("[part~=chooser]").waitFor();
@@ -186,7 +187,7 @@ test("removing a photo deletes its file, unless the app may have saved its id", 
   assert.deepEqual(await storedNames(), ["b.png", "c.png"]);
 
   await button("Publish").click();
-  await button("Remove b.png").click();
+  await button("Remove b.png").press("Enter");
   await gone("b.png");
   await added({ "d.png": small }, 2);
   await button("Clear").click();
@@ -307,7 +308,7 @@ test("it can be translated and styled", async (t) => {
   await page.locator("[part~=done]").waitFor();
   await button("2 – ✕").waitFor();
   assert.doesNotMatch(
-    (await page.locator("#photos").ariaSnapshot()).replace(/^\s*- \w+|\[.*\]|Photos/gm, ""),
+    (await page.locator("#photos").ariaSnapshot()).replace(/^\s*- '?\w+|\[.*\]|Photos/gm, ""),
     /[a-z]/i,
   );
   const colour = (part) => page.locator(`[part~=${part}]`).evaluate((it) => getComputedStyle(it).borderTopColor);

@@ -58,10 +58,7 @@ test("whatever is asked for, each candidate loads and has the width that it name
     const set = candidates(srcset(job, [9000, within(5, 300) + 0.5, within(5, 300)], options));
     for (const [url, named] of set) {
       const [width] = await renderedSize(url);
-      assert.ok(
-        Math.abs(width - parseInt(named)) <= 0,
-        `${job.width} × ${job.height} gives ${width} for ${named} at ${url}`,
-      );
+      assert.equal(`${width}w`, named, `${job.width} × ${job.height} at ${url}`);
     }
     assert.equal(new Set(set.map(([, named]) => named)).size, set.length);
   }

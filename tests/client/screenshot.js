@@ -19,7 +19,7 @@ try {
   await page.goto(service.base_url);
   await page.getByText("Nothing is stored yet.").waitFor();
   await page.getByLabel("Limit").selectOption("5 MB");
-  await page.getByText("Large").click();
+  await page.getByText("1920 wide").click();
   await choose(page, service.folder({ "sunset.jpg": photo }));
   await page.locator("#files img:visible").waitFor();
   await page.waitForTimeout(1000);

@@ -41,12 +41,12 @@ async function uploadShrunk(bytes, options, token = user.token) {
 async function assertSameResult(bytes, options, token) {
   const [shrunk, whole] = await Promise.all([uploadShrunk(bytes, options, token), client.upload(bytes, options)]);
   const why = JSON.stringify(options);
-  assert.ok(shrunk.original_size < bytes.length * 0.75, why);
+  assert.ok(shrunk.original_size < bytes.length * 0.75, `${why} sent ${shrunk.original_size} of ${bytes.length}`);
   for (const name of [undefined, ...Object.keys(whole.variants)]) {
     const [a, b] = [shrunk, whole].map((job) => (name ? job.variants[name] : job));
     assert.ok(Math.abs(a.width - b.width) <= 1 && Math.abs(a.height - b.height) <= 1, why);
     const difference = await differenceBetween(page, a.url, b.url);
-    assert.ok(difference < 1.5, `${why} differs by ${difference}`);
+    assert.ok(difference < 2, `${why} differs by ${difference}`);
   }
   assert.equal(shrunk.taken_at, whole.taken_at);
   return shrunk;
@@ -72,13 +72,13 @@ test("the capture time, the copyright notice, the colours and the name are kept"
   assert.match(await (await fetch(job.url)).text(), /Hill Co/);
   assert.equal((await client.files.get(job.file_id)).filename, "a.jpg");
   const inSrgb = await client.upload(photo, { preset: "medium" });
-  assert.ok((await differenceBetween(page, job.url, inSrgb.url)) > 2);
+  assert.ok((await differenceBetween(page, job.url, inSrgb.url)) > 3);
 
   const other = readFileSync(join(repository, "shared/imaging/tests/fixtures/colour/display-p3.jpg"));
   const start = other.indexOf("ICC_PROFILE");
   const profile = segment(0xe2, other.subarray(start, start - 2 + other.readUInt16BE(start - 2)));
   const converted = await assertSameResult(withSegments(photo, profile), { preset: "medium" });
-  assert.ok((await differenceBetween(page, converted.url, inSrgb.url)) > 2);
+  assert.ok((await differenceBetween(page, converted.url, inSrgb.url)) > 3);
 });
 
 test("a limited token shrinks to the largest output of its preset, and not once that keeps the source", async () => {

@@ -42,6 +42,11 @@ export class Imgpress {
     this.#api = new Api({ baseUrl, credential: new Credential(token), user, retrySeconds, onRetry, signal });
   }
 
+  /** Vue then leaves it as it is. Its proxy could not reach the private fields. */
+  get [Symbol.toStringTag](): string {
+    return "Imgpress";
+  }
+
   /** Returns a client that shares this one's token, but has another user or signal, or retries differently. */
   with(changes: Pick<ClientOptions, "user" | "signal" | "retrySeconds" | "onRetry">): Imgpress {
     const client = new Imgpress(this.#api.settings);

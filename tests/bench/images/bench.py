@@ -13,6 +13,7 @@ from graphics import graphics
 from limits import limits
 from PIL import Image
 from renders import render, styles
+from shrinking import shrink
 from ssimulacra2 import compute_ssimulacra2
 from usage import BUILD, compress, fastest, measure, row, table
 
@@ -84,7 +85,7 @@ def variants(photos: list[Path], _scratch: Path) -> None:
 
 def main() -> None:
     parts: dict[str, Callable[[list[Path], Path], None]] = {
-        part.__name__: part for part in (sharp, equal_score, graphics, auto, variants, render, styles, limits)
+        part.__name__: part for part in (sharp, equal_score, graphics, auto, variants, render, styles, shrink, limits)
     }
     wanted = sys.argv[1:] or list(parts)
     if not set(wanted) <= set(parts):

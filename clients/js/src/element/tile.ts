@@ -7,6 +7,7 @@ import type { Photo } from "./photo.js";
 
 const ACTIONS = ["earlier", "later", "crop", "retry", "remove"] as const;
 const PREVIEW_SIDE = 400;
+const DOUBLE_CLICK_MILLISECONDS = 500;
 
 export type Action = (typeof ACTIONS)[number];
 
@@ -41,9 +42,8 @@ export class Tile {
     onAction: (action: Action) => void,
   ) {
     ACTIONS.forEach((action, index) => {
-      this.#buttons[index]!.onclick = ({ detail }) => {
-        // The second click of a double-click would land on the next photo.
-        if (detail < 2 || action !== "remove") onAction(action);
+      this.#buttons[index]!.onclick = (click) => {
+        if (action !== "remove" || !endsDoubleClick(click)) onAction(action);
       };
     });
     const actions = create("div", { part: "actions" }, ...this.#buttons);
@@ -116,6 +116,16 @@ export class Tile {
       (render_url && (await load(imageUrl(render_url, { w: PREVIEW_SIDE, h: PREVIEW_SIDE })))) || (await load(url));
     if (image && url === this.#resultUrl) this.#picture.replaceChildren(image);
   }
+}
+
+let lastClick = { timeStamp: -Infinity, clientX: 0, clientY: 0 };
+
+/** Its second click lands on the next photo, which has moved up. A browser may then count it as a first one. */
+function endsDoubleClick({ detail, timeStamp, clientX, clientY }: MouseEvent): boolean {
+  const isNear = Math.hypot(clientX - lastClick.clientX, clientY - lastClick.clientY) < 16;
+  if (detail > 0 && isNear && timeStamp - lastClick.timeStamp < DOUBLE_CLICK_MILLISECONDS) return true;
+  lastClick = { timeStamp, clientX, clientY };
+  return false;
 }
 
 function load(src: string): Promise<HTMLImageElement | undefined> {

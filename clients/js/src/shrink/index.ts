@@ -17,7 +17,8 @@ const MIN_BYTES = 200_000;
 const [MAX_BYTES, MAX_PIXELS] = [64e6, 64e6];
 /** It is the largest canvas that iOS allows. */
 const MAX_CANVAS_PIXELS = 4096 * 4096;
-const QUALITY = 0.95;
+/** It is the lowest at which the result still scores within 3 points of SSIMULACRA2 of one made from the original. */
+const QUALITY = 0.93;
 /** Encoding twice costs some quality, so it must leave at most this share of the pixels and of the bytes. */
 const MAX_SHARE = 0.75;
 
@@ -60,7 +61,9 @@ async function smallerJpeg(blob: Blob, outputs: Fields[], signal: AbortSignal | 
   if (!(isPossible && after <= Math.min(before * MAX_SHARE, MAX_CANVAS_PIXELS))) return undefined;
 
   const target = newCanvas(width, height);
-  const picture = await createImageBitmap(jpegFile(jpeg.picture), { colorSpaceConversion: "none" });
+  // Firefox cannot tell the format of a blob whose first part is only the start marker, so the parts are joined.
+  const joined = new Blob([await jpegFile(jpeg.picture).arrayBuffer()], { type: "image/jpeg" });
+  const picture = await createImageBitmap(joined, { colorSpaceConversion: "none" });
   try {
     if (picture.width !== jpeg.width || isGraphic(picture)) return undefined;
     await resample(picture, area, target, signal);
