@@ -14,12 +14,15 @@ SYSTEM_TESTS := $(CARGO_TEST) --test system --
 need = @command -v $(1) >/dev/null || { echo "$(1) is missing: $(2)" >&2; exit 1; }
 
 .PHONY: dev build test test-rust test-stack test-build test-client test-pooler soak lint lint-rust lint-scripts bench openapi schema edge \
-	dist lambdas invoke tools client-tools
+	example test-example test-firefox dist lambdas invoke tools client-tools
 
 # `--workspace` gives each crate the same features as in the tests, so that they reuse this build.
 dev: tools
 	cargo build --locked --workspace --bin imgpress
 	@exec target/debug/imgpress dev $(ARGS)
+
+example: client-tools
+	@exec examples/listings/run
 
 build: tools
 	cargo build --locked --release --package imgpress
@@ -39,6 +42,13 @@ test-stack: test-build
 
 test-client: client-tools test-build
 	tests/client/run
+
+test-firefox: client-tools test-build
+	$(call need,firefox-esr,install it with: apt-get install firefox-esr)
+	FIREFOX=$$(command -v firefox-esr) tests/client/run tests/client/element.test.js tests/client/shrink.test.js
+
+test-example: client-tools test-build
+	tests/client/run tests/client/example.js
 
 test-pooler: tools
 	$(call need,pgbouncer,install it with: apt-get install pgbouncer)

@@ -5,11 +5,19 @@ import typescript from "typescript-eslint";
 const markupSinks = ["innerHTML", "outerHTML", "insertAdjacentHTML"];
 
 export default [
-  { ignores: ["clients/js/dist", "clients/js/src/schema.ts", "cli/demo/imgpress.min.js"] },
-  js.configs.recommended,
-  ...typescript.configs.recommended.map((config) => ({ ...config, files: ["**/*.ts"] })),
   {
-    files: ["clients/js/src/**/*.ts"],
+    ignores: [
+      "clients/js/dist",
+      "clients/js/src/schema.ts",
+      "cli/demo/imgpress.min.js",
+      "**/.next",
+      "**/next-env.d.ts",
+    ],
+  },
+  js.configs.recommended,
+  ...typescript.configs.recommended.map((config) => ({ ...config, files: ["**/*.{ts,tsx}"] })),
+  {
+    files: ["**/*.{ts,tsx}"],
     rules: { "@typescript-eslint/explicit-function-return-type": ["error", { allowExpressions: true }] },
   },
   {

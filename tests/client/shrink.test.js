@@ -29,6 +29,8 @@ async function asJpeg(png) {
 }
 
 async function uploadShrunk(bytes, options, token = user.token) {
+  // Firefox's driver would keep an earlier file of the same name and size.
+  await page.locator("input").evaluate((input) => (input.value = ""));
   await page.locator("input").setInputFiles(join(service.folder({ "a.jpg": bytes }), "a.jpg"));
   const inPage = async (input, [settings, options]) => {
     const { Imgpress } = await import("/app.js");

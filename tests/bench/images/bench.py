@@ -85,7 +85,8 @@ def variants(photos: list[Path], _scratch: Path) -> None:
 
 def main() -> None:
     parts: dict[str, Callable[[list[Path], Path], None]] = {
-        part.__name__: part for part in (sharp, equal_score, graphics, auto, variants, render, styles, shrink, limits)
+        part.__name__: part
+        for part in (sharp, equal_score, graphics, auto, variants, render, styles, shrink, limits)
     }
     wanted = sys.argv[1:] or list(parts)
     if not set(wanted) <= set(parts):

@@ -14,7 +14,9 @@ def shrink(photos: list[Path], scratch: Path) -> None:
     photos = pictures.camera_sized(photos)
     command = ["node", Path(__file__).with_name("shrink.js"), scratch, *photos]
     environment = os.environ | {"IMGPRESS_BIN": str(BUILD / "imgpress")}
-    lines = subprocess.run(list(map(str, command)), env=environment, stdout=subprocess.PIPE, check=True).stdout
+    lines = subprocess.run(
+        list(map(str, command)), env=environment, stdout=subprocess.PIPE, check=True
+    ).stdout
     table("`shrink` at 2 Mbit/s, `preset=large`", "Photo", "Size", "MB sent", "Seconds", "Ratio", "Score")
     ratios = []
     for photo, line in zip(photos, lines.splitlines(), strict=True):

@@ -1,0 +1,9 @@
+import type { NextConfig } from "next";
+
+const config: NextConfig = {
+  // The browser reaches the backend on the page's own origin.
+  rewrites: async () => [{ source: "/api/:path*", destination: `${process.env.BACKEND_URL}/api/:path*` }],
+  turbopack: { root: import.meta.dirname },
+};
+
+export default config;
