@@ -7,7 +7,7 @@ import { readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { after, before, test } from "node:test";
 
-import { launchChromium } from "./support/browser.js";
+import { launchChromium, pick } from "./support/browser.js";
 import { runLayoutRecipes } from "./support/layouts.js";
 import { installPackage, serveApp } from "./support/package.js";
 import { landscape } from "./support/pictures.js";
@@ -38,11 +38,11 @@ function importInApp(code) {
   return import(path);
 }
 
-async function openPage(t, code) {
+async function openPage(t, code, body) {
   const browser = await launchChromium();
   t.after(() => browser.close());
   const page = await browser.newPage();
-  await page.goto(await serveApp(t, app.folder, code));
+  await page.goto(await serveApp(t, app.folder, code, body));
   return page;
 }
 
@@ -92,7 +92,7 @@ test("the responsive picture gives each screen its own size, in the browser's be
   const [file] = await service.files(user.id);
   const [browser, url] = [
     await launchChromium(),
-    await serveApp(t, app.folder, examples("docs/render.md", "js", /srcset/)),
+    await serveApp(t, app.folder, examples("docs/render.md", "js", /imageProps/)),
   ];
   t.after(() => browser.close());
 
@@ -114,19 +114,19 @@ test("the responsive picture gives each screen its own size, in the browser's be
   }
 });
 
-test("the README's five lines show a picture in a page", async (t) => {
-  const { id } = await service.call("PUT", "/project/users/ext/customer-42", {});
-  const { token } = await service.call("POST", `/project/users/${id}/tokens`, {});
-  const page = await openPage(t, examples("README.md", "js", /Imgpress/));
-  await page.locator("input").setInputFiles(join(service.folder({ "a.png": landscape(1500, 1000) }), "a.png"));
-  const inPage = async (input, given) => {
-    Object.assign(window, given, { file: input.files[0], image: new Image(), onProgress() {} });
-    await import("/app.js");
-    await window.image.decode();
-    return window.image.naturalWidth;
-  };
-  assert.equal(await page.locator("input").evaluate(inPage, { baseUrl: service.base_url, token }), 640);
-});
+for (const name of ["README.md", "docs/element.md"]) {
+  test(`the tag in ${name} takes a photo to done`, async (t) => {
+    const { id } = await service.call("PUT", "/project/users/ext/customer-42", {});
+    const { token } = await service.call("POST", `/project/users/${id}/tokens`, {});
+    const given = `const [baseUrl, token] = ${JSON.stringify([service.base_url, token])};`;
+    const page = await openPage(t, given + examples(name, "js", /./), examples(name, "html", /./));
+    await page.evaluate(() => import("/app.js"));
+    await pick(page, service.folder({ "a.png": photo }));
+    await page.getByText("1 of 1 added.").waitFor();
+    const [fileId] = await page.locator("imgpress-upload").evaluate((field) => field.value);
+    assert.equal((await service.call("GET", `/project/files/${fileId}`)).width, 160);
+  });
+}
 
 test("the package's manual, and the React Native recipe in Node, upload", async () => {
   const given = `const [baseUrl, apiKey] = ${JSON.stringify([service.base_url, service.api_key])};`;
@@ -141,23 +141,6 @@ test("the package's manual, and the React Native recipe in Node, upload", async 
   assert.equal(await addPhoto(client, photo, bar, AbortSignal.abort()), "Cancelled.");
   const job = await uploadAsset(client, { uri: `data:image/png;base64,${photo.toString("base64")}`, fileName: null });
   assert.equal(job.width, 160);
-});
-
-test("the placeholder recipe shows a preview until the picture has loaded", async (t) => {
-  const { id, token } = await service.newUser();
-  const job = await new app.exports.Imgpress({ baseUrl: service.base_url, token, user: id }).upload(photo);
-  const page = await openPage(t, examples("docs/recipes.md", "js", /thumbhash/));
-  const [sky, afterwards] = await page.evaluate(async (file) => {
-    const image = (await import("/app.js")).pictureWithPlaceholder(file, "Hills");
-    const loaded = new Promise((resolve) => image.addEventListener("load", resolve));
-    const preview = await createImageBitmap(await (await fetch(image.style.backgroundImage.slice(5, -2))).blob());
-    const canvas = new OffscreenCanvas(1, 1).getContext("2d");
-    canvas.drawImage(preview, 0, 0);
-    await loaded;
-    return [[...canvas.getImageData(0, 0, 1, 1).data], image.style.background];
-  }, job);
-  assert.ok(sky[2] > sky[0] + 20, `The top of the preview is ${sky}, not blue.`);
-  assert.equal(afterwards, "");
 });
 
 test("the API manual's webhook receiver takes a signed event and no other", async (t) => {

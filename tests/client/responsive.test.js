@@ -64,6 +64,21 @@ test("whatever is asked for, each candidate loads and has the width that it name
   }
 });
 
+test("a style's limit counts too, in a public job, its file, and a private file that is read in the style", async () => {
+  await service.call("PUT", "/project/styles/teaser", { max_height: 100 });
+  const [shown, hidden] = await Promise.all(
+    ["public", "private"].map((visibility) => client.upload(landscape(300, 200), { style: "teaser", visibility })),
+  );
+  const inStyle = await client.files.get(hidden.file_id, { style: "teaser" });
+  for (const picture of [shown, await client.files.get(shown.file_id), inStyle]) {
+    for (const enlarge of [undefined, true]) {
+      const [[url, named]] = candidates(srcset(picture, [640], { enlarge }));
+      assert.deepEqual([await renderedSize(url), named], [[150, 100], "150w"]);
+    }
+  }
+  assert.match(srcset(hidden, [640]), / 300w$/);
+});
+
 test("a side over 4,096 is brought within the limit, and a shape is kept", async () => {
   const job = await client.upload(landscape(300, 200));
   assert.deepEqual(await renderedSize(imageUrl(job.render_url, { w: 5000, h: 100 })), [150, 100]);

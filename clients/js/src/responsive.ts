@@ -2,6 +2,7 @@
 
 import { placeholderUrl } from "./placeholder.js";
 import { imageUrl, MAX_SIDE, type RenderOptions } from "./render.js";
+import type { Schemas } from "./types.js";
 
 /** A file, a job that is done, or as much of one as your app has saved. */
 export interface Picture {
@@ -9,6 +10,7 @@ export interface Picture {
   width: number | null;
   height: number | null;
   placeholder?: string | null;
+  style_limit?: Schemas["StyleLimit"];
 }
 
 export interface SrcsetOptions extends Omit<RenderOptions, "w" | "h" | "fit"> {
@@ -59,7 +61,7 @@ export function srcset(
 export function imageProps(picture: Picture, options: ImageOptions = {}): ImageProps {
   const { width: shown, sizes, widths, ...rest } = options;
   const ownRatio = (picture.width ?? 1) / (picture.height ?? 1);
-  const width = Math.max(1, Math.round(shown ?? fullWidth(picture, rest)));
+  const width = Math.max(1, Math.round(shown ?? fullWidth(picture, { ...rest, enlarge: false })));
   const offered = widths ?? DENSITIES.map((density) => width * density);
   const all = candidates(picture, offered, rest);
   // A preview would show through padding that is transparent.
@@ -80,7 +82,7 @@ function candidates(picture: Picture, widths: readonly number[], options: Srcset
   // A render has at most as many pixels as a square of the longest side, and `h` has the same limit as `w`.
   const tallness = aspectRatio ?? Math.sqrt((picture.width ?? 1) / (picture.height ?? 1));
   const limit = Math.max(1, Math.floor(MAX_SIDE * Math.min(1, tallness)));
-  const full = rest.enlarge ? Infinity : fullWidth(picture, options);
+  const full = fullWidth(picture, options);
   const found: Candidate[] = [];
   for (const wanted of [...widths].sort((a, b) => a - b)) {
     const width = Math.min(Math.ceil(wanted), limit, full);
@@ -93,9 +95,13 @@ function candidates(picture: Picture, widths: readonly number[], options: Srcset
   return found;
 }
 
-/** The width of a render that has the picture's pixels one to one. */
-function fullWidth({ width, height }: Picture, { aspectRatio, fit }: SrcsetOptions): number {
-  if (!width || !height) return Infinity;
-  const byHeight = aspectRatio ? Math.max(1, Math.round(height * aspectRatio)) : width;
-  return fit === "pad" ? Math.max(width, byHeight) : Math.min(width, byHeight);
+/** The width of the largest render that the picture fills. A style's limit holds even against `enlarge`. */
+function fullWidth(picture: Picture, { aspectRatio, fit, enlarge }: SrcsetOptions): number {
+  const { max_width, max_height } = picture.style_limit ?? {};
+  if (!picture.width || !picture.height) return Infinity;
+  const allowed = Math.min((max_width ?? Infinity) / picture.width, (max_height ?? Infinity) / picture.height);
+  const scale = enlarge ? allowed : Math.min(1, allowed);
+  const [width, height] = [Math.round(picture.width * scale), Math.round(picture.height * scale)];
+  const byHeight = aspectRatio ? Math.round(height * aspectRatio) : width;
+  return Math.max(1, aspectRatio && fit === "pad" ? Math.max(width, byHeight) : Math.min(width, byHeight));
 }

@@ -160,6 +160,8 @@ export interface components {
             started_at: string | null;
             /** @enum {string} */
             status: "done";
+            /** @description As on the file. A webhook's event lacks it. */
+            style_limit?: components["schemas"]["StyleLimit"];
             /**
              * @description The capture time on the camera's clock, with its offset from UTC if the upload gave one. Null if it gave no time.
              * @example 2026-01-15T09:30:00+01:00
@@ -258,6 +260,8 @@ export interface components {
             started_at: string | null;
             /** @enum {string} */
             status: "failed";
+            /** @description As on the file. A webhook's event lacks it. */
+            style_limit?: components["schemas"]["StyleLimit"];
             /**
              * @description The capture time on the camera's clock, with its offset from UTC if the upload gave one. Null if it gave no time.
              * @example 2026-01-15T09:30:00+01:00
@@ -325,6 +329,8 @@ export interface components {
             space_id: null | components["schemas"]["SpaceId"];
             status: null | components["schemas"]["JobStatus"];
             style: null | components["schemas"]["StyleName"];
+            /** @description While its URLs show it through a style. `width` and `height` are still those of the stored picture. */
+            style_limit?: components["schemas"]["StyleLimit"];
             tags: string[];
             /** @description As on the job. */
             taken_at: string | null;
@@ -623,6 +629,8 @@ export interface components {
             /** Format: date-time */
             started_at: string | null;
             status: components["schemas"]["JobStatus"];
+            /** @description As on the file. A webhook's event lacks it. */
+            style_limit?: components["schemas"]["StyleLimit"];
             /**
              * @description The capture time on the camera's clock, with its offset from UTC if the upload gave one. Null if it gave no time.
              * @example 2026-01-15T09:30:00+01:00
@@ -967,6 +975,13 @@ export interface components {
             name: components["schemas"]["StyleName"];
             watermark: null | components["schemas"]["Watermark"];
         };
+        /** @description The most that the whole picture measures in any render of a style. */
+        StyleLimit: {
+            /** Format: int32 */
+            max_height: number | null;
+            /** Format: int32 */
+            max_width: number | null;
+        };
         /** @description 1 to 32 of `a-z`, `0-9`, `_` and `-`. */
         StyleName: string;
         /** @description The limits and the blur apply to the whole stored picture, before any crop. */
@@ -1042,6 +1057,8 @@ export interface components {
             started_at: string | null;
             /** @enum {string} */
             status: "pending" | "processing";
+            /** @description As on the file. A webhook's event lacks it. */
+            style_limit?: components["schemas"]["StyleLimit"];
             /**
              * @description The capture time on the camera's clock, with its offset from UTC if the upload gave one. Null if it gave no time.
              * @example 2026-01-15T09:30:00+01:00

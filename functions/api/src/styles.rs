@@ -193,8 +193,8 @@ pub async fn urls_as_asked(app: &App, caller: &Caller, query: &mut Query) -> Res
     if let Some(name) = query.name("style")? {
         let name: StyleName = name.parse().map_err(|problem| Invalid::new("style", problem))?;
         require_rendering(app)?;
-        urls.style =
-            Some(styles::find(&app.db, caller.project, &name).await?.ok_or_else(|| name.unknown())?.name);
+        let style = styles::find(&app.db, caller.project, &name).await?.ok_or_else(|| name.unknown())?;
+        (urls.style, urls.style_limit) = (Some(style.name), Some(style.look.0.into()));
     }
     Ok(urls)
 }

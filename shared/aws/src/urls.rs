@@ -14,7 +14,7 @@ use imgpress_model::{
     id::JobId,
     object::{Exposure, ObjectKey, Visibility},
     render_path::{RenderPath, View},
-    style::StyleName,
+    style::{StyleLimit, StyleName},
 };
 use imgpress_ops::Settings;
 
@@ -36,6 +36,7 @@ pub struct Urls {
     pub render_signer: Option<RenderSigner>,
     /// The look that the reader has asked private pictures to be shown with.
     pub style: Option<StyleName>,
+    pub style_limit: Option<StyleLimit>,
     versions: BTreeMap<ObjectKey, String>,
 }
 
@@ -57,6 +58,7 @@ impl Urls {
             private_life: settings.seconds("URL_TTL_SEC", 3600, 6 * 3600)?,
             render_signer: RenderSigner::new(settings)?,
             style: None,
+            style_limit: None,
             versions: BTreeMap::new(),
         })
     }
@@ -71,6 +73,11 @@ impl Urls {
     /// Whether this object is shown through a style. A moderator sees a hidden one as it is.
     pub fn is_styled(&self, key: &ObjectKey) -> bool {
         (key.style().is_some() || self.style.is_some()) && !self.versions.contains_key(key)
+    }
+
+    /// The limit of the style that this object is shown through. `own` is that of its file's style.
+    pub fn limit_of(&self, key: &ObjectKey, own: Option<StyleLimit>) -> Option<StyleLimit> {
+        self.style_limit.or(own).filter(|_| self.is_styled(key))
     }
 
     /// The link that may be given to viewers. For a styled picture it leads to `render`, even if that is turned off.

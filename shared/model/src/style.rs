@@ -69,6 +69,21 @@ pub struct Look {
     pub watermark: Option<Watermark>,
 }
 
+/// The most that the whole picture measures in any render of a style.
+#[derive(Debug, Clone, Copy, Serialize, Deserialize, ToSchema)]
+pub struct StyleLimit {
+    #[schema(required)]
+    pub max_width: Option<u32>,
+    #[schema(required)]
+    pub max_height: Option<u32>,
+}
+
+impl From<Look> for StyleLimit {
+    fn from(Look { max_width, max_height, .. }: Look) -> Self {
+        Self { max_width, max_height }
+    }
+}
+
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Watermark {

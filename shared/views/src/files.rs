@@ -14,7 +14,7 @@ use imgpress_model::{
     labels::Metadata,
     object::{Visibility, content_disposition, download_name},
     scope::Scope,
-    style::StyleName,
+    style::{StyleLimit, StyleName},
 };
 use serde::Serialize;
 use utoipa::ToSchema;
@@ -78,6 +78,10 @@ pub struct File {
     /// While the file is public, every URL here shows it through this style.
     #[schema(required)]
     style: Option<StyleName>,
+    /// While its URLs show it through a style. `width` and `height` are still those of the stored picture.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
+    style_limit: Option<StyleLimit>,
     /// Until its job is done, a public file has nothing at this URL, and a private one has its original. Null for a caller
     /// without `files:read`, who also gets no `placeholder`, `taken_at`, `focus` or `variants`. A file that is deleted or blocked
     /// has these only for an API key that also has `files:moderate`.
@@ -174,6 +178,7 @@ async fn whole(urls: &Urls, file: files::File) -> Result<File> {
         deleted: file.deletion(),
         blocked: file.blocked.map(|block| block.0),
         style: file.style,
+        style_limit: urls.limit_of(&file.object_key, file.style_limit.map(|limit| limit.0)),
         external_id: file.external_id,
         sha256: file.sha256.map(hex::encode),
         expires_at: file.expires_at,

@@ -11,6 +11,7 @@ use imgpress_model::{
     id::{FileId, JobId, SpaceId, UserId},
     job::{Cause, JobResult, JobStatus},
     output::{FailureCode, Format},
+    style::StyleLimit,
 };
 use serde::Serialize;
 use utoipa::ToSchema;
@@ -90,6 +91,10 @@ struct Ending {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(value_type = Option<String>, nullable)]
     render_url: Option<Option<String>>,
+    /// As on the file. A webhook's event lacks it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
+    style_limit: Option<StyleLimit>,
     /// A ThumbHash, in base64.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(nullable = false)]
@@ -151,6 +156,7 @@ pub async fn job(urls: &Urls, job: jobs::Job) -> Result<Job> {
                 quality: main.quality,
                 quality_score: main.quality_score,
                 render_url: Some(urls.render_url(&job.object_key, job.id, job.focus.map(|it| it.0), &link)),
+                style_limit: urls.limit_of(&job.object_key, job.style_limit.map(|limit| limit.0)),
                 url: Some(link.url),
                 variants: Some(variants(urls, &job.object_key, job.source_key.as_ref(), &result.0).await?),
                 placeholder: Some(result.0.placeholder),

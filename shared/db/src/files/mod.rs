@@ -24,7 +24,7 @@ use imgpress_model::{
     job::{JobResult, JobStatus},
     labels::Metadata,
     object::ObjectKey,
-    style::StyleName,
+    style::{StyleLimit, StyleName},
 };
 use postgres_types::Json;
 
@@ -57,6 +57,7 @@ record! {
         pub sha256: Option<Vec<u8>>,
         pub focus: Option<Json<Focus>>,
         pub style: Option<StyleName>,
+        pub style_limit: Option<Json<StyleLimit>>,
         pub state: FileState,
         pub expires_at: Option<DateTime<Utc>>,
         deleted_at: Option<DateTime<Utc>>,
@@ -120,7 +121,17 @@ impl File {
 
 /// The columns of a [`File`]. They need [`join_jobs`].
 fn columns() -> Sql<'static> {
-    sql!("files.*, jobs.id AS job_id, job_status(jobs.state) AS status, jobs.result")
+    sql!(
+        "files.*, {style_limit}, jobs.id AS job_id, job_status(jobs.state) AS status, jobs.result",
+        style_limit = style_limit(),
+    )
+}
+
+/// The column for the [`StyleLimit`] of the style that a row of `files` has.
+pub(crate) fn style_limit() -> Sql<'static> {
+    sql!(
+        "(SELECT look FROM styles WHERE project_id = files.project_id AND name = files.style) AS style_limit"
+    )
 }
 
 fn join_jobs() -> Sql<'static> {

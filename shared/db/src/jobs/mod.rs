@@ -16,11 +16,12 @@ use imgpress_model::{
     job::{JobResult, JobStatus},
     object::ObjectKey,
     page::{Listing, PageRequest},
+    style::StyleLimit,
 };
 use postgres_types::Json;
 
 use crate::{
-    Db, Result,
+    Db, Result, files,
     sql::{
         ownership::is_visible,
         paging::{self, IndexScan},
@@ -37,11 +38,13 @@ record! {
         pub file_id: FileId,
         pub user_id: UserId,
         pub space_id: Option<SpaceId>,
-        /// These four are its file's.
+        /// These five are its file's.
         pub object_key: ObjectKey,
         pub source_key: Option<ObjectKey>,
         pub blocked: Option<Json<Block>>,
         pub focus: Option<Json<Focus>>,
+        /// An event's payload lacks it.
+        pub style_limit: Option<Json<StyleLimit>>,
         pub original_size: i64,
         pub status: JobStatus,
         pub attempts: i32,
@@ -59,7 +62,9 @@ record! {
 /// The columns of a [`Job`]. They need [`join_files`].
 fn columns() -> Sql<'static> {
     sql!(
-        "jobs.*, job_status(jobs.state) AS status, files.object_key, files.source_key, files.blocked, files.focus"
+        "jobs.*, job_status(jobs.state) AS status, files.object_key, files.source_key, files.blocked, files.focus,
+         {style_limit}",
+        style_limit = files::style_limit(),
     )
 }
 
