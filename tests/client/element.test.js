@@ -119,7 +119,9 @@ test("the keyboard alone adds, moves and removes, and a screen reader hears of e
   assert.deepEqual([await namesInValue(), await focused()], [["b.png", "c.png", "a.png"], "Move a.png later"]);
   assert.equal(await page.getByRole("status").last().textContent(), "a.png is now number 3 of 3.");
 
-  for (const key of ["Tab", "Enter"]) await page.keyboard.press(key);
+  await page.keyboard.press("Tab");
+  // The key is held down.
+  for (const action of ["down", "down", "down", "up"]) await page.keyboard[action]("Enter");
   await gone("a.png");
   assert.deepEqual([await storedNames(), await focused()], [["b.png", "c.png"], "Remove c.png"]);
   assert.equal(await page.getByRole("status").last().textContent(), "a.png was removed.");
@@ -231,7 +233,7 @@ test("an upload waits out a lost connection, and a cancel finds a file whose ans
   assert.deepEqual([await storedNames(), await page.getByRole("alert").innerText()], [["kept.png"], ""]);
 });
 
-test("after a long outage it stops sending until it is asked to, and still stores the photo once", async (t) => {
+test("after a long outage it stops sending until it is asked to, holds up no other photo, and stores each once", async (t) => {
   let isDown = true;
   const baseUrl = await startProxy(t, service, async ({ method }, forward) => {
     const answer = await forward();
@@ -243,12 +245,50 @@ test("after a long outage it stops sending until it is asked to, and still store
     const { setTimeout } = window;
     window.setTimeout = (run, delay) => setTimeout(run, delay < 10_000 ? 0 : delay);
   });
-  await add({ "a.png": small });
+  const names = ["1.png", "2.png", "3.png", "4.png", "5.png"];
+  await add(Object.fromEntries(names.map((name) => [name, landscape(30, 20)])));
+  await shown("summary", "5 failed.");
   await shown("error", "The service could not be reached.");
+  assert.ok(!(await page.evaluate(() => dispatchEvent(new Event("beforeunload", { cancelable: true })))));
   isDown = false;
   await button("Try again").click();
-  await shown("summary", /^1 of 1 added.$/);
+  await shown("summary", /^5 of 5 added.$/);
+  assert.deepEqual(await storedNames(), names);
+});
+
+test("a file whose answer was lost is found and deleted, though the upload ended in another error", async (t) => {
+  let posts = 0;
+  const baseUrl = await startProxy(t, service, async ({ method }, forward) => {
+    const answer = await forward();
+    if (method !== "POST" || ++posts > 4) return answer;
+    return posts < 4 ? undefined : problem(answer, 401, "token_expired");
+  });
+  await open(t, "", { baseUrl });
+  await add({ "a.png": landscape(30, 20) });
+  await shown("error", "You are signed out.");
   assert.deepEqual(await storedNames(), ["a.png"]);
+  await button("Remove a.png").click();
+  await gone("a.png");
+  assert.deepEqual(await storedNames(), []);
+});
+
+test("a crop that fails loses nothing, and a file that cannot be deleted is mentioned", async (t) => {
+  let broken;
+  const baseUrl = await startProxy(t, service, async ({ method }, forward) =>
+    method === broken
+      ? problem(new Response("", { headers: { "access-control-allow-origin": "*" } }), 500, "internal")
+      : forward(),
+  );
+  await open(t, "crop", { baseUrl });
+  await added({ "a.png": small });
+  broken = "POST";
+  await button("Crop a.png").click();
+  await button("Save").click();
+  await shown("error", "Something went wrong");
+  assert.deepEqual([await namesInValue(), await storedNames()], [[], ["a.png"]]);
+  broken = "DELETE";
+  await button("Try again").click();
+  await shown("error", "A copy of a.png may still be stored");
 });
 
 test("the stored picture is the part that was framed, turned as it was shown", async (t) => {
@@ -281,7 +321,7 @@ test("the stored picture is the part that was framed, turned as it was shown", a
   assert.equal(await page.getByRole("slider", { name: "Top" }).inputValue(), "50");
 });
 
-test("on a phone, a field of one asks for its crop before sending, and a new photo replaces the old", async (t) => {
+test("on a phone, a field of one asks for its crop before sending, and only a good photo replaces the old", async (t) => {
   await open(t, 'max=1 crop="1:1"', { screen: { viewport: { width: 320, height: 568 }, hasTouch: !isFirefox } });
   await add({ "declined.png": small });
   await button("Cancel").click();
@@ -292,6 +332,9 @@ test("on a phone, a field of one asks for its crop before sending, and a new pho
     await button("Save").click();
     await eventually(async () => assert.deepEqual([await namesInValue(), await storedNames()], [[name], [name]]));
   }
+  await add({ "notes.txt": "text" });
+  await shown("error", "This kind of file cannot be used.");
+  assert.deepEqual([await namesInValue(), await storedNames()], [["second.png"], ["second.png"]]);
   const [{ width, height }] = await service.files(user.id);
   assert.ok(width === height && width < 190, `${width} × ${height}`);
   assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), 320);
@@ -344,6 +387,8 @@ for (const [framework, code] of Object.entries(APPS)) {
     await added(three, 2);
     assert.deepEqual(await namesOf((await page.locator("output").innerText()).split(",")), ["a.png", "b.png"]);
     await button("Reverse").click();
+    // React does this after a form's action, even one that has failed.
+    await page.evaluate(() => document.forms[0].reset());
     await button("Remove b.png").waitFor();
     assert.deepEqual(await page.locator("[part=name]").allTextContents(), ["b.png", "a.png"]);
     await button("Remove a.png").click();
@@ -361,4 +406,9 @@ function formWith(blob) {
   const form = new FormData();
   form.set("file", blob, "kept.bin");
   return form;
+}
+
+function problem({ headers }, status, code) {
+  const allowed = { "access-control-allow-origin": headers.get("access-control-allow-origin") };
+  return Response.json({ code, detail: "It was refused." }, { status, headers: allowed });
 }

@@ -86,6 +86,9 @@ test("a side over 4,096 is brought within the limit, and a shape is kept", async
   assert.deepEqual(await renderedSize(loader({ src: job.render_url, width: 5000 })), [300, 200]);
   const [[url, named]] = candidates(srcset(job.render_url, [5000], { aspectRatio: 0.5 }));
   assert.deepEqual([await renderedSize(url), named], [[100, 200], "2048w"]);
+  const [[tall, enlarged]] = candidates(srcset(await client.upload(landscape(10, 200)), [500], { enlarge: true }));
+  assert.deepEqual([await renderedSize(tall), enlarged], [[205, 4096], "205w"]);
+  assert.throws(() => imageProps({ render_url: job.render_url, width: null, height: null }), /no size/);
 });
 
 test("the loader keeps a private URL's signature, and the shape that its source has", async () => {

@@ -96,6 +96,7 @@ test("options count as the service reads them, and a photo with a gain map is sh
   const bytes = withSecondPicture(photo, await asJpeg(landscape(60, 40)), 0);
   const options = { preset: " Thumbnail", Width: " 600", height: "900", variants: '{"v": {"width": 700}}' };
   assert.equal((await assertSameResult(bytes, options)).width, 600);
+  assert.equal((await assertSameResult(photo, { preset: "medium", width: " " })).width, 800);
 });
 
 test("the original is sent whenever a smaller copy would change the result", async () => {
@@ -119,7 +120,18 @@ test("the original is sent whenever a smaller copy would change the result", asy
 });
 
 test("bad input gets the service's own error", async () => {
-  assert.equal(await uploadShrunk(photo.subarray(0, photo.length * 0.8), { width: 100 }), "undecodable");
+  const cut = photo.subarray(0, photo.length * 0.8);
+  assert.equal(await uploadShrunk(cut, { width: 100 }), "undecodable");
+  // The same, but with an end marker, and in the one scan that cameras write.
+  const { url } = await client.upload(photo, { quality: "keep" });
+  const baseline = await page.evaluate(async (url) => {
+    const canvas = new OffscreenCanvas(1500, 1000);
+    canvas.getContext("2d").drawImage(await createImageBitmap(await (await fetch(url)).blob()), 0, 0);
+    return [...new Uint8Array(await (await canvas.convertToBlob({ type: "image/jpeg", quality: 0.98 })).arrayBuffer())];
+  }, url);
+  const closed = Buffer.from([...baseline.slice(0, baseline.length * 0.8), 0xff, 0xd9]);
+  assert.ok(closed.length > 200_000);
+  assert.equal(await uploadShrunk(closed, { width: 100 }), "undecodable");
   assert.equal(await uploadShrunk(photo, { crop: "2000,0,50,50" }), "invalid_crop");
   for (const options of [{ crop: "1,2,300" }, { crop: "0,0,,300" }, { width: 0 }, { preset: "unknown" }]) {
     assert.equal(await uploadShrunk(photo, options), "invalid_request", JSON.stringify(options));

@@ -60,7 +60,9 @@ export function srcset(
 /** The properties of an `<img>` that is sharp on any screen, keeps its place in the layout, and has a preview. */
 export function imageProps(picture: Picture, options: ImageOptions = {}): ImageProps {
   const { width: shown, sizes, widths, ...rest } = options;
-  const ownRatio = (picture.width ?? 1) / (picture.height ?? 1);
+  if (!picture.width || !picture.height)
+    throw new TypeError("The picture has no size. Only one whose job is done has.");
+  const ownRatio = picture.width / picture.height;
   const width = Math.max(1, Math.round(shown ?? fullWidth(picture, { ...rest, enlarge: false })));
   const offered = widths ?? DENSITIES.map((density) => width * density);
   const all = candidates(picture, offered, rest);
@@ -87,7 +89,7 @@ function candidates(picture: Picture, widths: readonly number[], options: Srcset
   for (const wanted of [...widths].sort((a, b) => a - b)) {
     const width = Math.min(Math.ceil(wanted), limit, full);
     if (width === found.at(-1)?.width) continue;
-    // The URL keeps the width that was asked for, since an operator may allow only some. Only padding would make use of it.
+    // The URL keeps the width that was asked for, since an operator may allow only some. A padded render would really be that wide.
     const w = aspectRatio && fit === "pad" ? width : Math.min(Math.ceil(wanted), limit);
     const shape = aspectRatio ? { h: Math.max(1, Math.round(w / aspectRatio)), fit } : {};
     found.push({ url: imageUrl(picture.render_url, { ...rest, ...shape, w }), width });
@@ -100,7 +102,9 @@ function fullWidth(picture: Picture, { aspectRatio, fit, enlarge }: SrcsetOption
   const { max_width, max_height } = picture.style_limit ?? {};
   if (!picture.width || !picture.height) return Infinity;
   const allowed = Math.min((max_width ?? Infinity) / picture.width, (max_height ?? Infinity) / picture.height);
-  const scale = enlarge ? allowed : Math.min(1, allowed);
+  // With no `h`, enlarging stops when the height reaches the longest side.
+  const enlarged = aspectRatio ? Infinity : Math.max(1, MAX_SIDE / picture.height);
+  const scale = Math.min(allowed, enlarge ? enlarged : 1);
   const [width, height] = [Math.round(picture.width * scale), Math.round(picture.height * scale)];
   const byHeight = aspectRatio ? Math.round(height * aspectRatio) : width;
   return Math.max(1, aspectRatio && fit === "pad" ? Math.max(width, byHeight) : Math.min(width, byHeight));

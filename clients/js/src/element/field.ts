@@ -43,6 +43,7 @@ export class Field {
       client: host.client,
       options: () => host.settings().options,
       onChange: (photo, hasNewStatus) => this.#onPhotoChange(photo, hasNewStatus),
+      onLeftover: ({ file }) => (this.#report.note = host.settings().say("notDeleted", { name: file!.name })),
     };
     this.chooser.onclick = () => this.#input.click();
     this.#input.onchange = () => {
@@ -78,7 +79,7 @@ export class Field {
   add(files: File[]): void {
     const { max, offersCrop, isDisabled, say } = this.#host.settings();
     if (isDisabled || files.length === 0) return;
-    // In a field of one photo, a new one takes the place of the old.
+    // In a field of one photo, a new one takes the place of the old once it is done.
     const room = max === 1 ? 1 : Math.max(0, max - this.#staying.length);
     const names = files.slice(room).map(({ name }) => name);
     this.#report.note = names.length > 0 ? say("tooMany", { max, names: names.join(", ") }) : "";
@@ -99,10 +100,11 @@ export class Field {
     this.#host.onChange();
   }
 
-  /** Cancels the photos that are not done. */
-  removeUnfinished(): void {
+  reset(ids: string[]): void {
     this.#report.note = "";
-    for (const { photo } of this.#staying) if (photo.status !== "done") photo.remove();
+    this.ids = ids;
+    this.#cancelUnfinished();
+    this.draw();
   }
 
   /** `only` is the one tile that can have changed. */
@@ -111,7 +113,8 @@ export class Field {
     const focused = this.#host.root.activeElement as HTMLElement | null;
     const focusedTile = this.tiles.find(({ element }) => element.contains(focused));
     this.tiles.forEach((tile, index) => {
-      if (!only || tile === only) tile.update({ index, count: this.tiles.length, offersCrop, isDisabled, say });
+      if (!only || tile === only)
+        tile.update({ index, count: max > 1 ? this.tiles.length : 1, offersCrop, isDisabled, say });
       if (this.#list.children[index] !== tile.element)
         this.#list.insertBefore(tile.element, this.#list.children[index] ?? null);
     });
@@ -126,6 +129,10 @@ export class Field {
 
   get #staying(): Tile[] {
     return this.tiles.filter(({ photo }) => photo.status !== "removing");
+  }
+
+  #cancelUnfinished(): void {
+    for (const { photo } of this.#staying) if (photo.status !== "done") photo.remove();
   }
 
   /** A button loses the focus when it is moved or hidden. The nearest one that is left then gets it. */
@@ -163,7 +170,7 @@ export class Field {
     if (offersCrop) await tile.loaded;
     const edit = offersCrop && tile.original ? await this.#askForCrop(tile) : {};
     if (!edit) return tile.dispose();
-    for (const { photo } of this.#staying) photo.remove();
+    this.#cancelUnfinished();
     this.tiles.unshift(tile);
     tile.photo.send(edit);
     this.draw();
@@ -184,10 +191,12 @@ export class Field {
   #onPhotoChange(photo: Photo, hasNewStatus: boolean): void {
     const tile = this.tiles.find((tile) => tile.photo === photo);
     if (!tile) return;
+    const { max, say } = this.#host.settings();
+    if (max === 1 && hasNewStatus && photo.status === "done") {
+      for (const other of this.#staying) if (other !== tile && other.photo.status === "done") other.photo.remove();
+    }
     if (photo.status === "removed") {
-      const { say } = this.#host.settings();
-      if (photo.error) this.#report.note = say("notDeleted", { name: tile.name });
-      else this.#report.speak(say("removed", { name: tile.name }));
+      this.#report.speak(say("removed", { name: tile.name }));
       this.tiles = this.tiles.filter((other) => other !== tile);
       tile.dispose();
     }

@@ -31,7 +31,7 @@ export class ImgpressUpload extends Base {
   declare name: string;
   declare preset: string;
   declare max: string | number;
-  /** The attribute `value`: the ids that it starts with, and has again when its form is reset. */
+  /** The attribute `value`: the ids that it starts with. */
   declare defaultValue: string;
   declare shrink: boolean;
   declare required: boolean;
@@ -71,6 +71,8 @@ export class ImgpressUpload extends Base {
   #onClient!: () => void;
   readonly #hasClient = new Promise<void>((resolve) => (this.#onClient = resolve));
   #isDisabled = false;
+  /** The value that the app last set. */
+  #given: string[] = [];
   /** The value that the app last knew. */
   #reported = "";
   #whileConnected?: AbortController;
@@ -121,7 +123,7 @@ export class ImgpressUpload extends Base {
     this.#refresh();
   }
 
-  /** It offers a crop. A shape, such as `1` or `"4/5"`, is then the only one allowed. */
+  /** It offers a crop. A shape, such as `1` or `"4/5"`, fixes that of its frame. */
   get crop(): boolean | string {
     return this.getAttribute("crop") || this.hasAttribute("crop");
   }
@@ -137,7 +139,7 @@ export class ImgpressUpload extends Base {
   }
 
   set value(ids: readonly string[] | string | null | undefined) {
-    this.#field.ids = [...new Set(String(ids ?? "").match(/[^\s,;]+/g))];
+    this.#field.ids = this.#given = [...new Set(String(ids ?? "").match(/[^\s,;]+/g))];
     this.#reported = this.value.join();
     this.#refresh();
   }
@@ -167,9 +169,9 @@ export class ImgpressUpload extends Base {
     this.#field.add([...files]);
   }
 
-  /** From now on, removing one of the finished photos does not delete its file. Submitting the form calls this. */
+  /** From now on, removing one of the finished photos does not delete its file. Submitting the form, or making a `FormData` of it, calls this. */
   markSaved(): void {
-    for (const photo of this.#field.photos) photo.isSaved ||= photo.status === "done";
+    for (const photo of this.#field.photos) photo.markSaved();
   }
 
   connectedCallback(): void {
@@ -187,10 +189,9 @@ export class ImgpressUpload extends Base {
       const onRead = ({ target }: Event): void => void (target === this.form && this.markSaved());
       this.getRootNode().addEventListener(type, onRead, { signal, capture: true });
     }
-    const isUnsafeToLeave = ({ status }: Photo): boolean => ["waiting", "sending", "removing"].includes(status);
-    addEventListener("beforeunload", (event) => field.photos.some(isUnsafeToLeave) && event.preventDefault(), {
-      signal,
-    });
+    const warn = (event: Event): void =>
+      void (field.photos.some(({ needsPage }) => needsPage) && event.preventDefault());
+    addEventListener("beforeunload", warn, { signal });
     this.#refresh();
   }
 
@@ -199,8 +200,9 @@ export class ImgpressUpload extends Base {
   }
 
   attributeChangedCallback(name: string, before: string | null, after: string | null): void {
-    if (name === "value" && (before ?? "") !== (after ?? "")) this.value = after;
-    else this.#refresh();
+    if (name !== "value" || (before ?? "") === (after ?? "")) return this.#refresh();
+    this.value = after;
+    this.markSaved();
   }
 
   formDisabledCallback(isDisabled: boolean): void {
@@ -208,15 +210,16 @@ export class ImgpressUpload extends Base {
     this.#refresh();
   }
 
-  /** It deletes no finished file, since apps reset a form after saving it. */
+  /** Apps reset a form after saving it, so this deletes no finished file. React does so even to a field whose value it holds. */
   formResetCallback(): void {
-    this.value = this.defaultValue;
-    this.#field.removeUnfinished();
+    this.#field.reset(this.#given);
+    this.#report();
   }
 
   /** The browser gives back the value when the user returns to the page. */
   formStateRestoreCallback(state: string): void {
-    this.value = state;
+    this.#field.ids = state.split(",").filter(Boolean);
+    this.#report();
   }
 
   #settings(): Settings {
@@ -243,10 +246,10 @@ export class ImgpressUpload extends Base {
     for (const id of name ? value : []) entries.append(name, id);
     this.#internals.setFormValue(entries, value.join());
 
-    const customError = this.#field.photos.some(({ isOnItsWay }) => isOnItsWay);
-    const valueMissing = !customError && this.required && value.length === 0;
-    const message = sayWith(this.messages)(customError ? "busy" : "required");
-    this.#internals.setValidity({ customError, valueMissing }, message, this.#field.chooser);
+    const isBusy = this.#field.photos.some(({ isOnItsWay }) => isOnItsWay);
+    const valueMissing = !isBusy && this.required && value.length === 0;
+    const message = sayWith(this.messages)(isBusy ? "busy" : "required");
+    this.#internals.setValidity({ customError: isBusy, valueMissing }, message, this.#field.chooser);
   }
 
   #report(photo?: Photo): void {

@@ -42,7 +42,7 @@ export const ENGLISH = {
   tooMany: "The limit is {max}, so these were left out: {names}.",
   takesRoom: "These still take up storage until you remove them.",
   cancelPending: "The cancellation has not got through yet. Keep this page open until it has.",
-  notDeleted: "{name} is out of this form, but could not be deleted.",
+  notDeleted: "A copy of {name} may still be stored, because it could not be deleted.",
   busy: "Wait until every photo has been added.",
   required: "Add a photo.",
 

@@ -11,16 +11,26 @@ let limit = MAX_RUNNING;
 /** How many uploads have ended, and so may have given back room. */
 let ended = 0;
 
+/** Gives up the turn while `wait` runs, and then waits for another. */
+export type StepAside = (wait: () => Promise<void>) => Promise<void>;
+
 /**
- * An upload is charged in full until it is compressed. So one that finds no room is run again once another has ended, and
- * fails only if it had the quota to itself.
+ * An upload is charged in full until it is compressed. So one that finds no room is run again once another has ended. It
+ * fails if no other was running, or if it is larger than the whole quota.
  */
-export async function inTurn(upload: () => Promise<void>, signal: AbortSignal): Promise<void> {
+export async function inTurn(upload: (stepAside: StepAside) => Promise<void>, signal: AbortSignal): Promise<void> {
+  const stepAside: StepAside = async (wait) => {
+    running--;
+    startNext();
+    await wait();
+    // A cancelled upload goes on at once, to clean up.
+    await turn(signal, false).catch(() => running++);
+  };
   for (let isRepeat = false; ; isRepeat = true) {
     await turn(signal, isRepeat);
     const endedBefore = ended;
     try {
-      await upload();
+      await upload(stepAside);
       ended++;
       return;
     } catch (error) {

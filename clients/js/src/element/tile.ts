@@ -46,6 +46,8 @@ export class Tile {
         if (action !== "remove" || !endsDoubleClick(click)) onAction(action);
       };
     });
+    // The focus moves on to the next photo, which a key that is held down would remove too.
+    this.button("remove").onkeydown = (event) => void (event.repeat && event.key === "Enter" && event.preventDefault());
     const actions = create("div", { part: "actions" }, ...this.#buttons);
     this.element = create("li", {}, this.#picture, this.#progress, this.#name, this.#status, actions);
     this.loaded = photo.file ? this.#showOriginal(photo.file) : Promise.resolve();

@@ -9,7 +9,7 @@ import { ImgpressError } from "../error.js";
 import type { Fields, Upload } from "../options.js";
 import { readJpeg, START_OF_IMAGE } from "./jpeg.js";
 import { outputsOf, scaleFor, storedArea } from "./needs.js";
-import { canReadPixels, isGraphic, newCanvas, resample } from "./pixels.js";
+import { canReadPixels, endsInGrey, isGraphic, newCanvas, resample } from "./pixels.js";
 
 /** A smaller file is sent in about the time that it takes to shrink. */
 const MIN_BYTES = 200_000;
@@ -65,7 +65,7 @@ async function smallerJpeg(blob: Blob, outputs: Fields[], signal: AbortSignal | 
   const joined = new Blob([await jpegFile(jpeg.picture).arrayBuffer()], { type: "image/jpeg" });
   const picture = await createImageBitmap(joined, { colorSpaceConversion: "none" });
   try {
-    if (picture.width !== jpeg.width || isGraphic(picture)) return undefined;
+    if (picture.width !== jpeg.width || endsInGrey(picture) || isGraphic(picture)) return undefined;
     await resample(picture, area, target, signal);
   } finally {
     picture.close();

@@ -19,27 +19,27 @@ const [END_OF_IMAGE, START_OF_SCAN, APP0, ADOBE] = [0xd9, 0xda, 0xe0, 0xee];
 const [ORIENTATION_TAG, PICTURES_TAG] = [0x0112, 0xb002];
 const METADATA = /^(Exif|http:\/\/ns\.adobe\.com\/xap\/1\.0\/|ICC_PROFILE|Photoshop 3\.0)\0/;
 
-/** It throws unless the file is one whole picture, in colour and with square pixels, that browsers read as the service does. */
+/** It throws unless the file is one picture that has its end marker, in colour and with square pixels, that browsers read as the service does. */
 export function readJpeg(file: Bytes): Jpeg {
   const jpeg: Jpeg = { width: 0, height: 0, orientation: 0, metadata: [], picture: [] };
-  let [scans, index] = [0, 0];
+  let [scansAt, indexAt] = [0, 0];
   expect(file[0] === 0xff && file[1] === 0xd8);
   for (const [marker, start, end] of segments(file)) {
     const [segment, fields] = [file.subarray(start, end), new DataView(file.buffer, file.byteOffset + start)];
     const name = String.fromCharCode(...segment.subarray(4, 40));
     if (marker === END_OF_IMAGE) {
-      expect(jpeg.width > 0 && !(index && hasOtherPictures(file.subarray(index), jpeg)));
-      return { ...jpeg, picture: [...jpeg.picture, file.subarray(scans, end)] };
+      expect(jpeg.width > 0 && !(indexAt && hasOtherPictures(file.subarray(indexAt), jpeg)));
+      return { ...jpeg, picture: [...jpeg.picture, file.subarray(scansAt, end)] };
     }
-    if (marker === START_OF_SCAN) scans ||= start;
-    if (scans) continue;
+    if (marker === START_OF_SCAN) scansAt ||= start;
+    if (scansAt) continue;
     if (marker <= APP0 || marker === ADOBE) jpeg.picture.push(segment);
     else if (METADATA.test(name)) jpeg.metadata.push(segment);
     // These are the baseline, extended and progressive frames.
     if (marker >= 0xc0 && marker <= 0xc2 && segment[9] === 3) Object.assign(jpeg, frameSize(fields));
     if (name.startsWith("JFIF\0")) expect(fields.getUint16(12) === fields.getUint16(14));
     if (name.startsWith("Exif\0")) jpeg.orientation ||= findTag(segment.subarray(10), ORIENTATION_TAG).value;
-    if (name.startsWith("MPF\0")) index = start + 8;
+    if (name.startsWith("MPF\0")) indexAt = start + 8;
   }
   // A browser would fill in what is missing, where the service refuses it.
   throw new Error("The JPEG is cut short.");

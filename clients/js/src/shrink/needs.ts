@@ -14,8 +14,8 @@ const MAX_QUALITY = 90;
 export async function outputsOf(api: Api, fields: Fields): Promise<Fields[] | undefined> {
   const main = await withPreset(api, fields);
   const variants: unknown = typeof main.variants === "string" ? JSON.parse(main.variants) : main.variants;
-  const others = Object.values(variants ?? {}).map((variant: Fields) => withPreset(api, variant));
-  const outputs = [main, ...(await Promise.all(others))];
+  const outputs = [main];
+  for (const variant of Object.values(variants ?? {})) outputs.push(await withPreset(api, variant));
   const needsFile = ({ format, quality }: Fields): boolean =>
     /png|keep/i.test(`${format} ${quality}`) || Number(quality) > MAX_QUALITY;
   return String(main.keep_source ?? false) !== "false" || outputs.some(needsFile) ? undefined : outputs;
@@ -23,7 +23,7 @@ export async function outputsOf(api: Api, fields: Fields): Promise<Fields[] | un
 
 /** The preset is read for each upload. An old copy of it could lose a source that is now to be kept. */
 async function withPreset(api: Api, options: Fields): Promise<Fields> {
-  const given = Object.entries(options).filter(([, value]) => (value ?? "") !== "");
+  const given = Object.entries(options).filter(([, value]) => String(value ?? "").trim() !== "");
   const fields: Fields = Object.fromEntries(given.map(([name, value]) => [name.trim().toLowerCase(), value]));
   return { ...(fields.preset ? await new Presets(api).options(String(fields.preset)) : {}), ...fields };
 }

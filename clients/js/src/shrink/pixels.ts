@@ -19,6 +19,16 @@ export function canReadPixels(): boolean {
   return canvas.getImageData(0, 0, 4, 4).data.every((value, index) => Math.abs(value - 64 * ((index % 4) + 1)) < 4);
 }
 
+/** A decoder leaves mid-grey where a JPEG's data has run out, and the service refuses such a file. */
+export function endsInGrey(picture: ImageBitmap): boolean {
+  const canvas = newCanvas(1, 1);
+  canvas.drawImage(picture, 1 - picture.width, 1 - picture.height);
+  return canvas
+    .getImageData(0, 0, 1, 1)
+    .data.subarray(0, 3)
+    .every((value) => Math.abs(value - 128) <= 1);
+}
+
 /** A screenshot or a chart is mostly flat, and has sharp edges. The thresholds are the service's. */
 export function isGraphic(picture: ImageBitmap): boolean {
   const [{ width, height }, rows] = [picture, 128];

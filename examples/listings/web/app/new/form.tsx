@@ -8,6 +8,8 @@ import { type FormEvent, type ReactNode, useEffect, useRef, useState } from "rea
 
 async function token(): Promise<string> {
   const response = await fetch("/api/token", { method: "POST" });
+  // After a TypeError the client tries again. After any other error, the user is told to sign in.
+  if (!response.ok) throw response.status >= 500 ? new TypeError("The backend is down.") : new Error("Signed out.");
   return (await response.json()).token;
 }
 
