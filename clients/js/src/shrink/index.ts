@@ -17,7 +17,7 @@ const MIN_BYTES = 200_000;
 const [MAX_BYTES, MAX_PIXELS] = [64e6, 64e6];
 /** It is the largest canvas that iOS allows. */
 const MAX_CANVAS_PIXELS = 4096 * 4096;
-/** It is the lowest at which the result still scores within 3 points of SSIMULACRA2 of one made from the original. */
+/** Any lower, and a detailed photo's result loses more than 3 points of SSIMULACRA2. */
 const QUALITY = 0.93;
 /** Encoding twice costs some quality, so it must leave at most this share of the pixels and of the bytes. */
 const MAX_SHARE = 0.75;
