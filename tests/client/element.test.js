@@ -100,12 +100,16 @@ test("a form is invalid until its photos are done, and then holds their ids in t
   assert.deepEqual([await button("Remove a.png").isDisabled(), await namesInForm()], [true, []]);
 });
 
-test("a tile can be dragged to another place", { skip: isFirefox && "Its driver starts no drag." }, async (t) => {
-  await open(t);
-  await added(three);
-  await page.locator("[part=preview]").first().dragTo(page.locator("[part=preview]").last());
-  assert.deepEqual(await namesInForm(), ["b.png", "c.png", "a.png"]);
-});
+test(
+  "a tile can be dragged to another place",
+  { skip: isFirefox && "Its driver cannot end a drag with a drop." },
+  async (t) => {
+    await open(t);
+    await added(three);
+    await page.locator("[part=preview]").first().dragTo(page.locator("[part=preview]").last());
+    assert.deepEqual(await namesInForm(), ["b.png", "c.png", "a.png"]);
+  },
+);
 
 test("the keyboard alone adds, moves and removes, and a screen reader hears of each", async (t) => {
   await open(t);
