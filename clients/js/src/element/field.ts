@@ -112,11 +112,12 @@ export class Field {
     const { max, offersCrop, isDisabled, say } = this.#host.settings();
     const focused = this.#host.root.activeElement as HTMLElement | null;
     const focusedTile = this.tiles.find(({ element }) => element.contains(focused));
+    // A field of one has two tiles only while one replaces the other, so it offers no order.
+    const shared = { count: max > 1 ? this.tiles.length : 1, offersCrop, isDisabled, say };
     this.tiles.forEach((tile, index) => {
-      if (!only || tile === only)
-        tile.update({ index, count: max > 1 ? this.tiles.length : 1, offersCrop, isDisabled, say });
-      if (this.#list.children[index] !== tile.element)
-        this.#list.insertBefore(tile.element, this.#list.children[index] ?? null);
+      if (!only || tile === only) tile.update({ ...shared, index });
+      const inPlace = this.#list.children[index] ?? null;
+      if (inPlace !== tile.element) this.#list.insertBefore(tile.element, inPlace);
     });
     this.#list.hidden = this.tiles.length === 0;
     this.#input.multiple = max > 1;
@@ -135,16 +136,20 @@ export class Field {
     for (const { photo } of this.#staying) if (photo.status !== "done") photo.remove();
   }
 
-  /** A button loses the focus when it is moved or hidden. The nearest one that is left then gets it. */
+  /** A button loses the focus when it is moved or hidden. */
   #keepFocus(focused: HTMLElement, tile: Tile | undefined): void {
-    if (!focused.closest("[hidden]")) return void (this.#host.root.activeElement === focused || focused.focus());
-    const staying = tile ? this.#staying : [];
-    const nearest = staying.find((other) => this.tiles.indexOf(other) >= this.tiles.indexOf(tile!)) ?? staying.at(-1);
-    // A key that is pressed twice must not remove the photo that it has just retried.
-    const isSame = nearest === tile && this.tiles.length === 1;
-    (nearest && !isSame ? nearest.button(nearest === tile ? "later" : "remove") : this.chooser).focus({
-      preventScroll: true,
-    });
+    if (focused.closest("[hidden]")) this.#nearestButton(tile).focus({ preventScroll: true });
+    else if (this.#host.root.activeElement !== focused) focused.focus();
+  }
+
+  /** Where the focus goes when a button of `tile` has been hidden. */
+  #nearestButton(tile: Tile | undefined): HTMLElement {
+    if (!tile) return this.chooser;
+    const staying = this.#staying;
+    // Not its Remove, or a key that is pressed twice would remove the photo that it has just retried.
+    if (staying.includes(tile)) return tile.button("later").hidden ? this.chooser : tile.button("later");
+    const next = staying.find((other) => this.tiles.indexOf(other) > this.tiles.indexOf(tile)) ?? staying.at(-1);
+    return next?.button("remove") ?? this.chooser;
   }
 
   #newTile(photo: Photo): Tile {
@@ -155,8 +160,9 @@ export class Field {
 
   #act(tile: Tile, action: Action): void {
     this.#report.note = "";
-    if (action === "earlier" || action === "later")
-      this.move(tile, this.tiles.indexOf(tile) + (action === "later" ? 1 : -1));
+    const index = this.tiles.indexOf(tile);
+    if (action === "earlier") this.move(tile, index - 1);
+    else if (action === "later") this.move(tile, index + 1);
     else if (action !== "crop") tile.photo[action]();
     else void this.#askForCrop(tile).then((edit) => edit && this.#staying.includes(tile) && tile.photo.send(edit));
   }
