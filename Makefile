@@ -27,9 +27,10 @@ example: client-tools
 build: tools
 	cargo build --locked --release --package imgpress
 
-# The last two mostly wait for servers, so they run side by side.
-test: client-tools test-rust
-	$(MAKE) --jobs=2 test-stack test-client
+# The stack's tests mostly wait for servers, so they run beside the Rust tests. The browsers get the machine to themselves.
+test: client-tools test-build
+	$(MAKE) --jobs=2 test-rust test-stack
+	$(MAKE) test-client
 
 test-build: tools
 	cargo build --locked --workspace --bins --tests

@@ -10,7 +10,9 @@ export const isFirefox = Boolean(process.env.FIREFOX);
 
 export function launchChromium() {
   const executablePath = process.env.CHROMIUM ?? execFileSync("which", ["chromium"], { encoding: "utf8" }).trim();
-  return chromium.launch({ executablePath, args: ["--disable-gpu", "--disable-quic"] });
+  // In another locale, it cannot open a file whose name is not ASCII.
+  const env = { ...process.env, LC_ALL: "C.UTF-8" };
+  return chromium.launch({ executablePath, env, args: ["--disable-gpu", "--disable-quic"] });
 }
 
 /** Chromium, unless `FIREFOX` is the path of a Firefox. Playwright 1.65 and later cannot drive Debian's. */
