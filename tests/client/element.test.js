@@ -50,6 +50,17 @@ function open(t, attributes = "", { baseUrl, screen } = {}) {
   return openApp(t, code, `<form><fieldset>${field}</fieldset>${others}</form>`, screen);
 }
 
+/** Uploads reach the service, but their answers are lost until the returned function is called. */
+async function openLosingAnswers(t) {
+  let isDown = true;
+  const baseUrl = await startProxy(t, service, async ({ method }, forward) => {
+    const answer = await forward();
+    return isDown && method === "POST" ? undefined : answer;
+  });
+  await open(t, "", { baseUrl });
+  return () => (isDown = false);
+}
+
 const add = (files) => pick(page, service.folder(files));
 const button = (name) => page.getByRole("button", { name, exact: true });
 const shown = (part, hasText) => page.locator(`[part~=${part}]`, { hasText }).first().waitFor();
@@ -220,30 +231,20 @@ test("a form that edits a listing starts with its photos, and never deletes them
 });
 
 test("an upload waits out a lost connection, and a cancel finds a file whose answer was lost", async (t) => {
-  let isDown = true;
-  const baseUrl = await startProxy(t, service, async ({ method }, forward) => {
-    const answer = await forward();
-    return isDown && method === "POST" ? undefined : answer;
-  });
-  await open(t, "", { baseUrl });
+  const reconnect = await openLosingAnswers(t);
   await add({ "kept.png": small, "cancelled.png": small });
   await page.locator("[part=status]", { hasText: "Reconnecting" }).nth(1).waitFor();
   await button("Remove cancelled.png").click();
   await shown("error", "The cancellation has not got through yet.");
   assert.deepEqual(await storedNames(), ["cancelled.png", "kept.png"]);
-  isDown = false;
+  reconnect();
   await gone("cancelled.png");
   await shown("summary", "1 of 1 added.");
   assert.deepEqual([await storedNames(), await page.getByRole("alert").innerText()], [["kept.png"], ""]);
 });
 
 test("after a long outage it stops sending until it is asked to, holds up no other photo, and stores each once", async (t) => {
-  let isDown = true;
-  const baseUrl = await startProxy(t, service, async ({ method }, forward) => {
-    const answer = await forward();
-    return isDown && method === "POST" ? undefined : answer;
-  });
-  await open(t, "", { baseUrl });
+  const reconnect = await openLosingAnswers(t);
   // The pauses between retries are cut short.
   await page.evaluate(() => {
     const { setTimeout } = window;
@@ -254,7 +255,7 @@ test("after a long outage it stops sending until it is asked to, holds up no oth
   await shown("summary", "5 failed.");
   await shown("error", "The service could not be reached.");
   assert.ok(!(await page.evaluate(() => dispatchEvent(new Event("beforeunload", { cancelable: true })))));
-  isDown = false;
+  reconnect();
   await button("Try again").click();
   await shown("summary", /^5 of 5 added.$/);
   assert.deepEqual(await storedNames(), names);

@@ -34,7 +34,7 @@ export function deletingIfCancelled<Stored extends Accepted | StoredFile, Result
   return unlessAborted(run(), signal, CLEAN_UP_MILLISECONDS);
 }
 
-/** `error` has ended the deletion if the file was known to be stored, and otherwise the request to store it. */
+/** If the file `wasStored`, `error` comes from the request to delete it. Otherwise it comes from the request to store it. */
 function mayHaveLeftFile(error: unknown, wasStored: boolean): error is ImgpressError {
   if (!(error instanceof ImgpressError)) return false;
   return wasStored ? error.code !== "not_found" : (error.status ?? 500) >= 500 && error.code !== "unreadable_file";

@@ -42,7 +42,7 @@ export class Imgpress {
     this.#api = new Api({ baseUrl, credential: new Credential(token), user, retrySeconds, onRetry, signal });
   }
 
-  /** Vue then leaves it as it is. Its proxy could not reach the private fields. */
+  /** Vue does not wrap an object that has a tag of its own in a reactive proxy, which could not reach the private fields. */
   get [Symbol.toStringTag](): string {
     return "Imgpress";
   }

@@ -33,7 +33,7 @@ export function imageUrl(renderUrl: string | null, options: RenderOptions = {}):
   }
   const url = new URL(renderUrl);
   const { w, h, fit, bg, enlarge, blur, format, q, download } = options;
-  // A shape must stay when its sides are brought within the limit. Mere bounds are limited one by one.
+  // For `cover` and `pad`, `w` and `h` give a shape, so both shrink by one factor. Otherwise each is capped by itself.
   const excess = w && h && fit && fit !== "inside" ? Math.max(1, w / MAX_SIDE, h / MAX_SIDE) : 1;
   const side = (length: number | undefined): number | undefined =>
     length && Math.min(Math.ceil(length / excess), MAX_SIDE);

@@ -52,30 +52,31 @@ export function srcset(
   options: SrcsetOptions = {},
 ): string {
   const known = typeof picture === "object" && picture ? picture : { render_url: picture, width: null, height: null };
-  return candidates(known, widths, options)
-    .map(({ url, width }) => `${url} ${width}w`)
-    .join(", ");
+  return asSrcset(candidates(known, widths, options));
 }
 
 /** The properties of an `<img>` that is sharp on any screen, keeps its place in the layout, and has a preview. */
 export function imageProps(picture: Picture, options: ImageOptions = {}): ImageProps {
   const { width: shown, sizes, widths, ...rest } = options;
   if (!picture.width || !picture.height)
-    throw new TypeError("The picture has no size. Only one whose job is done has.");
+    throw new TypeError("The picture has no size. A file has a width and a height only once its job is done.");
   const ownRatio = picture.width / picture.height;
   const width = Math.max(1, Math.round(shown ?? fullWidth(picture, { ...rest, enlarge: false })));
-  const offered = widths ?? DENSITIES.map((density) => width * density);
-  const all = candidates(picture, offered, rest);
+  const all = candidates(picture, widths ?? DENSITIES.map((density) => width * density), rest);
   // A preview would show through padding that is transparent.
   const preview = picture.placeholder && rest.fit !== "pad" && placeholderUrl(picture.placeholder, ownRatio);
   return {
     sizes: sizes ?? `(max-width: ${width}px) 100vw, ${width}px`,
-    srcSet: srcset(picture, offered, rest),
+    srcSet: asSrcset(all),
     src: (all.find((candidate) => candidate.width >= width) ?? all.at(-1))?.url ?? imageUrl(picture.render_url),
     width,
     height: Math.max(1, Math.round(width / (rest.aspectRatio ?? ownRatio))),
     style: preview ? { background: `url(${preview}) center / cover no-repeat` } : {},
   };
+}
+
+function asSrcset(candidates: Candidate[]): string {
+  return candidates.map(({ url, width }) => `${url} ${width}w`).join(", ");
 }
 
 /** Narrowest first. The last stands for every width that the picture cannot fill. */
@@ -89,7 +90,8 @@ function candidates(picture: Picture, widths: readonly number[], options: Srcset
   for (const wanted of [...widths].sort((a, b) => a - b)) {
     const width = Math.min(Math.ceil(wanted), limit, full);
     if (width === found.at(-1)?.width) continue;
-    // The URL keeps the width that was asked for, since an operator may allow only some. A padded render would really be that wide.
+    // The URL keeps the width that was asked for, since an operator may allow only some widths. The service then gives
+    // the most that the picture has. Padding is the exception: it would fill that width, and the picture would look smaller.
     const w = aspectRatio && fit === "pad" ? width : Math.min(Math.ceil(wanted), limit);
     const shape = aspectRatio ? { h: Math.max(1, Math.round(w / aspectRatio)), fit } : {};
     found.push({ url: imageUrl(picture.render_url, { ...rest, ...shape, w }), width });

@@ -12,18 +12,12 @@ export interface Target {
 
 /** It listens until `signal` is aborted. */
 export function listenForGestures({ host, dropZone, tiles, add, move }: Target, signal: AbortSignal): void {
-  const on = <Type extends keyof DocumentEventMap>(
-    target: EventTarget,
-    type: Type,
-    listener: (event: DocumentEventMap[Type]) => void,
-  ): void => target.addEventListener(type, listener as EventListener, { signal });
   const tileOf = (event: Event): Tile | undefined =>
     tiles().find(({ element }) => event.composedPath().includes(element));
   // A browser offers any picture that is dragged within the page as a file, though nobody meant to upload it.
   let drag: { start: DragEvent; tile?: Tile } | undefined;
   const bringsFiles = ({ dataTransfer }: DragEvent): boolean =>
     (!drag || drag.start.defaultPrevented) && Boolean(dataTransfer?.types.includes("Files"));
-  const highlight = (isOn: boolean): boolean => dropZone.part.toggle("over", isOn);
 
   const onDragStart = (start: DragEvent): void => {
     drag = { start, tile: tileOf(start) };
@@ -31,27 +25,31 @@ export function listenForGestures({ host, dropZone, tiles, add, move }: Target, 
     start.composedPath()[0]!.addEventListener("dragend", () => (drag = undefined), { once: true });
     if (drag.tile) start.dataTransfer?.setData("application/x-imgpress-photo", "");
   };
-  addEventListener("dragstart", onDragStart, { signal, capture: true });
-  for (const type of ["dragenter", "dragover"] as const) {
-    on(host, type, (event) => {
-      if (highlight(bringsFiles(event)) || drag?.tile) event.preventDefault();
-    });
-  }
-  on(host, "dragleave", () => highlight(false));
-  on(host, "drop", (event) => {
+  const onDragOver = (event: DragEvent): void => {
+    const hasFiles = bringsFiles(event);
+    dropZone.part.toggle("over", hasFiles);
+    if (hasFiles || drag?.tile) event.preventDefault();
+  };
+  const onDrop = (event: DragEvent): void => {
     event.preventDefault();
-    highlight(false);
+    dropZone.part.remove("over");
     const over = tileOf(event);
     if (bringsFiles(event)) add([...event.dataTransfer!.files]);
     else if (drag?.tile && over) move(drag.tile, tiles().indexOf(over));
-  });
-
-  on(document, "paste", (event) => {
+  };
+  const onPaste = (event: ClipboardEvent): void => {
     const files = [...(event.clipboardData?.files ?? [])];
     if (files.length === 0 || event.defaultPrevented || !isPasteFor(host, event)) return;
     event.preventDefault();
     add(files);
-  });
+  };
+
+  addEventListener("dragstart", onDragStart, { signal, capture: true });
+  host.addEventListener("dragenter", onDragOver, { signal });
+  host.addEventListener("dragover", onDragOver, { signal });
+  host.addEventListener("dragleave", () => dropZone.part.remove("over"), { signal });
+  host.addEventListener("drop", onDrop, { signal });
+  document.addEventListener("paste", onPaste, { signal });
 }
 
 /** A paste belongs to the field that has the focus, or else to the page's only photo field. */

@@ -123,7 +123,7 @@ export class ImgpressUpload extends Base {
     this.#refresh();
   }
 
-  /** It offers a crop. A shape, such as `1` or `"4/5"`, fixes that of its frame. */
+  /** `true` offers a crop of any shape. A ratio, such as `1` or `"4/5"`, offers one of that shape. */
   get crop(): boolean | string {
     return this.getAttribute("crop") || this.hasAttribute("crop");
   }
@@ -210,7 +210,10 @@ export class ImgpressUpload extends Base {
     this.#refresh();
   }
 
-  /** Apps reset a form after saving it, so this deletes no finished file. React does so even to a field whose value it holds. */
+  /**
+   * It deletes no finished file, since apps reset a form after saving it. It goes back to the value that the app last
+   * set, since React resets a form after each action and does not set the value again.
+   */
   formResetCallback(): void {
     this.#field.reset(this.#given);
     this.#report();
@@ -254,7 +257,9 @@ export class ImgpressUpload extends Base {
 
   #report(photo?: Photo): void {
     this.#updateForm();
-    if (this.#reported !== (this.#reported = this.value.join())) {
+    const value = this.value.join();
+    if (value !== this.#reported) {
+      this.#reported = value;
       for (const type of ["input", "change"]) this.dispatchEvent(new Event(type, { bubbles: true }));
     }
     if (photo) this.dispatchEvent(new CustomEvent<PhotoState>("status", { detail: photo, bubbles: true }));

@@ -4,7 +4,7 @@ import { hasCode } from "../error.js";
 import type { Accepted, DoneJob, Imgpress, ImgpressError, Progress, StoredFile, SubmitOptions } from "../index.js";
 import { inTurn, type StepAside } from "./queue.js";
 
-/** These take about a minute. An upload is then held until the user retries it, so that it does not use up a phone's data. */
+/** After this many retries, about a minute's worth, an upload waits for the user so that it does not use up a phone's data. */
 const RETRIES_BEFORE_HOLD = 15;
 /** A removal that takes longer is said not to have got through. */
 const REMOVAL_MILLISECONDS = 2000;
@@ -170,7 +170,7 @@ export class Photo implements PhotoState {
     } catch (error) {
       const { idempotencyKey, status = 500 } = error as ImgpressError;
       if (signal.aborted) this.#noteLeftover(await cleanUp);
-      // An answer was lost, and the retry never got as far as the upload. Only a repeat tells whether there is a file.
+      // An earlier try may have stored the file, and this error does not say. Repeating the upload under its key finds out.
       else if (retries > 0 && wasSentWhole && (status === 401 || status >= 500)) {
         this.#findUnfinished = async () =>
           (await (await this.#client()).submit(file, { ...options, idempotencyKey })).file_id;

@@ -2,7 +2,7 @@
 
 import { imageUrl } from "../index.js";
 import { create, icon, setText } from "./dom.js";
-import { messageFor, type Say } from "./messages.js";
+import { messageFor, type Messages, type Say } from "./messages.js";
 import type { Photo } from "./photo.js";
 
 const ACTIONS = ["earlier", "later", "crop", "retry", "remove"] as const;
@@ -58,21 +58,14 @@ export class Tile {
   }
 
   update({ index, count, offersCrop, isDisabled, say }: Place): void {
-    const { status, file, stored, isDelayed, isOnItsWay, progress, error } = this.photo;
+    const { status, file, stored, isOnItsWay, progress, error } = this.photo;
     const name = (this.name = file?.name ?? stored?.filename ?? say("photo", { position: index + 1 }));
     const isLeaving = status === "removing" || status === "removed";
-    const word = isLeaving
-      ? isDelayed
-        ? "stillRemoving"
-        : "removing"
-      : isDelayed && isOnItsWay
-        ? "reconnecting"
-        : status;
     this.element.setAttribute("part", `photo ${status}`);
     this.element.draggable = count > 1 && !isLeaving && !isDisabled;
     this.element.title = status === "failed" ? `${name}: ${say(messageFor(error))}` : name;
     setText(this.#name, name);
-    setText(this.#status, say(word));
+    setText(this.#status, say(statusWord(this.photo)));
     Object.assign(this.#progress, { hidden: !isOnItsWay, ariaLabel: name, value: progress });
     if (status === "processing") this.#progress.removeAttribute("value");
 
@@ -120,9 +113,17 @@ export class Tile {
   }
 }
 
+function statusWord({ status, isDelayed, isOnItsWay }: Photo): keyof Messages {
+  if (status === "removing" || status === "removed") return isDelayed ? "stillRemoving" : "removing";
+  return isDelayed && isOnItsWay ? "reconnecting" : status;
+}
+
 let lastClick = { timeStamp: -Infinity, clientX: 0, clientY: 0 };
 
-/** Its second click lands on the next photo, which has moved up. A browser may then count it as a first one. */
+/**
+ * The second click of a double-click on Remove lands on the next photo, which has moved up. A browser may then count it
+ * as a single click, so its time and place are compared instead.
+ */
 function endsDoubleClick({ detail, timeStamp, clientX, clientY }: MouseEvent): boolean {
   const isNear = Math.hypot(clientX - lastClick.clientX, clientY - lastClick.clientY) < 16;
   if (detail > 0 && isNear && timeStamp - lastClick.timeStamp < DOUBLE_CLICK_MILLISECONDS) return true;

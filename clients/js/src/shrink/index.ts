@@ -13,11 +13,11 @@ import { canReadPixels, endsInGrey, isGraphic, newCanvas, resample } from "./pix
 
 /** A smaller file is sent in about the time that it takes to shrink. */
 const MIN_BYTES = 200_000;
-/** A phone may close a page that holds more than this. */
+/** A guess at what a phone can decode without closing the page. It has not been measured. */
 const [MAX_BYTES, MAX_PIXELS] = [64e6, 64e6];
-/** It is the largest canvas that iOS allows. */
+/** This is assumed to be the largest canvas that iOS allows. */
 const MAX_CANVAS_PIXELS = 4096 * 4096;
-/** Any lower, and a detailed photo's result loses more than 3 points of SSIMULACRA2. */
+/** At this quality the most detailed photo measured lost 2.7 points of SSIMULACRA2, and the target is at most 3. */
 const QUALITY = 0.93;
 /** Encoding twice costs some quality, so it must leave at most this share of the pixels and of the bytes. */
 const MAX_SHARE = 0.75;
@@ -61,7 +61,7 @@ async function smallerJpeg(blob: Blob, outputs: Fields[], signal: AbortSignal | 
   if (!(isPossible && after <= Math.min(before * MAX_SHARE, MAX_CANVAS_PIXELS))) return undefined;
 
   const target = newCanvas(width, height);
-  // Firefox cannot tell the format of a blob whose first part is only the start marker, so the parts are joined.
+  // Firefox refuses to decode the blob while it is made of these parts, so they are joined into one.
   const joined = new Blob([await jpegFile(jpeg.picture).arrayBuffer()], { type: "image/jpeg" });
   const picture = await createImageBitmap(joined, { colorSpaceConversion: "none" });
   try {

@@ -50,8 +50,8 @@ export function scaleFor(outputs: Fields[], jpeg: Jpeg, area: Rectangle): number
   const isRotated = Number(outputs[0]!.rotate ?? 0) % 180 !== 0;
   const [width, height] = isTransposed(jpeg) === isRotated ? [area.width, area.height] : [area.height, area.width];
   const scales = outputs.map((output) => {
-    const scales = [Number(output.width ?? Infinity) / width, Number(output.height ?? Infinity) / height];
-    return /cover/i.test(String(output.fit)) ? Math.max(...scales) : Math.min(...scales);
+    const [across, down] = [Number(output.width ?? Infinity) / width, Number(output.height ?? Infinity) / height];
+    return /cover/i.test(String(output.fit)) ? Math.max(across, down) : Math.min(across, down);
   });
   return Math.min(1, Math.max(MIN_LONGER_SIDE / Math.max(width, height), ...scales));
 }
