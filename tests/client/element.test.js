@@ -211,6 +211,21 @@ test("removing a photo deletes its file, unless the app may have saved its id", 
   assert.deepEqual([await namesInForm(), await storedNames()], [[], ["b.png", "c.png", "d.png"]]);
 });
 
+test("a form that is read at each edit still has its removed photos deleted, until it is read to be saved", async (t) => {
+  await open(t);
+  await page.locator("form").evaluate((form) => (form.oninput = form.onchange = () => void new FormData(form)));
+  await added(three);
+  await page.getByLabel("Title").fill("Bike");
+  await button("Remove a.png").press("Enter");
+  await gone("a.png");
+  assert.deepEqual(await storedNames(), ["b.png", "c.png"]);
+
+  assert.deepEqual(await namesInForm(), ["b.png", "c.png"]);
+  await button("Remove b.png").press("Enter");
+  await gone("b.png");
+  assert.deepEqual(await storedNames(), ["b.png", "c.png"]);
+});
+
 test("a form that edits a listing starts with its photos, and never deletes them", async (t) => {
   const client = new app.exports.Imgpress({ baseUrl: service.base_url, token: user.token, user: user.id });
   const jobs = await Promise.all(["x.png", "y.png"].map((filename) => client.upload(small, { filename })));

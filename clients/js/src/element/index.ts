@@ -169,7 +169,7 @@ export class ImgpressUpload extends Base {
     this.#field.add([...files]);
   }
 
-  /** From now on, removing one of the finished photos does not delete its file. Submitting the form, or making a `FormData` of it, calls this. */
+  /** From now on, removing one of the finished photos does not delete its file. Submitting the form calls this. */
   markSaved(): void {
     for (const photo of this.#field.photos) photo.markSaved();
   }
@@ -185,10 +185,7 @@ export class ImgpressUpload extends Base {
     const field = this.#field;
     const [add, move] = [field.add.bind(field), field.move.bind(field)];
     listenForGestures({ host: this, dropZone: field.chooser, tiles: () => field.tiles, add, move }, signal);
-    for (const type of ["submit", "formdata"]) {
-      const onRead = ({ target }: Event): void => void (target === this.form && this.markSaved());
-      this.getRootNode().addEventListener(type, onRead, { signal, capture: true });
-    }
+    this.#markSavedWhenFormIsRead(signal);
     const warn = (event: Event): void =>
       void (field.photos.some(({ needsPage }) => needsPage) && event.preventDefault());
     addEventListener("beforeunload", warn, { signal });
@@ -223,6 +220,21 @@ export class ImgpressUpload extends Base {
   formStateRestoreCallback(state: string): void {
     this.#field.ids = state.split(",").filter(Boolean);
     this.#report();
+  }
+
+  /**
+   * An app that reads its form while handling an edit is validating or autosaving. It will hear of a removal too, so that
+   * read does not count.
+   */
+  #markSavedWhenFormIsRead(signal: AbortSignal): void {
+    const [root, options] = [this.getRootNode(), { signal, capture: true }];
+    let lastEdit: Event | undefined;
+    const onRead = ({ type, target }: Event): void => {
+      const isDuringEdit = type === "formdata" && lastEdit !== undefined && lastEdit.eventPhase !== Event.NONE;
+      if (target === this.form && !isDuringEdit) this.markSaved();
+    };
+    for (const type of ["input", "change"]) root.addEventListener(type, (edit) => (lastEdit = edit), options);
+    for (const type of ["submit", "formdata"]) root.addEventListener(type, onRead, options);
   }
 
   #settings(): Settings {
