@@ -19,6 +19,7 @@ const more = find("#more", HTMLButtonElement);
 let tiles = new Map();
 let filesWanted = PAGE_SIZE;
 let latestRefresh = 0;
+let latestDrawing = Promise.resolve();
 /** The gallery stays as it is until then, so that a second click cannot land on another tile or button. */
 let doubleClickEnded = Promise.resolve();
 
@@ -63,8 +64,16 @@ async function runAction(button, tile) {
   }
 }
 
-export async function refreshGallery() {
-  const refresh = ++latestRefresh;
+/** It resolves only once the gallery has been redrawn, even if a newer refresh is the one that does that. */
+export function refreshGallery() {
+  return (latestDrawing = drawGallery(++latestRefresh));
+}
+
+/**
+ * @param {number} refresh
+ * @returns {Promise<void>}
+ */
+async function drawGallery(refresh) {
   /** @type {StoredFile[]} */
   const files = [];
   // One more than is shown tells whether to offer more.
@@ -73,7 +82,7 @@ export async function refreshGallery() {
   }
   for (let awaited; awaited !== doubleClickEnded;) await (awaited = doubleClickEnded);
   // A newer refresh started while this one was waiting, so this list may be out of date.
-  if (refresh !== latestRefresh) return;
+  if (refresh !== latestRefresh) return latestDrawing;
 
   showFiles(files.slice(0, filesWanted));
   more.hidden = files.length <= filesWanted;

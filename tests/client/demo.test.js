@@ -264,6 +264,9 @@ test("a double-click on Delete deletes one picture", async () => {
   await page.mouse.down();
   await page.mouse.up();
   await page.waitForTimeout(250);
+  // One of the page's own refreshes overtakes that of the deletion, and is slow.
+  await page.route(/\/files\?/, (route) => setTimeout(() => route.continue().catch(() => {}), 1000), { times: 1 });
+  await page.evaluate(() => document.dispatchEvent(new Event("visibilitychange")));
   await page.mouse.down({ clickCount: 2 });
   await page.mouse.up({ clickCount: 2 });
   await page.locator("#files [aria-busy]").waitFor({ state: "detached" });
