@@ -13,7 +13,7 @@ SYSTEM_TESTS := $(CARGO_TEST) --test system --
 # $(call need,PROGRAM,HOW TO GET IT)
 need = @command -v $(1) >/dev/null || { echo "$(1) is missing: $(2)" >&2; exit 1; }
 
-.PHONY: dev build test test-rust test-stack test-build test-client test-pooler soak lint lint-rust lint-scripts bench openapi schema edge \
+.PHONY: dev build test test-rust test-stack test-build test-client test-pooler soak lint lint-rust lint-scripts bench openapi generate schema edge \
 	example test-example test-firefox dist lambdas invoke tools client-tools
 
 # `--workspace` gives each crate the same features as in the tests, so that they reuse this build.
@@ -77,8 +77,11 @@ bench: tools
 	tests/bench/functions/run
 	tests/bench/functions/run backlog
 
-openapi: node_modules/installed tools
+openapi: tools
 	UPDATE_OPENAPI=1 $(SYSTEM_TESTS) contract::the_committed
+	$(MAKE) generate
+
+generate: node_modules/installed
 	npm run --silent generate
 
 schema: tools

@@ -21,11 +21,11 @@ export default [
     rules: { "@typescript-eslint/explicit-function-return-type": ["error", { allowExpressions: true }] },
   },
   {
-    files: ["clients/js/scripts/*.js"],
+    files: ["scripts/*.js"],
     languageOptions: { globals: globals.node },
   },
   {
-    files: ["cli/demo/**/*.js", "clients/js/src/element/*.ts"],
+    files: ["cli/demo/**/*.js", "clients/js/src/element/*.ts", "clients/console/**/*.{ts,tsx}"],
     languageOptions: { globals: globals.browser },
     rules: {
       "no-restricted-properties": [

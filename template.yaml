@@ -64,6 +64,11 @@ Parameters:
     MinValue: 1
     MaxValue: 31536000
     Default: 300
+  ConsoleEnabled:
+    Description: Whether the API serves the console for support staff, at /console.
+    Type: String
+    AllowedValues: ["false", "true"]
+    Default: "true"
   RenderEnabled:
     Description: Whether pictures can be fetched at any size by their render URLs.
     Type: String
@@ -389,6 +394,7 @@ Conditions:
   NamesCompressRole: !And [!Not [!Condition HasRds], !Not [!Condition HasCompressUrl]]
   HasSnapshot: !Not [!Equals [!Ref DatabaseSnapshot, ""]]
   HasPreviousSigningSecret: !Not [!Equals [!Ref PreviousSigningSecretGeneration, "0"]]
+  HasConsole: !Equals [!Ref ConsoleEnabled, "true"]
   Renders: !Equals [!Ref RenderEnabled, "true"]
   HasPreviousRenderSecret: !Not [!Equals [!Ref PreviousRenderSecretGeneration, "0"]]
   ReservesRenders: !Or [!Condition SetsRenderConcurrency, !Not [!Equals [!Ref Size, trial]]]
@@ -512,6 +518,7 @@ Resources:
           WAKEUP_QUEUE_URL: !Ref WakeupQueue
           WEBHOOK_QUEUE_URL: !Ref WebhookQueue
           MAX_WAITERS: !If [SetsMaxWaiters, !Ref MaxWaiters, !FindInMap [Sizes, !Ref Size, MaxWaiters]]
+          CONSOLE_ENABLED: !Ref ConsoleEnabled
           EDGE_SECRET: !Sub "{{resolve:secretsmanager:${EdgeSecret}}}"
           JWT_SECRET: !Sub "{{resolve:secretsmanager:${SigningSecret}}}"
           JWT_SECRET_PREVIOUS: !If
@@ -2270,6 +2277,12 @@ Outputs:
   ApiDnsTarget:
     Description: The name that a CNAME record for each of ApiDomains must point to.
     Value: !GetAtt ApiDistribution.DomainName
+  ConsoleUrl:
+    Condition: HasConsole
+    Description: The console for support staff, who sign in with an API key.
+    Value: !Sub
+      - https://${Host}/console
+      - Host: !If [HasApiDomain, !Select [0, !Ref ApiDomains], !GetAtt ApiDistribution.DomainName]
   FirstKeyCommand:
     Description: Run this command to make a project and print its first API key.
     Value: !Sub imgpress admin project create my-app --stack ${AWS::StackName}

@@ -1,7 +1,6 @@
 // Connects the photo field to the rest of the page, and keeps the page true to the server.
 
 import { find } from "./dom.js";
-import { refreshGallery } from "./gallery.js";
 import { hasCode, showConnection, showNotice } from "./notice.js";
 import { readOptions, showFieldError } from "./options.js";
 import { showOutcome } from "./results.js";
@@ -10,7 +9,7 @@ import { refreshStorage } from "./storage.js";
 
 /** @import { PhotoState } from "./imgpress.min.js" */
 
-/** Private URLs expire, and a file can be changed from elsewhere. */
+/** Files can be added and deleted from elsewhere. */
 const REFRESH_MILLISECONDS = 3000;
 
 const field = /** @type {HTMLElementTagNameMap["imgpress-upload"]} */ (find("imgpress-upload", HTMLElement));
@@ -25,13 +24,10 @@ field.addEventListener("status", (event) => {
   if (hasCode(photo.error, "quota_exceeded")) showNotice(photo.error);
   if (["processing", "done", "failed", "removed"].includes(photo.status)) void refresh();
 });
-addEventListener("filedeleted", (event) => {
-  field.value = field.value.filter((id) => id !== /** @type {CustomEvent<string>} */ (event).detail);
-});
 
 async function refresh() {
   if (document.hidden) return;
-  await Promise.all([refreshStorage(), refreshGallery()]).then(() => showConnection(), showConnection);
+  await refreshStorage().then(() => showConnection(), showConnection);
 }
 
 async function keepRefreshing() {

@@ -1,4 +1,4 @@
-// Shows errors and other news to the user.
+// Shows errors to the user.
 
 import { find } from "./dom.js";
 import { formatBytes } from "./format.js";
@@ -22,12 +22,11 @@ export function showError(error, place) {
 }
 
 /**
- * Shows an error, or a sentence of news, in a box that stays in view, however the page is scrolled.
+ * Shows an error in a box that stays in view, however the page is scrolled.
  * @param {unknown} error
  */
 export function showNotice(error) {
   showError(error, find("p", HTMLElement, notice));
-  notice.classList.toggle("news", typeof error === "string");
   notice.hidden = false;
 }
 

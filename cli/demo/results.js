@@ -8,18 +8,13 @@ import { MAX_MULTIPART_BYTES } from "./imgpress.min.js";
 import { runUserAction, showError } from "./notice.js";
 import { fieldAtFault } from "./options.js";
 import { client } from "./session.js";
+import { showSizes } from "./sizes.js";
 
 /** @import { DoneJob, PhotoState } from "./imgpress.min.js" */
 
 const list = find("#results", HTMLElement);
 /** @type {Map<PhotoState, HTMLElement>} */
 const rows = new Map();
-
-addEventListener("filedeleted", (event) => {
-  const id = /** @type {CustomEvent<string>} */ (event).detail;
-  for (const photo of rows.keys()) if (photo.fileId === id) removeRow(photo);
-  showTotals();
-});
 
 /** @param {PhotoState} photo */
 export function showOutcome(photo) {
@@ -44,7 +39,7 @@ function removeRow(photo) {
  * @param {File} file
  * @param {PhotoState} photo
  */
-function newRow(file, { status, options, job, error }) {
+function newRow(file, { status, options, fileId, job, error }) {
   const row = listItem("#result-row");
   setText(".name", file.name, row);
   setText(".facts", job ? factsOf(file, job) : formatBytes(file.size), row);
@@ -52,6 +47,7 @@ function newRow(file, { status, options, job, error }) {
   find(".status", HTMLElement, row).dataset.status = status;
   const copy = find(".copy", HTMLButtonElement, row);
   copy.addEventListener("click", () => runUserAction(() => copyText(copy, curlCommand(file, options))));
+  if (fileId) Object.assign(find("a", HTMLElement, row), { href: `/console/pictures/${fileId}`, hidden: false });
   if (!job) {
     showError(error, find(".error", HTMLElement, row));
     return row;
@@ -65,6 +61,8 @@ function newRow(file, { status, options, job, error }) {
       find("#compare", HTMLElement).scrollIntoView({ block: "nearest" });
     }),
   );
+  const sizes = Object.assign(find(".sizes", HTMLButtonElement, row), { hidden: !job.render_url });
+  sizes.addEventListener("click", () => runUserAction(async () => showSizes(await client().files.get(job.file_id))));
   return row;
 }
 

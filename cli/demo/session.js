@@ -29,6 +29,14 @@ const briefly = () => ({ retrySeconds: 1, signal: AbortSignal.timeout(5000) });
 export const backend = () => withKey.with(briefly());
 export const client = () => uploader.with(briefly());
 
+// The console reads this, so the links to it need no sign-in.
+backend()
+  .tokens.me()
+  .then(
+    (identity) => sessionStorage.setItem("imgpress-console", JSON.stringify({ key: api_key, identity })),
+    showNotice,
+  );
+
 export async function newToken() {
   return (await backend().tokens.create().catch(asLostConnection)).token;
 }

@@ -508,6 +508,18 @@ describe("the rest of the API", () => {
     await owner.uploads.cancel(unfinished.upload_id);
     assert.deepEqual([await all(owner.uploads.list()), (await tokens.me()).kind], [[], "api_key"]);
     assert.ok((await all(jobs.list({ status: "done" }))).length >= 3 && (await backend.stats()).queue);
+    assert.deepEqual((await all(backend.keys.list())).map(Object.keys), [["id", "name"]]);
+    const {
+      items: [newest],
+      next_cursor: cursor,
+    } = await files.find({ limit: 1 }).page();
+    const {
+      items: [second],
+    } = await files.find({ limit: 1, cursor }).page();
+    assert.deepEqual(
+      [newest.id, second.id],
+      (await all(files.find())).slice(0, 2).map((file) => file.id),
+    );
     const delivery = await eventually(async () => (await webhook.deliveries().next()).value.id);
     assert.equal((await webhook.resend(delivery)).id, delivery);
 

@@ -33,9 +33,9 @@ pub fn router(credentials: &DevJson) -> Router {
     let page = ("/", "text/html; charset=utf-8", include_str!("../../demo/index.html"));
     let assets = assets! {
         "image/svg+xml": "icon.svg";
-        "text/css": "base.css" "controls.css" "dialogs.css" "gallery.css" "results.css";
-        "text/javascript": "compare.js" "curl.js" "dom.js" "format.js" "gallery.js" "imgpress.min.js"
-            "main.js" "notice.js" "options.js" "results.js" "session.js" "sizes.js" "storage.js" "tile.js";
+        "text/css": "controls.css" "dialogs.css" "layout.css" "results.css" "theme.css";
+        "text/javascript": "compare.js" "curl.js" "dom.js" "format.js" "imgpress.min.js"
+            "main.js" "notice.js" "options.js" "results.js" "session.js" "sizes.js" "storage.js";
     };
     let credentials = json!({"api_key": credentials.api_key, "user_id": credentials.user_id});
     let router =

@@ -110,7 +110,8 @@ async fn serve(folder: &Folder, settings: Settings, listener: TcpListener) -> Re
 
 fn print_ready(DevJson { base_url, user_id, token, .. }: &DevJson, dev_json: &std::path::Path) {
     println!(
-        "imgpress is ready. The demo page is at {base_url}/ and the credentials are in {}.\n\
+        "imgpress is ready. The demo page is at {base_url}/ and the console at {base_url}/console\n\
+         The credentials are in {}.\n\
          An upload in the first 15 s waits for the S3 server to accept writes.\n\n\
          curl {base_url}/project/users/{user_id}/images -H 'Authorization: Bearer {token}' \
          -F preset=medium -F image=@photo.jpg\n",

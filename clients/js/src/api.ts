@@ -6,7 +6,7 @@ import { hasCode } from "./error.js";
 import { valueOf } from "./response.js";
 import { retrying, type RetryPolicy } from "./retry.js";
 import { type HttpRequest, type HttpResponse, send } from "./transport.js";
-import type { UserRef } from "./types.js";
+import type { List, Page, UserRef } from "./types.js";
 
 export interface Settings {
   baseUrl: string;
@@ -82,14 +82,19 @@ export class Api {
     fetch(baseUrl + path, { method, headers, keepalive: true }).catch(() => {});
   }
 
-  /** A page can be empty though more follow, so only a null cursor ends the list. */
-  async *list<T>(path: string, query: object = {}): AsyncGenerator<T, void, undefined> {
-    for (;;) {
-      const page = await this.call<{ items: T[]; next_cursor: string | null }>("GET", path, { query });
-      yield* page.items;
-      if (page.next_cursor === null) return;
-      query = { ...query, cursor: page.next_cursor };
-    }
+  list<T>(path: string, query: object = {}): List<T> {
+    const page = (from?: object): Promise<Page<T>> => this.call("GET", path, { query: { ...query, ...from } });
+    return Object.assign(itemsOf(page), { page: () => page() });
+  }
+}
+
+/** A page can be empty though more follow, so only a null cursor ends the list. */
+async function* itemsOf<T>(page: (from?: object) => Promise<Page<T>>): AsyncGenerator<T, void, undefined> {
+  for (let from; ;) {
+    const { items, next_cursor: cursor }: Page<T> = await page(from);
+    yield* items;
+    if (cursor === null) return;
+    from = { cursor };
   }
 }
 

@@ -5,7 +5,7 @@ import type { ImgpressError } from "./error.js";
 import type { StoreOptions, SubmitOptions, UploadOptions } from "./options.js";
 import { Files } from "./resources/files.js";
 import { Jobs } from "./resources/jobs.js";
-import { Plans, Presets, Styles } from "./resources/project.js";
+import { Keys, Plans, Presets, Styles } from "./resources/project.js";
 import { Spaces } from "./resources/spaces.js";
 import { Tokens } from "./resources/tokens.js";
 import { Uploads } from "./resources/uploads.js";
@@ -110,6 +110,10 @@ export class Imgpress {
 
   get styles(): Styles {
     return new Styles(this.#api);
+  }
+
+  get keys(): Keys {
+    return new Keys(this.#api);
   }
 
   get webhook(): Webhooks {

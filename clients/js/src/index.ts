@@ -12,8 +12,8 @@ export type {
   UploadOptions,
   WaitOptions,
 } from "./options.js";
+export { placeholderUrl } from "./placeholder.js";
 export { imageUrl, type RenderOptions } from "./render.js";
-export type { List } from "./resources/resource.js";
 export {
   type ImageOptions,
   imageProps,

@@ -1,4 +1,4 @@
-// Made by `make openapi`. Do not edit it.
+/* Made by `make generate`. Do not edit it. */
 export type paths = Record<string, never>;
 export type webhooks = Record<string, never>;
 export interface components {
@@ -651,6 +651,10 @@ export interface components {
          * @enum {string}
          */
         JobStatus: "pending" | "processing" | "done" | "failed";
+        Key: {
+            id: components["schemas"]["KeyId"];
+            name: string;
+        };
         /** Format: uuid */
         KeyId: string;
         Mint: {
@@ -735,6 +739,11 @@ export interface components {
         };
         Page_Job: {
             items: components["schemas"]["Job"][];
+            /** @description Pass it as `cursor` for the next page. Null on the last. Any page may hold fewer items than `limit`. */
+            next_cursor: string | null;
+        };
+        Page_Key: {
+            items: components["schemas"]["Key"][];
             /** @description Pass it as `cursor` for the next page. Null on the last. Any page may hold fewer items than `limit`. */
             next_cursor: string | null;
         };
@@ -1215,10 +1224,10 @@ export interface components {
             /** @description A file's `url` or `render_url`, or a variant's `url`. It finds a file in any state. */
             url?: string;
             /**
-             * @description The default is `live`.
+             * @description The default is `live`. `any` needs `id`, `url`, or an API key's `external_id`, on `/project/files`.
              * @enum {string}
              */
-            state?: "live" | "trashed" | "blocked";
+            state?: "live" | "trashed" | "blocked" | "any";
             external_id?: string;
             /** @description In hexadecimal. */
             sha256?: string;
@@ -1318,6 +1327,16 @@ export interface components {
              */
             url_ttl_seconds?: number;
         };
+        list_keys_query: {
+            /**
+             * Format: int32
+             * @description How many items to give. More than 200 gives 200.
+             * @default 50
+             */
+            limit?: number;
+            /** @description The `next_cursor` of the page before. */
+            cursor?: string;
+        };
         list_plans_query: {
             /**
              * Format: int32
@@ -1367,10 +1386,10 @@ export interface components {
             /** Format: uuid */
             space_id?: string;
             /**
-             * @description The default is `live`.
+             * @description The default is `live`. `any` needs `id`, `url`, or an API key's `external_id`, on `/project/files`.
              * @enum {string}
              */
-            state?: "live" | "trashed" | "blocked";
+            state?: "live" | "trashed" | "blocked" | "any";
             external_id?: string;
             /** @description In hexadecimal. */
             sha256?: string;

@@ -18,6 +18,7 @@ export type Job = Schemas["Job"];
 export type JobEvent = Schemas["JobEvent"];
 export type JobQuery = Schemas["get_job_query"];
 export type JobsQuery = Schemas["list_jobs_query"];
+export type Key = Schemas["Key"];
 export type NewUser = Schemas["NewUser"];
 export type PageQuery = Schemas["list_plans_query"];
 export type Plan = Schemas["Plan"];
@@ -54,3 +55,15 @@ export type WebhookFields = Schemas["WebhookUrl"];
 
 /** A user's id in imgpress, or your own id for that user. */
 export type UserRef = string | { externalId: string };
+
+/** It may hold fewer items than `limit`, or none. More follow unless `next_cursor` is null. */
+export interface Page<T> {
+  items: T[];
+  next_cursor: string | null;
+}
+
+/** Every item, newest first. Each page is fetched when `for await` reaches it, and `limit` sets the size of a page. */
+export interface List<T> extends AsyncGenerator<T, void, undefined> {
+  /** Fetches one page alone: the first, or the one at the query's `cursor`. */
+  page(): Promise<Page<T>>;
+}

@@ -12,7 +12,7 @@ use imgpress_http::{
 };
 use imgpress_model::{
     Invalid,
-    file::FileState,
+    file::States,
     id::FileId,
     labels,
     object::{ObjectKey, Visibility},
@@ -28,9 +28,9 @@ use crate::styles::{self, InStyle};
 #[into_params(parameter_in = Query)]
 #[expect(dead_code)]
 pub struct Filters {
-    /// The default is `live`.
+    /// The default is `live`. `any` needs `id`, `url`, or an API key's `external_id`, on `/project/files`.
     #[param(inline)]
-    state: Option<FileState>,
+    state: Option<States>,
     external_id: Option<String>,
     /// In hexadecimal.
     sha256: Option<String>,
@@ -64,7 +64,10 @@ pub async fn list_files(
     mut query: Query,
 ) -> Result<Json<Page<File>>> {
     let folder = labels::folder(&query.text("folder")?)?;
-    let filter = Filter { folder, ..read_filters(&mut query, Some(FileState::Live))? };
+    let filter = Filter { folder, ..read_filters(&mut query, States::Live)? };
+    if filter.state.is_none() {
+        return Err(too_wide().into());
+    }
     let subject = guard::resolve_space(&app, access.subject, query.take("space_id")?).await?;
     let urls = styles::urls_as_asked(&app, &access.caller, &mut query).await?;
     let page = listing::list(&app.db, subject.owner_filter(), &filter, query.page()?).await?;
@@ -97,15 +100,25 @@ pub async fn list_project_files(
     let urls = styles::urls_as_asked(&app, &access.caller, &mut query).await?;
     let keys = query.name("url")?.map(|url| Vec::from_iter(ObjectKey::of_file_at(url.trim())));
     let page_size = if ids.is_some() { MAX_PAGE_SIZE } else { DEFAULT_PAGE_SIZE };
-    let state = keys.is_none().then_some(FileState::Live);
-    let filter = Filter { ids, keys, ..read_filters(&mut query, state)? };
+    let states = if keys.is_some() { States::Any } else { States::Live };
+    let filter = Filter { ids, keys, ..read_filters(&mut query, states)? };
+    if !filter.has_index(access.owners) {
+        return Err(too_wide().into());
+    }
     let page = listing::list(&app.db, access.owners, &filter, query.page_of(page_size)?).await?;
     Ok(Json(page.try_map(|file| views::file_for(&access.caller, &urls, file)).await?))
 }
 
-fn read_filters(query: &mut Query, default_state: Option<FileState>) -> Result<Filter> {
+fn too_wide() -> Invalid {
+    Invalid::new(
+        "state",
+        "can be `any` only on /project/files, with `id`, `url`, or an API key's `external_id`",
+    )
+}
+
+fn read_filters(query: &mut Query, default_states: States) -> Result<Filter> {
     Ok(Filter {
-        state: query.take("state")?.or(default_state),
+        state: query.take("state")?.unwrap_or(default_states).only(),
         external_id: query.name("external_id")?,
         sha256: query.name("sha256")?.map(|text| parse_sha256(text.trim())).transpose()?,
         tag: labels::tag("tag", &query.text("tag")?)?,

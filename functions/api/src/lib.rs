@@ -1,11 +1,13 @@
-//! Every route but the uploads: logins, users, spaces, files, jobs and webhook settings.
+//! Every route but the uploads: logins, users, spaces, files, jobs, webhook settings and the console.
 
+mod console;
 mod content;
 mod deleted_owners;
 mod exposure;
 mod file_lists;
 mod files;
 mod jobs;
+mod keys;
 mod logins;
 mod moderation;
 mod passwords;
@@ -28,6 +30,7 @@ pub fn routes() -> OpenApiRouter<App> {
     OpenApiRouter::new()
         .routes(routes!(service::health))
         .routes(routes!(service::openapi))
+        .merge(console::router().into())
         .routes(routes!(logins::log_in_user))
         .routes(routes!(logins::log_in_space))
         .routes(routes!(tokens::describe_credential))
@@ -59,6 +62,7 @@ pub fn routes() -> OpenApiRouter<App> {
         .routes(routes!(styles::list_styles))
         .routes(routes!(styles::put_style, styles::get_style, styles::delete_style))
         .routes(routes!(project::get_stats))
+        .routes(routes!(keys::list_keys))
         .routes(routes!(webhooks::put_webhook, webhooks::get_webhook, webhooks::delete_webhook))
         .routes(routes!(webhooks::rotate_secret))
         .routes(routes!(webhooks::list_deliveries))

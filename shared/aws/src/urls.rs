@@ -17,6 +17,7 @@ use imgpress_model::{
     style::{StyleLimit, StyleName},
 };
 use imgpress_ops::Settings;
+use url::Url;
 
 use crate::{Bucket, RenderSigner, StorageError};
 
@@ -61,6 +62,13 @@ impl Urls {
             style_limit: None,
             versions: BTreeMap::new(),
         })
+    }
+
+    /// The origins of public and of signed links. Only the SDK knows the bucket's, so a link is signed to learn it.
+    pub async fn origins(&self) -> Result<[String; 2]> {
+        let signed = self.link(&ObjectKey("private/any".into()), None).await?.url;
+        let origin = |url: &str| Url::parse(url).map(|url| url.origin().ascii_serialization());
+        Ok([origin(&self.public_base)?, origin(&signed)?])
     }
 
     /// Its links reach the objects at `keys` although they are hidden. They are all signed, and expire.

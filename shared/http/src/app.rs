@@ -24,6 +24,7 @@ pub struct App {
     /// How many requests may wait for a job at once, in all instances together.
     pub max_waiters: i32,
     pub receivers: ReceiverPolicy,
+    pub has_console: bool,
 }
 
 impl App {
@@ -40,6 +41,7 @@ impl App {
             queue: QueueSettings::read(settings)?,
             max_waiters: settings.number("MAX_WAITERS", 20, 1..=1000)?,
             receivers: ReceiverPolicy::default(),
+            has_console: settings.optional("CONSOLE_ENABLED")?.unwrap_or(true),
         })
     }
 

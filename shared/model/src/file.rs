@@ -19,6 +19,27 @@ named_enum! {
 }
 
 named_enum! {
+    /// The files that a listing covers.
+    States {
+        Live = "live",
+        Trashed = "trashed",
+        Blocked = "blocked",
+        Any = "any",
+    }
+}
+
+impl States {
+    pub fn only(self) -> Option<FileState> {
+        match self {
+            Self::Live => Some(FileState::Live),
+            Self::Trashed => Some(FileState::Trashed),
+            Self::Blocked => Some(FileState::Blocked),
+            Self::Any => None,
+        }
+    }
+}
+
+named_enum! {
     /// What sent a file to the trash.
     DeletionCause {
         Request = "request",

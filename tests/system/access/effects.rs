@@ -64,6 +64,7 @@ GET    /project/styles/{style}                         | styles             |
 DELETE /project/styles/{style}                         |                    | -styles
 PUT    /project/styles/{style}                         | styles             | ~styles
 GET    /project/stats                                  |                    |
+GET    /project/keys                                   |                    |
 GET    /project/webhook                                | secret             |
 POST   /project/webhook/rotate                         | secret             | ~webhooks
 PUT    /project/webhook                                | secret             | ~webhooks

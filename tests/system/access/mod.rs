@@ -81,6 +81,7 @@ GET    /project/styles/{style}                           project:admin 401   401
 DELETE /project/styles/{style}                           project:admin 401   401   401   204   403   403   403   403   403   403   404   403
 PUT    /project/styles/{style}                           project:admin 401   401   401   200   403   403   403   403   403   403   200   403
 GET    /project/stats                                    project:admin 401   401   401   200   403   403   403   403   403   403   200   403
+GET    /project/keys                                     files:read    401   401   401   200   403   403   403   403   403   403   200   403
 GET    /project/webhook                                  project:admin 401   401   401   200   403   403   403   403   403   403   404   403
 POST   /project/webhook/rotate                           project:admin 401   401   401   200   403   403   403   403   403   403   404   403
 PUT    /project/webhook                                  project:admin 401   401   401   200   403   403   403   403   403   403   200   403

@@ -5,6 +5,7 @@ import type {
   Accepted,
   DoneJob,
   FileQuery,
+  List,
   PageQuery,
   ProjectFilesQuery,
   SimilarFile,
@@ -13,7 +14,7 @@ import type {
   UserFilesQuery,
 } from "../types.js";
 import { waitUntilDone } from "../wait.js";
-import { type List, Resource } from "./resource.js";
+import { Resource } from "./resource.js";
 
 export class Files extends Resource {
   /** Lists the files of the client's user. */

@@ -1,8 +1,8 @@
 import type { WaitOptions } from "../options.js";
 import { path } from "../path.js";
-import type { DoneJob, Job, JobQuery, JobsQuery } from "../types.js";
+import type { DoneJob, Job, JobQuery, JobsQuery, List } from "../types.js";
 import { waitUntilDone } from "../wait.js";
-import { type List, Resource } from "./resource.js";
+import { Resource } from "./resource.js";
 
 export class Jobs extends Resource {
   list(query?: JobsQuery): List<Job> {

@@ -1,8 +1,8 @@
-// A project's plans, presets and styles. Each call but `presets.options` needs an API key with `project:admin`.
+// A project's plans, presets, styles and keys. Unless it says otherwise, a call needs an API key with `project:admin`.
 
 import { path } from "../path.js";
-import type { PageQuery, Plan, PlanLimits, Preset, PresetOptions, Style, StyleOptions } from "../types.js";
-import { type List, Resource } from "./resource.js";
+import type { Key, List, PageQuery, Plan, PlanLimits, Preset, PresetOptions, Style, StyleOptions } from "../types.js";
+import { Resource } from "./resource.js";
 
 export class Plans extends Resource {
   list(query?: PageQuery): List<Plan> {
@@ -55,5 +55,12 @@ export class Styles extends Resource {
 
   delete(name: string): Promise<void> {
     return this.api.call("DELETE", path`/project/styles/${name}`);
+  }
+}
+
+export class Keys extends Resource {
+  /** The names for the `key_id` of a block or a deletion. It needs an API key with `files:read`. */
+  list(query?: PageQuery): List<Key> {
+    return this.api.list("/project/keys", query);
   }
 }

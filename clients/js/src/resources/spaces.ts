@@ -1,6 +1,6 @@
 import { path } from "../path.js";
-import type { PageQuery, Space, SpaceFields } from "../types.js";
-import { type List, Resource } from "./resource.js";
+import type { List, PageQuery, Space, SpaceFields } from "../types.js";
+import { Resource } from "./resource.js";
 
 /** The spaces of the client's user. */
 export class Spaces extends Resource {

@@ -1,6 +1,6 @@
 import { path } from "../path.js";
-import type { PageQuery, UnfinishedUpload } from "../types.js";
-import { type List, Resource } from "./resource.js";
+import type { List, PageQuery, UnfinishedUpload } from "../types.js";
+import { Resource } from "./resource.js";
 
 export class Uploads extends Resource {
   /** Lists the unfinished direct uploads that hold quota of the client's user. */

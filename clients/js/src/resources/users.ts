@@ -1,6 +1,6 @@
 import { path, userPath } from "../path.js";
-import type { NewUser, User, UserPatch, UserRef, UsersQuery } from "../types.js";
-import { type List, Resource } from "./resource.js";
+import type { List, NewUser, User, UserPatch, UserRef, UsersQuery } from "../types.js";
+import { Resource } from "./resource.js";
 
 export class Users extends Resource {
   list(query?: UsersQuery): List<User> {

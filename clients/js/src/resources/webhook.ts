@@ -1,6 +1,6 @@
 import { path } from "../path.js";
-import type { Delivery, PageQuery, SecretRotation, Webhook, WebhookFields } from "../types.js";
-import { type List, Resource } from "./resource.js";
+import type { Delivery, List, PageQuery, SecretRotation, Webhook, WebhookFields } from "../types.js";
+import { Resource } from "./resource.js";
 
 /** The project's one webhook. Each call needs an API key with `project:admin`. */
 export class Webhooks extends Resource {

@@ -3,12 +3,17 @@
 use chrono::{DateTime, Utc};
 use imgpress_model::{
     id::{IntegrationId, KeyId, ProjectId},
+    page::{Listing, PageRequest},
     preset::PresetName,
     scope::{Scope, SubjectKind},
     secret,
 };
 
-use crate::{Db, Result, sql::query::Query, tenants::presets};
+use crate::{
+    Db, Result,
+    sql::{paging, query::Query},
+    tenants::presets,
+};
 
 record! {
     #[derive(Debug, serde::Serialize)]
@@ -73,6 +78,10 @@ pub async fn create_key(
 
 pub async fn list_keys(db: &Db, project: ProjectId) -> Result<Vec<ApiKey>> {
     db.all(sql!("SELECT * FROM api_keys WHERE project_id = {project} ORDER BY created_at", project)).await
+}
+
+pub async fn page_of_keys(db: &Db, project: ProjectId, page: PageRequest) -> Result<Listing<ApiKey>> {
+    paging::page(db, sql!("*"), "api_keys", sql!("project_id = {project}", project), page).await
 }
 
 /// The tokens that the key minted stop working too, since authenticating a token checks its key.

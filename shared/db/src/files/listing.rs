@@ -71,6 +71,13 @@ pub async fn list(db: &Db, owners: OwnerFilter, filter: &Filter, page: PageReque
 }
 
 impl Filter {
+    /// Whether [`list`] can serve it. Most indexes hold each state's files apart.
+    pub fn has_index(&self, owners: OwnerFilter) -> bool {
+        self.state.is_some()
+            || self.is_named(owners).is_some()
+            || (self.external_id.is_some() && owners.user.is_none())
+    }
+
     /// A condition that only a few rows can meet, if the filter has one.
     fn is_named(&self, owners: OwnerFilter) -> Option<Sql<'_>> {
         let has_id = self.ids.as_deref().map(|ids| sql!("id = ANY ({ids})", ids));

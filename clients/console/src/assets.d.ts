@@ -1,0 +1,4 @@
+declare module "*.svg" {
+  const dataUrl: string;
+  export default dataUrl;
+}

@@ -1,0 +1,44 @@
+// Makes one change at a time, and keeps its outcome for the person to read and undo.
+
+import { signal } from "@preact/signals";
+
+import { isOutage, sentenceFor } from "./errors.js";
+import { queries } from "./reads.js";
+
+export interface Outcome {
+  message: string;
+  isFailure?: boolean;
+  undo?: Change;
+}
+
+/** It gives no outcome if it has been called off, or has shown its own error. */
+export type Change = () => Promise<Outcome | undefined>;
+
+export const outcome = signal<Outcome | undefined>();
+export const isChanging = signal(false);
+/** The share of a long change that is done. */
+export const progress = signal<number | undefined>();
+
+export async function perform(change: Change): Promise<void> {
+  if (isChanging.value) return;
+  isChanging.value = true;
+  const result = await change().catch((error) => ({ message: failureSentence(error), isFailure: true }));
+  outcome.value = result ?? outcome.value;
+  progress.value = undefined;
+  isChanging.value = false;
+  if (result) await queries.invalidateQueries();
+}
+
+export function failureSentence(error: unknown): string {
+  return sentenceFor(error) + (isOutage(error) ? " The change may not have been made." : "");
+}
+
+/** An undo that one call makes. It stays on offer if that fails. */
+export function undoing(call: () => Promise<unknown>): Change {
+  const undo: Change = () =>
+    call().then(
+      () => ({ message: "Undone." }),
+      (error) => ({ message: failureSentence(error), isFailure: true, undo }),
+    );
+  return undo;
+}

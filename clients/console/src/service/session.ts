@@ -1,0 +1,53 @@
+// Who is signed in. The key is kept in `sessionStorage`, which outlasts a reload and belongs to one tab.
+
+import { signal } from "@preact/signals";
+import { type Identity, Imgpress, type Scope } from "imgpress";
+
+interface Session {
+  key: string;
+  /** A key's scopes never change, so they are asked for once. */
+  identity: Identity;
+}
+
+/** The demo page writes it too. */
+const STORED = "imgpress-console";
+/** The service itself gives up after 25 s. */
+const TIMEOUT_MILLISECONDS = 30_000;
+/** Enough to get past a throttle, and no longer than a person will wait to hear of a failure. */
+const RETRY_SECONDS = 4;
+
+export const session = signal<Session | null>(JSON.parse(sessionStorage.getItem(STORED) ?? "null"));
+
+export async function signIn(pasted: string): Promise<void> {
+  // It may come with what stood around it in a header, a command or a file of settings.
+  const key = /\bipk_[\w-]+/.exec(pasted)?.[0];
+  if (!key) throw new Error("That is not an API key. Those begin with ipk_.");
+  const identity = await briefly(connect(key)).tokens.me();
+  sessionStorage.setItem(STORED, JSON.stringify({ key, identity }));
+  session.value = { key, identity };
+}
+
+/** Reloading drops all that the key has read, and ends the changes that it has begun. */
+export function signOut(): void {
+  sessionStorage.removeItem(STORED);
+  location.reload();
+}
+
+export function can(...scopes: Scope[]): boolean {
+  return scopes.every((scope) => session.value?.identity.scopes.includes(scope));
+}
+
+/** Its time limit starts now, so get a new one for each call. */
+export function client(cancelled?: AbortSignal): Imgpress {
+  const signal = AbortSignal.any([AbortSignal.timeout(TIMEOUT_MILLISECONDS), ...(cancelled ? [cancelled] : [])]);
+  return connect(session.value?.key).with({ signal, retrySeconds: RETRY_SECONDS });
+}
+
+/** For a call that is quick whenever the service is well. */
+export function briefly(client: Imgpress): Imgpress {
+  return client.with({ signal: AbortSignal.timeout(5000), retrySeconds: 1 });
+}
+
+function connect(token: string | undefined): Imgpress {
+  return new Imgpress({ baseUrl: location.origin, token });
+}
