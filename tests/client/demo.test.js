@@ -28,7 +28,7 @@ beforeEach(async () => {
   page.on("console", (line) => /Content Security Policy/.test(line.text()) && faults.push(line.text()));
   page.on("request", (request) => request.url().includes("//127.0.0.1:") || faults.push(request.url()));
   await page.goto(service.base_url);
-  await page.getByText("Nothing is stored yet.").waitFor();
+  await shown("#used", /^0 B$/);
 });
 afterEach(async () => {
   await page.close();
@@ -38,14 +38,13 @@ afterEach(async () => {
 const upload = (files) => choose(page, service.folder(files));
 const shown = (selector, hasText) => page.locator(selector, { hasText }).first().waitFor();
 const button = (name) => page.getByRole("button", { name, exact: true });
-const tileNames = () => page.locator("#files .name").allTextContents();
 
 /** Starts a job that takes seconds, and returns once it is processing. */
 async function startSlowJob() {
   await page.getByLabel("Format").selectOption("AVIF");
   await pick(page, service.folder({ "slow.png": large }));
   await page.locator("[part~=processing]").waitFor();
-  await shown("#files .kind", "processing");
+  await eventually(async () => assert.equal((await service.files(service.user_id))[0].status, "processing"));
 }
 
 /** Returns a function that lets requests through again. */
@@ -140,9 +139,9 @@ test("a wrong value gets one message beside its field, leaves the keyboard alone
   );
 });
 
-test("dragging a gallery tile, even onto the field, uploads nothing", async () => {
+test("dragging a picture of the page, even onto the field, uploads nothing", async () => {
   await upload({ "a.png": small });
-  const tile = page.locator("#files img:visible");
+  const tile = page.locator("header img");
   await eventually(async () => assert.ok(await tile.evaluate((image) => image.naturalWidth)));
   await page.setViewportSize({ width: 1280, height: 1800 });
   await page.evaluate(() => addEventListener("dragend", () => (window.drags = (window.drags ?? 0) + 1)));
@@ -186,19 +185,6 @@ for (const [state, handle] of [
   });
 }
 
-test("tiles follow a change that was made elsewhere, and their links outlast their signatures", async () => {
-  // An hour is made to pass in ten seconds.
-  await page.route(/\/files\?/, (route) => route.continue({ url: `${route.request().url()}&url_ttl_seconds=10` }));
-  await upload({ "a.png": small, "b.png": small });
-  const link = page.getByRole("link", { name: "Open a.png, image/webp" });
-  const first = await link.getAttribute("href");
-  const other = (await service.files(service.user_id)).find((file) => file.filename === "b.png");
-  await service.call("PATCH", `/project/files/${other.id}`, { visibility: "public" });
-  await shown("#files .visibility", "public");
-  await eventually(async () => assert.equal((await fetch(first)).status, 403));
-  assert.equal((await fetch(await link.getAttribute("href"))).status, 200);
-});
-
 test("when 9 of 20 files fail, it gives the count and each cause, and says which still take room", async () => {
   const files = {
     ...many(11, "png", landscape(30, 20)),
@@ -237,7 +223,7 @@ test("it says what really happened to a format, a render that timed out, and a f
 
   const [{ url }] = await service.files(service.user_id);
   await page.route(/\/render\/.*w=320/, (route) => route.fulfill({ status: 302, headers: { location: url } }));
-  await button("Sizes c.jpg").click();
+  await button("Sizes").first().click();
   await shown("#sizes li:nth-child(2)", /^It was too slow or too large to render/);
 });
 
@@ -254,39 +240,6 @@ test("the last of two quick changes of the limit holds", async () => {
   await shown("#limit", "of 50 MB");
   const { plan } = await service.call("GET", `/project/users/${service.user_id}`);
   assert.deepEqual([plan, await page.getByLabel("Limit").inputValue()], ["demo-50mb", "demo-50mb"]);
-});
-
-test("a double-click on Delete deletes one picture", async () => {
-  await upload({ "a.png": small, "b.png": small, "c.png": small });
-  await page.locator("#files img:visible").nth(2).waitFor();
-  const [first, ...rest] = await tileNames();
-  await button(`Delete ${first}`).hover();
-  await page.mouse.down();
-  await page.mouse.up();
-  await page.waitForTimeout(250);
-  // One of the page's own refreshes overtakes that of the deletion, and is slow.
-  await page.route(/\/files\?/, (route) => setTimeout(() => route.continue().catch(() => {}), 1000), { times: 1 });
-  await page.evaluate(() => document.dispatchEvent(new Event("visibilitychange")));
-  await page.mouse.down({ clickCount: 2 });
-  await page.mouse.up({ clickCount: 2 });
-  await page.locator("#files [aria-busy]").waitFor({ state: "detached" });
-  assert.deepEqual([await tileNames(), (await service.files(service.user_id)).length], [rest, 2]);
-});
-
-test("a tile that was deleted elsewhere goes without an error", async () => {
-  await upload({ "a.png": small });
-  await page.locator("#files img:visible").waitFor();
-  await service.call("DELETE", `/project/files/${(await service.files(service.user_id))[0].id}`);
-  await button("Delete a.png").click();
-  await page.getByText("Nothing is stored yet.").waitFor();
-  assert.ok(await page.locator("#notice").isHidden());
-});
-
-test("a picture that is deleted while it is processing leaves the field without an error", async () => {
-  await startSlowJob();
-  await button("Delete slow.png").click();
-  await page.locator("[part~=photo]").waitFor({ state: "detached" });
-  assert.equal(await page.locator(".error:visible, [part=error]").count(), 0);
 });
 
 test("a row ends done though a request is dropped, and the server restarts while it is processing", async () => {
@@ -315,19 +268,6 @@ test("a reload warns while a file is unsent, and a cancelled upload is not charg
   await page.reload();
 });
 
-test("a tile shows whether it is public, can be published and hidden, and then mentions the browser's cache", async () => {
-  await upload({ "a.png": small });
-  await shown("#files .visibility", "private");
-  await button("Publish a.png").dblclick();
-  await shown("#files .visibility", "public");
-  const url = await page.locator("#files a").getAttribute("href");
-  assert.deepEqual([new URL(url).search, (await fetch(url)).status], ["", 200]);
-  await button("Hide a.png").click();
-  await shown("#files .visibility", "private");
-  assert.equal((await service.files(service.user_id))[0].visibility, "private");
-  await shown("#notice", "can still show its own cached copy");
-});
-
 test("a crop can be rotated, resized and moved, and its result is shown", async () => {
   await upload({ "a.png": small });
   await button("Crop a.png").click();
@@ -350,7 +290,7 @@ test("a crop can be rotated, resized and moved, and its result is shown", async 
 
 test("the copied <img> shows the whole picture, sharp, on a wide screen and on a phone", async () => {
   await upload({ "a.png": large });
-  await button("Sizes a.png").click();
+  await button("Sizes").click();
   await assertAccessible(page);
   await button("Copy the HTML").click();
   await button("Copied").waitFor();
@@ -370,7 +310,7 @@ test("the copied <img> shows the whole picture, sharp, on a wide screen and on a
 
 test("the sizes of a picture show their bytes", async () => {
   await upload({ "a.png": small });
-  await button("Sizes a.png").click();
+  await button("Sizes").click();
   await page.locator("#sizes li", { hasText: "avif" }).nth(2).waitFor();
   const items = await page.locator("#sizes li").allInnerTexts();
   assert.deepEqual(
@@ -385,7 +325,7 @@ test("the sizes of a picture show their bytes", async () => {
 
 test("the sizes can be cropped, padded, enlarged and downloaded", async () => {
   await upload({ "a.png": small });
-  await button("Sizes a.png").click();
+  await button("Sizes").click();
   const panel = page.locator("#sizes");
   async function largestAfter(label, choice, size) {
     await panel.getByLabel(label).selectOption(choice);
@@ -413,16 +353,11 @@ test("a job that fails shows its error, and the others go on", async () => {
   assert.equal(await whole.locator(".status").innerText(), "done");
 });
 
-test("file names and tags stay text", async () => {
-  const [name, tag] = ["<img src=x onerror=alert(1)>.png", "<svg onload=alert(2)>"];
-  await page.getByText("More options").click();
-  await page.getByRole("textbox", { name: "Tags" }).fill(tag);
+test("file names stay text", async () => {
+  const name = "<img src=x onerror=alert(1)>.png";
   await upload({ [name]: small });
-  await page.locator("#files img:visible").waitFor();
-
-  assert.deepEqual(await page.locator(".name, [part=name]").allTextContents(), [name, name, name, name]);
-  assert.deepEqual(await page.locator(".tags li").allTextContents(), [tag]);
-  assert.equal(await page.locator("[onerror], [onload]").count(), 0);
+  assert.deepEqual(await page.locator(".name, [part=name]").allTextContents(), [name, name, name]);
+  assert.equal(await page.locator("[onerror]").count(), 0);
 });
 
 test("options reach the job, quality=auto among them", async () => {
@@ -436,7 +371,7 @@ test("options reach the job, quality=auto among them", async () => {
   );
 });
 
-test("the keyboard alone uploads, moves the slider and deletes", async () => {
+test("the keyboard alone uploads and moves the slider", async () => {
   async function tabTo(selector) {
     for (let presses = 0; !(await page.locator(`${selector}:focus`).count()); presses++) {
       assert.ok(presses < 20, `Tab never reaches ${selector}`);
@@ -447,17 +382,10 @@ test("the keyboard alone uploads, moves the slider and deletes", async () => {
   await tabTo("[part=chooser]");
   await page.keyboard.press("Space");
   await rowsAfter(page, 1, async () => (await chooser).setFiles({ name: "a.png", mimeType: "", buffer: small }));
-  await page.locator("#files img:visible").waitFor();
 
   await tabTo("#split");
   await page.keyboard.press("Home");
   assert.match(await page.locator("#before").evaluate((before) => getComputedStyle(before).clipPath), /100%/);
-
-  await tabTo("#files [data-action=delete]");
-  await page.keyboard.press("Enter");
-  await shown("#used", /^0 B$/);
-  await page.getByText("Nothing is stored yet.").waitFor();
-  assert.deepEqual(await service.files(service.user_id), []);
 });
 
 test("the copied commands repeat both kinds of upload, whatever the names hold and though the page's token has ended", async () => {
@@ -466,7 +394,6 @@ test("the copied commands repeat both kinds of upload, whatever the names hold a
   await page.getByText("More options").click();
   await page.getByRole("textbox", { name: "Tags" }).fill("@it's;`x`");
   const rows = await upload(files);
-  await page.locator("#files img:visible").nth(1).waitFor();
   for (const row of rows) {
     await service.call("DELETE", `/project/users/${service.user_id}/tokens`);
     const command = await copiedCommand(row);
@@ -495,14 +422,13 @@ test("the page signs in again when its token ends", async () => {
   assert.equal(await row.locator(".status").innerText(), "done");
 });
 
-test("the gallery pages through many files, and a phone never scrolls sideways", async () => {
+test("a result opens in the console, signed in, and a phone never scrolls sideways", async () => {
   await page.setViewportSize({ width: 320, height: 640 });
-  const names = Array.from({ length: 22 }, (_, index) => `${"long".repeat(30)}${index}.png`);
-  await upload(Object.fromEntries(names.map((name) => [name, landscape(60, 10)])));
-  await page.getByRole("button", { name: "Show more" }).click();
-  await page.locator("#files > li").nth(21).waitFor();
-  assert.deepEqual((await page.locator("#files .name").allTextContents()).sort(), names.sort());
+  const name = `${"long".repeat(30)}.png`;
+  await upload({ [name]: small });
   assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), 320);
+  const [tab] = await Promise.all([page.waitForEvent("popup"), page.getByText("In the console").click()]);
+  await tab.getByRole("heading", { name }).waitFor();
 });
 
 test("credentials go only to a loopback host and to the page's own origin", async () => {

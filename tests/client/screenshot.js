@@ -17,11 +17,10 @@ try {
 
   await page.setViewportSize({ width: Number(width), height: 720 });
   await page.goto(service.base_url);
-  await page.getByText("Nothing is stored yet.").waitFor();
+  await page.getByText("0 B").waitFor();
   await page.getByLabel("Limit").selectOption("5 MB");
   await page.getByText("1920 wide").click();
   await choose(page, service.folder({ "sunset.jpg": photo }));
-  await page.locator("#files img:visible").waitFor();
   await page.waitForTimeout(1000);
   await page.screenshot({ path, fullPage: true });
 } finally {

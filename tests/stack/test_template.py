@@ -49,6 +49,7 @@ def test_the_switches_here_are_all_that_conditions_read():
     assert set(re.findall(r'"Ref": "(\w+)"', json.dumps(transformed()["Conditions"]))) == {
         *SWITCHES,
         *PROPERTY_SWITCHES,
+        "ConsoleEnabled",
         "RenderEnabled",
     }
 

@@ -145,3 +145,41 @@ async fn a_head_of_the_content_gives_its_type_and_length() {
         );
     }
 }
+
+#[tokio::test]
+async fn a_named_file_is_found_in_any_state() {
+    let world = World::new().await;
+    let (ann, bob) = (world.user("ann").await, world.user("bob").await);
+    let mut files = Vec::new();
+    for (owner, name) in [(&ann, "a"), (&ann, "b"), (&bob, "c")] {
+        let named = [("external_id", "avatar"), ("replace", "true")];
+        files.push(world.key.on(owner).store(name, name.as_bytes(), &named).await.is(201));
+    }
+    let block = format!("/project/files/{}/block", text(&files[2]["id"]));
+    world.key.put(&block, json!({"reason": "Spam"})).await.is(200);
+
+    let by_id = format!("id={}", ids(&files).join(","));
+    for (client, query, expected) in [
+        (&world.key, format!("{by_id}&state=any"), "cba"),
+        (&world.key, "external_id=avatar&state=any".into(), "cba"),
+        (&world.key, by_id.clone(), "b"),
+        (&ann, format!("{by_id}&state=any"), "ba"),
+    ] {
+        let found = client.list(&format!("/project/files?limit=1&{query}")).await;
+        assert_eq!(found.iter().map(|file| text(&file["filename"])).collect::<String>(), expected, "{query}");
+    }
+    world.key.get("/project/files?state=any&tag=a").await.blames("state");
+    ann.get("/project/files?state=any&external_id=avatar").await.blames("state");
+    ann.get("{user}/files?state=any").await.blames("state");
+}
+
+#[tokio::test]
+async fn a_key_learns_only_the_names_of_its_own_projects_keys() {
+    let world = World::new().await;
+    world.project("other").await;
+    let file = world.user("ann").await.store("a", b"1", &[]).await.is(201);
+    world.key.file_call("DELETE", &file, "").await.is(204);
+    let deleter = &world.key.file_call("GET", &file, "?state=trashed").await.is(200)["deleted"]["key_id"];
+
+    assert_eq!(world.key.list("/project/keys").await, [json!({"id": deleter, "name": "first"})]);
+}

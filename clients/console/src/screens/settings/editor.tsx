@@ -29,7 +29,7 @@ export function Editor<T extends { name: string }>({ setting, saved, home }: Pro
   useEffect(() => (form.current?.elements.namedItem(fault?.field ?? "") as HTMLElement | null)?.focus(), [fault]);
 
   const save: Change = async () => {
-    const name = saved?.name ?? (edits.name ?? "").trim().toLowerCase();
+    const name = saved?.name ?? (edits.name ?? "").trim().normalize().toLowerCase();
     if (!name) throw new ImgpressError("invalid_request", "It needs a name.", { field: "name" });
     // Saving replaces the whole of it, so it starts from what the service has now.
     const before = (await all(setting.list(client()))).find((item) => item.name === name);

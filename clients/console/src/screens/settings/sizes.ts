@@ -4,15 +4,17 @@ const UNITS = { TiB: 2 ** 40, TB: 1e12, GiB: 2 ** 30, GB: 1e9, MiB: 2 ** 20, MB:
 
 /** The shortest way to write it that loses nothing. */
 export function sizeText(bytes: number): string {
-  const exact = Object.entries(UNITS).filter(([, size]) => bytes >= size && (bytes * 100) % size === 0);
+  const exact = Object.entries(UNITS).filter(([, size]) => bytes >= size && ((bytes % size) * 100) % size === 0);
   const texts = exact.map(([unit, size]) => `${bytes / size} ${unit}`);
   return texts.reduce((best, text) => (text.length < best.length ? text : best), texts[0] ?? "0 B");
 }
 
 /** Returns the bytes, or a sentence that says what is wrong. */
 export function parseSize(text: string): number | string {
-  const [, digits, prefix] =
-    /^([\d.,]*\d)(|[kmgt]i?)(?:b|bytes?|(?<=[a-z]))$/.exec(text.replace(/\s/g, "").toLowerCase()) ?? [];
+  const bare = text.replace(/\s/g, "").toLowerCase();
+  // Any other number needs its unit, or someone who meant 500 MB would get 500 bytes.
+  if (bare === "0") return 0;
+  const [, digits, prefix = ""] = /^([\d.,]*\d)(?=[a-z])([kmgt]i?)?(?:b|bytes?)?$/.exec(bare) ?? [];
   if (digits === undefined) return "Write a number and a unit, such as 500 MB or 10 GB.";
   // Whether "1,500" is a thousand and a half, or one and a half, depends on the country.
   if (/^[1-9]\d{0,2}[.,]\d{3}$/.test(digits))
