@@ -54,9 +54,15 @@ async function pictureOf(locator) {
   return pngUrl(await locator.screenshot());
 }
 
-async function undo() {
+async function undo(report = "Undone.") {
   await button("Undo").click();
-  await shown("Undone.");
+  await shown(report);
+}
+
+/** Presses a button, and the one of the same name in its question. */
+async function agreeTo(name) {
+  await button(name).click();
+  await confirm(name);
 }
 
 async function select(...names) {
@@ -230,6 +236,9 @@ test("a picture is found in any state by whatever is pasted, and no signature re
     [` "${live.id.toUpperCase()}", `, live],
     [`${service.base_url}/console/pictures/${live.id}`, live],
     [live.external_id, live],
+    [`https://filter.example.com/?url=${encodeURIComponent(live.render_url)}&data=1`, live],
+    [`"job_id": "${live.job_id}"`, live],
+    [`See “${trashed.render_url}”!`, trashed],
     [`<${trashed.url}>.`, trashed],
     [trashed.id, trashed],
     [trashed.external_id, trashed],
@@ -241,11 +250,14 @@ test("a picture is found in any state by whatever is pasted, and no signature re
   }
   await find("avatar");
   await tiles("bob.png", "ann.png");
-  await find(crypto.randomUUID());
+  await find("later");
   await shown("No file has that URL, id or external id.");
+  await api.files.update(live.id, { external_id: "later" });
+  await find("later");
+  await page.waitForURL(new RegExp(live.id));
 });
 
-test("many are blocked, deleted and restored at once, and each is undone", async () => {
+test("many are blocked, deleted and restored at once, and an undo spares what a colleague has changed", async () => {
   const files = [];
   for (const name of "abcd") files.push(await project.upload(name));
   const reasons = async () => (await Promise.all(files.map(stateOf))).map((file) => file.blocked?.reason ?? null);
@@ -259,15 +271,18 @@ test("many are blocked, deleted and restored at once, and each is undone", async
   await shown("Blocked 3 files.");
   await tiles("a");
   assert.deepEqual(await reasons(), [null, "Spam", "Spam", "Spam"]);
-  await undo();
+  await api.files.block(files[3].id, "A court's order");
+  await undo("Lifted the block on 2 files. Skipped “d”, which had been changed elsewhere.");
+  await api.files.unblock(files[3].id);
+  await regainFocus();
   await tiles("d", "c", "b", "a");
 
   await button("Select these 4").click();
   await api.files.delete(files[0].id);
-  await button("Delete").click();
-  await shown("Deleted 3 files. Skipped 1 file that had been changed elsewhere.");
+  await agreeTo("Delete");
+  await shown("Deleted 3 files. Skipped “a”, which had been changed elsewhere.");
   await tiles();
-  await undo();
+  await undo("Restored 3 files.");
   await tiles("d", "c", "b");
 
   await link("Trash").click();
@@ -276,7 +291,7 @@ test("many are blocked, deleted and restored at once, and each is undone", async
   await button("Restore").click();
   await shown("Restored “a”.");
   assert.equal((await stateOf(files[0])).deleted, null);
-  await undo();
+  await undo("Deleted “a”.");
   await tiles("a");
 });
 
@@ -337,6 +352,23 @@ test("a click sets the focus, and its crops look as they will be rendered", asyn
   assert.ok(near < 2 && far > 8, `${near} and ${far}`);
   await undo();
   assert.equal((await stateOf(file)).focus, null);
+
+  const withFaces = await project.upload("b.png", { focus: "auto" });
+  await go(`pictures/${withFaces.id}`);
+  await button("Use the centre").click();
+  await undo();
+  assert.match((await stateOf(withFaces)).render_url, /~auto\?/);
+});
+
+test("a picture that is public in a style can be seen without it", async () => {
+  await api.styles.put("teaser", { max_width: 24 });
+  const file = await project.upload("a.png", { visibility: "public", style: "teaser" });
+  const hasWidth = (width) =>
+    page.waitForFunction((width) => document.querySelector(".frame img")?.naturalWidth === width, width);
+  await open(`pictures/${file.id}`);
+  await hasWidth(24);
+  await field("Show it without its style").check();
+  await hasWidth(240);
 });
 
 test("one picture is published, hidden, blocked, deleted and restored, and a double-click does one thing", async () => {
@@ -355,13 +387,13 @@ test("one picture is published, hidden, blocked, deleted and restored, and a dou
   assert.equal((await fetch(url)).status, 404);
 
   await block("Not theirs");
-  await button("Lift the block").click();
+  await agreeTo("Lift the block");
   await shown("Lifted the block on “a.png”.");
-  await undo();
+  await undo("Blocked “a.png”.");
   assert.equal((await stateOf(file)).blocked.reason, "Not theirs");
-  await button("Lift the block").click();
+  await agreeTo("Lift the block");
 
-  await button("Delete").click();
+  await agreeTo("Delete");
   await button("Restore").hover();
   await page.mouse.down({ clickCount: 2 });
   await page.mouse.up({ clickCount: 2 });
@@ -371,7 +403,10 @@ test("one picture is published, hidden, blocked, deleted and restored, and a dou
   assert.equal((await stateOf(file)).deleted.cause, "request");
   await button("Restore").click();
   await button("Publish").waitFor();
-  assert.equal((await stateOf(file)).deleted, null);
+  assert.equal((await api.files.update(file.id, { visibility: "public" })).deleted, null);
+  await button("Publish").click();
+  await shown("Skipped “a.png”");
+  assert.equal(await button("Undo").count(), 0);
 });
 
 test("a user is found, ranked, moved to a plan, freed of a stuck upload, and erased", async () => {
@@ -404,6 +439,7 @@ test("a user is found, ranked, moved to a plan, freed of a stuck upload, and era
   await field("Plan").selectOption("pro");
   await button("Change the plan").click();
   await shown("of 5 GB");
+  await button("Change the plan").click();
   await assertUsable();
   await undo();
   await eventually(async () => assert.equal(await field("Plan").inputValue(), "default"));
@@ -437,7 +473,7 @@ test("the trash and the blocked files say when, why and by which key, and a purg
   await go("pictures");
   await select("kept", "gone");
   await button("Delete").click();
-  await shown("This API key cannot undo that.");
+  await shown("This API key cannot undo it.");
   await confirm("Delete");
   await tiles("new");
   await project.upload("again", { image, owner: "bob" });
@@ -536,8 +572,9 @@ test("a preset is created, changed and deleted, and loses no field on the way", 
   await field("Fit").selectOption("inside");
   await button("Save").click();
   await link("avatar").waitFor();
-  await undo();
-  await assert.rejects(api.presets.get("avatar"), { status: 404 });
+  await api.presets.put("avatar", { width: 5 });
+  await undo("It has been changed again since, so nothing was undone.");
+  assert.equal((await api.presets.get("avatar")).width, 5);
 });
 
 test("a style's preview follows its fields, and looks as the service renders it", async () => {
@@ -576,8 +613,7 @@ test("a style's preview follows its fields, and looks as the service renders it"
   }
   await blank.close();
   await link("shop").click();
-  await button("Delete").click();
-  await confirm("Delete");
+  await agreeTo("Delete");
   await shown("There are none yet.");
 });
 
@@ -658,15 +694,16 @@ test("a key with only files:read is offered nothing that changes anything, and a
 
 test("private URLs are renewed before they expire, and a change made elsewhere shows when the tab regains focus", async () => {
   const file = await project.upload("a.png");
+  const withSource = await project.upload("b.png", { visibility: "public", keep_source: true });
   // An hour is made to pass in ten seconds.
   await page.route(/\/files\?/, (route) => route.continue({ url: `${route.request().url()}&url_ttl_seconds=10` }));
-  await open(`pictures/${file.id}`);
+  await open(`pictures/${withSource.id}`);
   const grid = await page.context().newPage();
   await grid.route(/\/files\?/, (route) => route.continue({ url: `${route.request().url()}&url_ttl_seconds=10` }));
   await signIn(grid, `${service.base_url}/console/pictures`, project.key);
   const urls = async () => [
-    await link("Open the file").getAttribute("href"),
-    await grid.locator(".tile img").getAttribute("src"),
+    await card("Variants").getByRole("link").getAttribute("href"),
+    await grid.locator(".tile img").last().getAttribute("src"),
   ];
   const statuses = async (urls) => Promise.all(urls.map(async (url) => (await fetch(url)).status));
   const first = await urls();
@@ -676,10 +713,10 @@ test("private URLs are renewed before they expire, and a change made elsewhere s
 
   await page.unrouteAll({ behavior: "ignoreErrors" });
   await link("Pictures").click();
-  await tiles("a.png");
-  await api.files.update(file.id, { filename: "b.png" });
+  await tiles("b.png", "a.png");
+  await api.files.update(file.id, { filename: "c.png" });
   await regainFocus();
-  await tiles("b.png");
+  await tiles("b.png", "c.png");
 });
 
 test("an outage is reported though nobody does anything, and the page catches up after it", async () => {
@@ -692,7 +729,7 @@ test("an outage is reported though nobody does anything, and the page catches up
   await page.clock.runFor(5000);
   await shown("The service is not answering. What you see may be out of date.");
   await page.route(/\/project\//, (route) => route.abort());
-  await button("Delete").click();
+  await agreeTo("Delete");
   await eventually(async () => {
     await page.clock.runFor(1000);
     assert.match(await page.getByRole("status").innerText(), /^The service is not answering/);
@@ -737,7 +774,9 @@ test("the keyboard alone selects, blocks, undoes, and sets a focus", async () =>
 });
 
 test("among 100,000 files, no first view needs more than five requests, and a long scroll holds four pages", async () => {
-  const [file, blocked] = [await project.upload("first"), await project.upload("blocked")];
+  const file = await project.upload("first", { classifier: "ad", visibility: "public" });
+  const blocked = await project.upload("blocked");
+  await project.upload("rare", { classifier: "ad" });
   await api.files.block(blocked.id, "Spam");
   await api.styles.put("shop", { watermark: { file_id: file.id } });
   await multiply(project, file, { files: 100_000, users: 1000 });
@@ -756,7 +795,14 @@ test("among 100,000 files, no first view needs more than five requests, and a lo
     `pictures/${file.id}`,
     `pictures/${blocked.id}`,
   ];
-  for (const view of [...views, "settings/plans", "settings/styles/edit?name=shop", "settings/webhook", "pictures"]) {
+  for (const view of [
+    ...views,
+    "settings/plans",
+    "settings/styles/edit?name=shop",
+    "settings/webhook",
+    "pictures?classifier=ad&visibility=private",
+    "pictures",
+  ]) {
     await page.goto("about:blank");
     requests = [];
     await go(view);
@@ -794,9 +840,16 @@ test("among 100,000 files, no first view needs more than five requests, and a lo
 
   const tile = page.locator(".tile a").nth(100);
   await tile.scrollIntoViewIfNeeded();
+  await select(await tile.innerText());
   const [name, place] = [await tile.innerText(), await tile.boundingBox()];
   await tile.click();
   await card("Job").waitFor();
   await page.goBack();
   await eventually(async () => assert.deepEqual(await link(name).boundingBox(), place));
+  await page.locator(".tile:has(:checked) a:focus", { hasText: name }).waitFor();
+
+  await go("pictures?classifier=ad&visibility=private");
+  await button("Search further").click();
+  await button("Search further").click();
+  await tiles("rare");
 });

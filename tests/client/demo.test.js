@@ -427,7 +427,10 @@ test("a result opens in the console, signed in, and a phone never scrolls sidewa
   const name = `${"long".repeat(30)}.png`;
   await upload({ [name]: small });
   assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), 320);
-  const [tab] = await Promise.all([page.waitForEvent("popup"), page.getByText("In the console").click()]);
+  const [tab] = await Promise.all([
+    page.waitForEvent("popup"),
+    page.getByRole("link", { name: "In the console" }).click(),
+  ]);
   await tab.getByRole("heading", { name }).waitFor();
 });
 

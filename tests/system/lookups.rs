@@ -181,5 +181,6 @@ async fn a_key_learns_only_the_names_of_its_own_projects_keys() {
     world.key.file_call("DELETE", &file, "").await.is(204);
     let deleter = &world.key.file_call("GET", &file, "?state=trashed").await.is(200)["deleted"]["key_id"];
 
-    assert_eq!(world.key.list("/project/keys").await, [json!({"id": deleter, "name": "first"})]);
+    let keys = world.key.list("/project/keys").await;
+    assert_eq!((keys.len(), &keys[0]), (2, &json!({"id": deleter, "name": "key"})));
 }

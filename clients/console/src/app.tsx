@@ -14,7 +14,7 @@ import { Users } from "./screens/users.js";
 import { can, session, signOut } from "./service/session.js";
 import { Notices } from "./ui/notices.js";
 import { Outage } from "./ui/outage.js";
-import { QuestionDialog } from "./ui/question.js";
+import { QuestionDialog } from "./ui/question-dialog.js";
 import { Screen, Tabs } from "./ui/screen.js";
 
 const SECTIONS: { label: string; href: string; scope: Scope }[] = [

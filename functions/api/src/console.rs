@@ -34,7 +34,7 @@ static PAGE: LazyLock<String> = LazyLock::new(|| {
 static POLICY: LazyLock<String> = LazyLock::new(|| {
     let [script, styles] = [SCRIPT, STYLES].map(|text| BASE64_STANDARD.encode(sha256(text)));
     format!(
-        "default-src 'none'; script-src 'sha256-{script}'; style-src 'sha256-{styles}'; connect-src 'self'; \
+        "default-src 'none'; script-src 'sha256-{script}'; style-src 'sha256-{styles}'; \
          base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'; \
          trusted-types 'none'"
     )
@@ -51,9 +51,11 @@ async fn page(State(app): State<App>) -> Result<impl IntoResponse> {
     if !app.has_console {
         return Err(Code::NotFound.because("This service's operator has turned the console off."));
     }
-    let pictures = app.urls.origins().await?.join(" ");
+    let [public, bucket] = app.urls.origins().await?;
+    // The page follows the redirect from `/content` to the bucket.
+    let policy = format!("{}; connect-src 'self' {bucket}; img-src data: {public} {bucket}", *POLICY);
     let headers = [
-        (header::CONTENT_SECURITY_POLICY, format!("{}; img-src data: {pictures}", *POLICY)),
+        (header::CONTENT_SECURITY_POLICY, policy),
         // A view's URL can hold a user's external id.
         (header::REFERRER_POLICY, "no-referrer".into()),
     ];

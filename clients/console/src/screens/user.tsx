@@ -2,14 +2,14 @@ import type { UnfinishedUpload, User as Account } from "imgpress";
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 
-import { type Outcome, undoing } from "../service/changes.js";
+import { type Change, type Outcome, undoing } from "../service/changes.js";
 import { nullIfMissing } from "../service/errors.js";
+import { isConfirmed } from "../service/questions.js";
 import { all, useRead } from "../service/reads.js";
 import { can, client } from "../service/session.js";
 import { ChangeButton, performKeepingFocus } from "../ui/change-button.js";
 import { formatBytes, formatTime } from "../ui/format.js";
 import { linkTo, picturesOfLink } from "../ui/links.js";
-import { isConfirmed } from "../ui/question.js";
 import { Card, Facts, Loaded, Screen } from "../ui/screen.js";
 import { Usage } from "./users.js";
 
@@ -72,9 +72,13 @@ function PlanForm({ user }: { user: Account }): VNode {
     value: choice.plan,
     onInput: (event: Event) => setChoice({ ...choice, plan: (event.target as HTMLInputElement).value }),
   };
-  const save = async (): Promise<Outcome> => {
+  const save: Change = async () => {
+    const read = async (): Promise<string> => (await client().users.get(user.id)).plan;
+    const before = await read();
     const { plan } = await client().users.update(user.id, { plan: choice.plan });
-    const undo = undoing(() => client().users.update(user.id, { plan: user.plan }));
+    // The form was sent twice, and the first outcome has the undo.
+    if (plan === before) return undefined;
+    const undo = undoing(plan, read, () => client().users.update(user.id, { plan: before }));
     return { message: `Put “${user.external_id}” on the plan “${plan}”.`, undo };
   };
   return (

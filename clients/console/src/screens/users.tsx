@@ -2,27 +2,29 @@ import type { User, UsersQuery } from "imgpress";
 import type { VNode } from "preact";
 import { useLocation } from "preact-iso/router";
 
+import { useFeed } from "../service/feed.js";
 import { searchUsers } from "../service/lookups.js";
-import { FeedList, useFeed } from "../ui/feed.js";
+import { FeedList } from "../ui/feed-list.js";
 import { formatBytes } from "../ui/format.js";
-import { linkTo, userLink } from "../ui/links.js";
+import { linkTo, useGo, userLink } from "../ui/links.js";
 import { Screen } from "../ui/screen.js";
 import { Search } from "../ui/search.js";
 
 export function Users(): VNode {
-  const { path, query, route } = useLocation();
+  const { path, query } = useLocation();
+  const go = useGo();
   const text = query.find?.trim() && query.find;
   const sort: UsersQuery["sort"] = query.sort === "created_at" ? "created_at" : "storage_used";
   const feed = useFeed(async (client, place) =>
     text ? { items: await searchUsers(client, text), next_cursor: null } : client.users.list({ sort, ...place }).page(),
   );
-  const search = <Search label="Id or external id" text={text} onSearch={(find) => route(linkTo(path, { find }))} />;
+  const search = <Search label="Id or external id" text={text} onSearch={(find) => go(linkTo(path, { find }))} />;
   return (
     <Screen title="Users" aside={search}>
       {!text && (
         <label class="row">
           Order
-          <select value={sort} onChange={(event) => route(linkTo(path, { sort: event.currentTarget.value }))}>
+          <select value={sort} onChange={(event) => go(linkTo(path, { sort: event.currentTarget.value }))}>
             <option value="storage_used">Most stored first</option>
             <option value="created_at">Newest first</option>
           </select>

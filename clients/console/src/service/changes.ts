@@ -33,12 +33,18 @@ export function failureSentence(error: unknown): string {
   return sentenceFor(error) + (isOutage(error) ? " The change may not have been made." : "");
 }
 
-/** An undo that one call makes. It stays on offer if that fails. */
-export function undoing(call: () => Promise<unknown>): Change {
-  const undo: Change = () =>
-    call().then(
-      () => ({ message: "Undone." }),
-      (error) => ({ message: failureSentence(error), isFailure: true, undo }),
-    );
+/** Calls `revert` if `read` still gives `left`, which is what the change left. It stays on offer if that fails. */
+export function undoing<T>(left: T, read: () => Promise<T>, revert: () => Promise<unknown>): Change {
+  const undo: Change = async () => {
+    try {
+      if (JSON.stringify(await read()) !== JSON.stringify(left)) {
+        return { message: "It has been changed again since, so nothing was undone.", isFailure: true };
+      }
+      await revert();
+      return { message: "Undone." };
+    } catch (error) {
+      return { message: failureSentence(error), isFailure: true, undo };
+    }
+  };
   return undo;
 }

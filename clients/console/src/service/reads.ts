@@ -5,10 +5,6 @@ import type { Imgpress, StoredFile } from "imgpress";
 
 import { client } from "./session.js";
 
-/** The bounds keep a wrong clock from making renewals endless or late. */
-const SOONEST_RENEWAL_MILLISECONDS = 2000;
-const LATEST_RENEWAL_MILLISECONDS = 20 * 60_000;
-
 // The package has retried already. A read is tried even offline, so that it fails and does not wait in silence.
 export const queries = new QueryClient({ defaultOptions: { queries: { retry: false, networkMode: "always" } } });
 
@@ -36,12 +32,12 @@ export function useRead<T>(
   });
 }
 
-/** Until the first of the files' URLs is halfway to its expiry. */
-export function untilRenewal(files: (StoredFile | null)[], readAt: number): number | false {
-  const expiries = files.flatMap((file) => (file?.url_expires_at ? [Date.parse(file.url_expires_at)] : []));
-  if (expiries.length === 0) return false;
-  const half = (Math.min(...expiries) - readAt) / 2;
-  return Math.min(Math.max(half, SOONEST_RENEWAL_MILLISECONDS), LATEST_RENEWAL_MILLISECONDS);
+/** Half the life of the files' signed URLs. That is read from them, and not from `url_expires_at`, which would need a right clock. */
+export function untilRenewal(files: StoredFile[]): number | false {
+  // A public file's kept source is private.
+  const urls = files.flatMap((file) => [file.url, file.variants.source?.url]);
+  const seconds = urls.map((url) => /[?&]X-Amz-Expires=(\d+)/.exec(url ?? "")?.[1]).find(Boolean);
+  return seconds !== undefined && Number(seconds) * 500;
 }
 
 export async function all<T>(list: AsyncIterable<T>): Promise<T[]> {

@@ -43,6 +43,18 @@ export function client(cancelled?: AbortSignal): Imgpress {
   return connect(session.value?.key).with({ signal, retrySeconds: RETRY_SECONDS });
 }
 
+/** Where a file's own bytes are, with no style. The API says so only by a redirect, which the package has no call for. */
+export async function contentUrl(id: string): Promise<string> {
+  const headers = { authorization: `Bearer ${session.value?.key}` };
+  const response = await fetch(`/project/files/${id}/content`, {
+    headers,
+    signal: AbortSignal.timeout(TIMEOUT_MILLISECONDS),
+  });
+  await response.body?.cancel();
+  if (!response.ok) throw new Error("The picture could not be fetched.");
+  return response.url;
+}
+
 /** For a call that is quick whenever the service is well. */
 export function briefly(client: Imgpress): Imgpress {
   return client.with({ signal: AbortSignal.timeout(5000), retrySeconds: 1 });

@@ -1,7 +1,8 @@
 import type { StoredFile } from "imgpress";
 import type { VNode } from "preact";
 
-import { applyTo, type FileAction } from "../service/file-actions.js";
+import { applyTo } from "../service/batch.js";
+import type { FileAction } from "../service/file-actions.js";
 import { can } from "../service/session.js";
 import { ChangeButton } from "./change-button.js";
 

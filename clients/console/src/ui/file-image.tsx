@@ -2,6 +2,8 @@ import { imageUrl, placeholderUrl, type RenderOptions, type StoredFile } from "i
 import type { CSSProperties, VNode } from "preact";
 import { useState } from "preact/hooks";
 
+/** The render for a picture that fills much of the screen. */
+export const LARGE = { w: 1280, h: 1280 };
 /** A larger file is only linked to, since a grid would fetch many. */
 const MAX_UNRENDERED_BYTES = 10_000_000;
 

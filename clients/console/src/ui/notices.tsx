@@ -9,7 +9,8 @@ export function Notices(): VNode {
   const shown = outcome.value;
   const dismiss = (): void => {
     outcome.value = undefined;
-    document.querySelector("h1")?.focus({ preventScroll: true });
+    const places = [...document.querySelectorAll<HTMLElement>("h1, .feed a")];
+    (places.find((place) => place.getBoundingClientRect().top >= 0) ?? places[0]).focus({ preventScroll: true });
   };
   return (
     <div class="notices" role="status">

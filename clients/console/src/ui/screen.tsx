@@ -18,7 +18,9 @@ export function Screen({ title, aside, children }: Titled): VNode {
   const [heading, { path }] = [useRef<HTMLHeadingElement>(null), useLocation()];
   useEffect(() => void (document.title = `${title} · imgpress`), [title]);
   // No page is loaded, so nothing else tells a screen reader, or the Tab key, where the new screen begins.
-  useEffect(() => heading.current?.focus({ preventScroll: true }), [path]);
+  useEffect(() => {
+    if (!document.activeElement?.closest("main")) heading.current?.focus({ preventScroll: true });
+  }, [path]);
   return (
     <>
       <div class="heading">

@@ -2,7 +2,7 @@ import type { StoredFile } from "imgpress";
 import type { VNode } from "preact";
 
 import { STATE_ACTIONS, stateOf, VISIBILITY_ACTIONS } from "../../service/file-actions.js";
-import { fileNamed } from "../../service/lookups.js";
+import { filesWithIds } from "../../service/lookups.js";
 import { untilRenewal, useRead } from "../../service/reads.js";
 import { can } from "../../service/session.js";
 import { FileButtons } from "../../ui/file-buttons.js";
@@ -16,18 +16,19 @@ const POLL_MILLISECONDS = 2000;
 const LOOK_ALIKES_SHOWN = 24;
 
 export function Picture({ id }: { id: string }): VNode {
-  const read = useRead(["file", id], (client) => fileNamed(client, id), {
-    lifetime: (file, readAt) => (file && isRunning(file) ? POLL_MILLISECONDS : untilRenewal([file], readAt)),
+  const read = useRead(["file", id], (client) => filesWithIds(client, [id]), {
+    lifetime: (files) => (files.some(isRunning) ? POLL_MILLISECONDS : untilRenewal(files)),
   });
-  const buttons = read.data && (
+  const file = read.data?.at(0);
+  const buttons = file && (
     <div class="row">
-      <FileButtons actions={[...VISIBILITY_ACTIONS, ...STATE_ACTIONS]} files={[read.data]} />
+      <FileButtons actions={[...VISIBILITY_ACTIONS, ...STATE_ACTIONS]} files={[file]} />
     </div>
   );
   return (
-    <Screen title={read.data?.filename ?? "Picture"} aside={buttons}>
+    <Screen title={file?.filename ?? "Picture"} aside={buttons}>
       <Loaded read={read}>
-        {(file) =>
+        {() =>
           file ? (
             <Details key={file.id} file={file} />
           ) : (
@@ -53,7 +54,7 @@ function Details({ file }: { file: StoredFile }): VNode {
       )}
       <div class="columns wide-first">
         <div class="column">
-          <Viewer key={file.focus} file={file} />
+          <Viewer file={file} />
           {can("files:moderate") && <LookAlikes file={file} />}
         </div>
         <div class="column">
@@ -72,7 +73,7 @@ function LookAlikes({ file: { id, status } }: { file: StoredFile }): VNode {
     ["similar", id, status],
     (client) => client.files.similar(id, { limit: LOOK_ALIKES_SHOWN }).page(),
     {
-      lifetime: ({ items }, readAt) => untilRenewal(items, readAt),
+      lifetime: ({ items }) => untilRenewal(items),
     },
   );
   return (

@@ -2,29 +2,29 @@
 
 import type { Point, StoredFile } from "imgpress";
 import type { TargetedMouseEvent, VNode } from "preact";
-import { useState } from "preact/hooks";
+import { useRef, useState } from "preact/hooks";
 
 import { type Change, undoing } from "../../service/changes.js";
 import { stateOf } from "../../service/file-actions.js";
-import { can, client } from "../../service/session.js";
+import { filesWithIds } from "../../service/lookups.js";
+import { useRead } from "../../service/reads.js";
+import { can, client, contentUrl } from "../../service/session.js";
 import { ChangeButton } from "../../ui/change-button.js";
-import { FileImage } from "../../ui/file-image.js";
-import { Card } from "../../ui/screen.js";
+import { FileImage, LARGE } from "../../ui/file-image.js";
+import { Card, Failure } from "../../ui/screen.js";
+import { Crops } from "./crops.js";
 
-const WHOLE = { w: 1280, h: 1280 };
 const CENTRE = { x: 0.5, y: 0.5 };
-const CROPS = [
-  { name: "Square", w: 320, h: 320 },
-  { name: "Portrait", w: 256, h: 320 },
-  { name: "Story", w: 180, h: 320 },
-  { name: "Card", w: 610, h: 320 },
-];
 
 export function Viewer({ file }: { file: StoredFile }): VNode {
   const [draft, setDraft] = useState<Point>();
   const hasFocus = stateOf(file) === "live" && file.render_url !== null;
   const mayChange = hasFocus && can("files:write");
-  const point = draft ?? pointOf(file.focus);
+  const [saved, controls] = [focusOf(file), useRef<HTMLDivElement>(null)];
+  const point = draft ?? pointOf(saved);
+  const [isClean, setIsClean] = useState(false);
+  const clean = useRead(["content", file.id], () => contentUrl(file.id), { enabled: isClean });
+  const shown = isClean && clean.data ? { ...file, url: clean.data, render_url: null } : file;
 
   const place = ({ currentTarget, clientX, clientY }: TargetedMouseEvent<HTMLElement>): void => {
     const { left, top, width, height } = currentTarget.getBoundingClientRect();
@@ -34,13 +34,17 @@ export function Viewer({ file }: { file: StoredFile }): VNode {
   const saving =
     (focus: Point | "auto" | null): Change =>
     async () => {
-      await client().files.update(file.id, { focus });
+      const read = async (): Promise<string | null> => focusOf((await filesWithIds(client(), [file.id]))[0] ?? file);
+      const before = await read();
+      const after = focusOf(await client().files.update(file.id, { focus }));
       setDraft(undefined);
-      return {
-        message: "Saved the focus.",
-        undo: undoing(() => client().files.update(file.id, { focus: file.focus })),
-      };
+      const undo = undoing(after, read, () => client().files.update(file.id, { focus: before }));
+      return { message: "Saved the focus.", undo };
     };
+  const discard = (): void => {
+    setDraft(undefined);
+    controls.current?.querySelector("input")?.focus();
+  };
   const slider = (label: string, axis: keyof Point): VNode => (
     <label>
       {label}
@@ -60,16 +64,23 @@ export function Viewer({ file }: { file: StoredFile }): VNode {
           style={{ "--shape": String((file.width ?? 3) / (file.height ?? 2)) }}
           onClick={mayChange ? place : undefined}
         >
-          <FileImage file={file} render={WHOLE} alt="The picture" />
+          <FileImage file={shown} render={LARGE} alt="The picture" />
           {hasFocus && point && <span class="focus" style={{ left: `${point.x * 100}%`, top: `${point.y * 100}%` }} />}
         </div>
+        {file.style_limit && (
+          <label class="row">
+            <input type="checkbox" checked={isClean} onChange={() => setIsClean(!isClean)} />
+            Show it without its style
+          </label>
+        )}
+        {isClean && clean.error && <Failure error={clean.error} retry={clean.refetch} />}
         {!file.url && <p class="quiet">Seeing it needs an API key with files:moderate.</p>}
       </div>
       {hasFocus && (
-        <Card title="Focus" aside={<small>{describe(file.focus, draft)}</small>}>
-          <Crops file={file} draft={draft} />
+        <Card title="Focus" aside={<small>{describe(saved, draft)}</small>}>
+          <Crops file={file} point={point ?? (saved ? undefined : CENTRE)} isSaved={!draft} />
           {mayChange && (
-            <div class="row focus-controls">
+            <div ref={controls} class="row focus-controls">
               {slider("Across", "x")}
               {slider("Down", "y")}
               {draft ? (
@@ -77,12 +88,12 @@ export function Viewer({ file }: { file: StoredFile }): VNode {
                   <ChangeButton key="save" kind="primary" change={saving(draft)}>
                     Save the focus
                   </ChangeButton>
-                  <button onClick={() => setDraft(undefined)}>Discard</button>
+                  <button onClick={discard}>Discard</button>
                 </>
               ) : (
                 <>
-                  {file.focus !== "auto" && <ChangeButton change={saving("auto")}>Follow faces</ChangeButton>}
-                  {file.focus && <ChangeButton change={saving(null)}>Use the centre</ChangeButton>}
+                  {saved !== "auto" && <ChangeButton change={saving("auto")}>Follow faces</ChangeButton>}
+                  {saved && <ChangeButton change={saving(null)}>Use the centre</ChangeButton>}
                   <small>Or click the picture.</small>
                 </>
               )}
@@ -94,29 +105,9 @@ export function Viewer({ file }: { file: StoredFile }): VNode {
   );
 }
 
-/** A saved focus is shown by real renders. A draft is cropped here, which is instant and works for a styled picture too. */
-function Crops({ file, draft }: { file: StoredFile; draft?: Point }): VNode {
-  const point = draft ?? pointOf(file.focus) ?? CENTRE;
-  const shape = (file.width ?? 1) / (file.height ?? 1);
-  return (
-    <div class="crops">
-      {CROPS.map(({ name, w, h }) => (
-        <figure key={name} style={{ "--crop": String(w / h) }}>
-          <FileImage
-            file={file}
-            render={draft ? WHOLE : { w, h, fit: "cover" }}
-            style={{ objectPosition: `${offset(point.x, w / h / shape)} ${offset(point.y, shape / (w / h))}` }}
-          />
-          <figcaption>{name}</figcaption>
-        </figure>
-      ))}
-    </div>
-  );
-}
-
-/** The `object-position` along one axis that brings `focus` nearest the middle of a crop, which shows the share `shown`. */
-function offset(focus: number, shown: number): string {
-  return `${shown >= 1 ? 50 : Math.min(Math.max((focus - shown / 2) / (1 - shown), 0), 1) * 100}%`;
+/** After an upload with `focus=auto`, `focus` is only the middle of the main face. The render URL has what crops follow. */
+function focusOf({ focus, render_url }: StoredFile): string | null {
+  return render_url?.includes("~auto") ? "auto" : focus;
 }
 
 function pointOf(focus: string | null): Point | undefined {

@@ -8,7 +8,7 @@ import { useLocation } from "preact-iso/router";
 import { nullIfMissing } from "../../service/errors.js";
 import type { FileState } from "../../service/file-actions.js";
 import { type Place, userRefs } from "../../service/lookups.js";
-import { linkTo } from "../../ui/links.js";
+import { linkTo, useGo } from "../../ui/links.js";
 
 const NAMES = ["owner", "folder", "tag", "classifier", "visibility", "from", "to"] as const;
 
@@ -44,7 +44,8 @@ function midnight(date: string, daysLater: number): string {
 }
 
 export function Filters(): VNode {
-  const { url, path, query, route } = useLocation();
+  const { url, path, query } = useLocation();
+  const go = useGo();
   const form = useRef<HTMLFormElement>(null);
   const count = NAMES.filter((name) => query[name]).length;
   const [startsOpen] = useState(() => matchMedia("(width >= 56rem)").matches);
@@ -53,7 +54,7 @@ export function Filters(): VNode {
   }, [url]);
   const submit = (event: TargetedSubmitEvent<HTMLFormElement>): void => {
     event.preventDefault();
-    route(linkTo(path, Object.fromEntries(new FormData(event.currentTarget)) as Given));
+    go(linkTo(path, Object.fromEntries(new FormData(event.currentTarget)) as Given));
   };
   const field = (label: string, name: string, type: "text" | "date" = "text", placeholder?: string): VNode => (
     <label>
@@ -63,7 +64,7 @@ export function Filters(): VNode {
   );
   return (
     <details class="filters" open={startsOpen}>
-      <summary>Filters{count > 0 && ` (${count})`}</summary>
+      <summary>Filters{count > 0 && ` (${count})`} · newest uploads first</summary>
       <form ref={form} onSubmit={submit}>
         {field("Owner", "owner", "text", "Id or external id")}
         {field("Owner's folder", "folder")}
@@ -81,7 +82,9 @@ export function Filters(): VNode {
         {field("Uploaded until", "to", "date")}
         <div class="row">
           <button>Filter</button>
-          {count > 0 && <a href={path}>Clear</a>}
+          <a href={path} onClick={() => form.current?.reset()}>
+            Clear
+          </a>
         </div>
       </form>
     </details>

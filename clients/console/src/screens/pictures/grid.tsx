@@ -4,17 +4,22 @@ import type { StoredFile } from "imgpress";
 import type { VNode } from "preact";
 import { useRef, useState } from "preact/hooks";
 
+import type { Feed } from "../../service/feed.js";
 import { STATE_ACTIONS } from "../../service/file-actions.js";
 import { can } from "../../service/session.js";
-import { type Feed, FeedList } from "../../ui/feed.js";
+import { FeedList } from "../../ui/feed-list.js";
 import { FileButtons } from "../../ui/file-buttons.js";
 import { Tile } from "../../ui/tile.js";
 
 const MAX_SELECTED = 1000;
 
+/** The latest selection, which is still there after a look at one picture. */
+let kept: { visit: number; selected: Map<string, StoredFile> } | undefined;
+
 export function Grid({ feed, empty }: { feed: Feed<StoredFile>; empty: string }): VNode {
   // It holds whole files, since a selected one may be on a page that has been dropped.
-  const [selected, setSelected] = useState(new Map<string, StoredFile>());
+  const [selected, setSelected] = useState(kept?.visit === feed.visit ? kept.selected : new Map<string, StoredFile>());
+  kept = { visit: feed.visit, selected };
   const [lastClicked, bar] = [useRef(""), useRef<HTMLDivElement>(null)];
   const selectable = feed.items?.filter(isSelectable) ?? [];
 
@@ -46,7 +51,7 @@ export function Grid({ feed, empty }: { feed: Feed<StoredFile>; empty: string })
           <button class="plain" onClick={() => (files.length > 0 ? setSelected(new Map()) : set(selectable, true))}>
             {files.length > 0 ? "Select none" : `Select these ${selectable.length}`}
           </button>
-          <small>Shift selects a range. Enter on a tick box comes here.</small>
+          <small>Hold Shift to select a range. Press Enter on a tick box to come here.</small>
         </div>
       )}
       <FeedList feed={feed} class="grid" empty={empty}>

@@ -7,10 +7,8 @@ import { useLocation } from "preact-iso/router";
 
 import type { Change } from "../../service/changes.js";
 import { sentenceFor } from "../../service/errors.js";
-import { all } from "../../service/reads.js";
-import { client } from "../../service/session.js";
 import { ChangeButton, performKeepingFocus } from "../../ui/change-button.js";
-import type { Field, Setting, Values } from "./setting.js";
+import { current, type Field, type Setting, type Values } from "./setting.js";
 
 interface Props<T extends { name: string }> {
   setting: Setting<T>;
@@ -32,7 +30,7 @@ export function Editor<T extends { name: string }>({ setting, saved, home }: Pro
     const name = saved?.name ?? (edits.name ?? "").trim().normalize().toLowerCase();
     if (!name) throw new ImgpressError("invalid_request", "It needs a name.", { field: "name" });
     // Saving replaces the whole of it, so it starts from what the service has now.
-    const before = (await all(setting.list(client()))).find((item) => item.name === name);
+    const before = await current(setting, name);
     if (before && !saved)
       throw new ImgpressError("conflict", `There is a ${setting.noun} of that name.`, { field: "name" });
     const values = { ...setting.valuesOf(before ?? saved), ...edits };
@@ -78,7 +76,7 @@ export function Editor<T extends { name: string }>({ setting, saved, home }: Pro
           ))}
         </div>
         <div class="row">
-          <button class="primary">Save</button>
+          {(setting.maySave?.(values) ?? true) && <button class="primary">Save</button>}
           {saved && remove && <ChangeButton change={leavingAfter(() => remove(saved))}>Delete</ChangeButton>}
           <a href={home}>Leave without saving</a>
         </div>

@@ -1,9 +1,9 @@
 import { ImgpressError, type Plan } from "imgpress";
 
 import { undoing } from "../../service/changes.js";
+import { isConfirmed } from "../../service/questions.js";
 import { client } from "../../service/session.js";
-import { isConfirmed } from "../../ui/question.js";
-import type { Setting, Values } from "./setting.js";
+import { current, type Setting, type Values } from "./setting.js";
 import { parseSize, sizeText } from "./sizes.js";
 
 export const plans: Setting<Plan> = {
@@ -38,8 +38,15 @@ export const plans: Setting<Plan> = {
     };
     const detail = "A plan can be changed later, but not renamed or deleted.";
     if (!before && !(await isConfirmed({ title: `Create the plan “${name}”`, detail, action: "Create" }))) return;
-    await client().plans.put(name, limits);
-    return { message: `Saved the plan “${name}”.`, undo: before && undoing(() => putBack(before)) };
+    const saved = await client().plans.put(name, limits);
+    const undo =
+      before &&
+      undoing(
+        saved,
+        () => current(plans, name),
+        () => putBack(before),
+      );
+    return { message: `Saved the plan “${name}”.`, undo };
   },
 };
 

@@ -2,7 +2,7 @@ import type { Preset, PresetOptions } from "imgpress";
 
 import { undoing } from "../../service/changes.js";
 import { client } from "../../service/session.js";
-import { asText, choicesOf, filledIn, type Setting } from "./setting.js";
+import { asText, choicesOf, current, filledIn, type Setting } from "./setting.js";
 
 const YES_OR_NO = { true: "Yes", false: "No" };
 
@@ -34,14 +34,19 @@ export const presets: Setting<Preset> = {
   valuesOf: asText,
 
   async save(name, values, before) {
-    await client().presets.put(name, filledIn<PresetOptions>(values));
-    const undo = undoing(() => (before ? putBack(before) : client().presets.delete(name)));
-    return { message: `Saved the preset “${name}”.`, undo };
+    const saved = await client().presets.put(name, filledIn<PresetOptions>(values));
+    const revert = (): Promise<unknown> => (before ? putBack(before) : client().presets.delete(name));
+    return { message: `Saved the preset “${name}”.`, undo: undoing(saved, () => current(presets, name), revert) };
   },
 
-  async remove(preset) {
-    await client().presets.delete(preset.name);
-    return { message: `Deleted the preset “${preset.name}”.`, undo: undoing(() => putBack(preset)) };
+  async remove({ name }) {
+    const read = (): Promise<Preset | undefined> => current(presets, name);
+    const before = await read();
+    await client().presets.delete(name);
+    return {
+      message: `Deleted the preset “${name}”.`,
+      undo: before && undoing(undefined, read, () => putBack(before)),
+    };
   },
 };
 

@@ -2,6 +2,8 @@ import type { Imgpress, List } from "imgpress";
 import type { FunctionComponent } from "preact";
 
 import type { Outcome } from "../../service/changes.js";
+import { all } from "../../service/reads.js";
+import { client } from "../../service/session.js";
 
 /** What a form's fields hold, by their names in the API. */
 export type Values = Record<string, string>;
@@ -28,9 +30,16 @@ export interface Setting<T extends { name: string }> {
   fields: Field[];
   /** With no item, the values of a new one. */
   valuesOf(item?: T): Values;
+  /** By default, any values may be. */
+  maySave?(values: Values): boolean;
   save(name: string, values: Values, before?: T): Promise<Outcome | undefined>;
   remove?(item: T): Promise<Outcome | undefined>;
   Preview?: FunctionComponent<{ values: Values }>;
+}
+
+/** What the service has under that name now. */
+export async function current<T extends { name: string }>(setting: Setting<T>, name: string): Promise<T | undefined> {
+  return (await all(setting.list(client()))).find((item) => item.name === name);
 }
 
 export function choicesOf(...values: string[]): Record<string, string> {

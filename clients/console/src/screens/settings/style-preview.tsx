@@ -6,10 +6,10 @@ import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 
 import { stateOf } from "../../service/file-actions.js";
-import { fileNamed, namesOneFile, withoutSignature } from "../../service/lookups.js";
+import { filesNamedIn } from "../../service/lookups.js";
 import { untilRenewal, useRead } from "../../service/reads.js";
 import { can } from "../../service/session.js";
-import { sourcesOf } from "../../ui/file-image.js";
+import { LARGE, sourcesOf } from "../../ui/file-image.js";
 import { Card } from "../../ui/screen.js";
 import type { Values } from "./setting.js";
 
@@ -22,17 +22,17 @@ interface Size {
 const BLANK = { width: 1500, height: 1000 };
 
 export function StylePreview({ values }: { values: Values }): VNode {
-  const markText = withoutSignature(values.file_id?.trim() ?? "");
-  const found = useRead(["file", markText], (client) => fileNamed(client, markText), {
-    enabled: can("files:read") && namesOneFile(markText),
-    lifetime: (file, readAt) => untilRenewal([file], readAt),
+  const markText = values.file_id?.trim() ?? "";
+  const found = useRead(["mark", markText], (client) => filesNamedIn(client, markText), {
+    enabled: can("files:read"),
+    lifetime: untilRenewal,
   });
   const recent = useRead(["samples"], (client) => client.files.find({ limit: 20 }).page(), {
     enabled: can("files:read"),
-    lifetime: ({ items }, readAt) => untilRenewal(items, readAt),
+    lifetime: ({ items }) => untilRenewal(items),
   });
   const [turn, setTurn] = useState(0);
-  const mark = found.data && isPicture(found.data) ? found.data : undefined;
+  const mark = found.data?.find(isPicture);
   const samples = recent.data?.items.filter(isPicture).filter((file) => !file.style && file.id !== mark?.id) ?? [];
   const sample = samples.at(turn % samples.length);
   const { width, height } = sample ?? BLANK;
@@ -102,6 +102,6 @@ function Watermark({ mark, picture, values }: { mark: StoredFile & Size; picture
 
 function Image({ file, ...place }: Size & { file: StoredFile; x?: number; y?: number; opacity?: string }): VNode {
   const [failures, setFailures] = useState(0);
-  const source = sourcesOf(file, { w: 1280, h: 1280 }).slice(failures)[0];
+  const source = sourcesOf(file, LARGE).slice(failures)[0];
   return <image {...place} href={source} preserveAspectRatio="none" onError={() => setFailures(1)} />;
 }

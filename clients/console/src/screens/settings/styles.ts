@@ -1,10 +1,11 @@
 import { ImgpressError, type Style, type StyleOptions } from "imgpress";
 
 import { undoing } from "../../service/changes.js";
-import { fileNamed } from "../../service/lookups.js";
-import { client } from "../../service/session.js";
-import { isConfirmed } from "../../ui/question.js";
-import { asText, choicesOf, filledIn, type Setting } from "./setting.js";
+import { stateOf } from "../../service/file-actions.js";
+import { filesNamedIn } from "../../service/lookups.js";
+import { isConfirmed } from "../../service/questions.js";
+import { can, client } from "../../service/session.js";
+import { asText, choicesOf, current, filledIn, type Setting } from "./setting.js";
 import { StylePreview } from "./style-preview.js";
 
 const DEFAULT_MARK = { position: "southeast", scale: 0.25, opacity: 0.6, margin: 0.02 };
@@ -36,16 +37,23 @@ export const styles: Setting<Style> = {
   valuesOf: (style) => asText({ ...style, ...(style?.watermark ?? DEFAULT_MARK), watermark: null }),
   Preview: StylePreview,
 
+  maySave: ({ file_id }) => !file_id?.trim() || can("files:read"),
+
   // An old watermark's file may be gone, and what has been shown stays in caches, so a change has no undo.
   async save(name, { file_id: mark = "", position, scale, opacity, margin, ...look }, before) {
-    const watermark = mark.trim() ? { file_id: await idOf(mark), position, scale, opacity, margin } : null;
-    const detail = "Every picture that has it changes within minutes, and browsers keep what they then see for a day.";
+    const oldMark = before?.watermark?.file_id;
+    const watermark = mark.trim() ? { file_id: await idOf(mark, oldMark), position, scale, opacity, margin } : null;
+    const detail =
+      "Every picture that has it changes within minutes, and browsers keep what they then see for a day." +
+      (oldMark && oldMark !== watermark?.file_id ? " Its copy of the old watermark is lost." : "");
     if (before && !(await isConfirmed({ title: `Change the style “${name}”`, detail, action: "Change" }))) return;
-    await client().styles.put(name, { ...filledIn<StyleOptions>(look), watermark } as StyleOptions);
-    return {
-      message: `Saved the style “${name}”.`,
-      undo: before ? undefined : undoing(() => client().styles.delete(name)),
-    };
+    const saved = await client().styles.put(name, { ...filledIn<StyleOptions>(look), watermark } as StyleOptions);
+    const undo = undoing(
+      saved,
+      () => current(styles, name),
+      () => client().styles.delete(name),
+    );
+    return { message: `Saved the style “${name}”.`, undo: before ? undefined : undo };
   },
 
   async remove({ name }) {
@@ -56,8 +64,12 @@ export const styles: Setting<Style> = {
   },
 };
 
-async function idOf(text: string): Promise<string> {
-  const file = await fileNamed(client(), text.trim());
-  if (!file) throw new ImgpressError("not_found", "No picture has that id or URL.", { field: "file_id" });
-  return file.id;
+async function idOf(text: string, oldMark: string | undefined): Promise<string> {
+  const [file] = await filesNamedIn(client(), text);
+  if (file && stateOf(file) === "live") return file.id;
+  const sentence =
+    text === oldMark
+      ? "Each save copies the watermark anew, and its file has been deleted or blocked. Restore that, or upload it again."
+      : "No picture has that id or URL, except perhaps a deleted or blocked one.";
+  throw new ImgpressError("not_found", sentence, { field: "file_id" });
 }

@@ -3,13 +3,14 @@ import type { VNode } from "preact";
 
 import type { Outcome } from "../../service/changes.js";
 import { nullIfMissing } from "../../service/errors.js";
+import { useFeed } from "../../service/feed.js";
+import { isConfirmed } from "../../service/questions.js";
 import { useRead } from "../../service/reads.js";
 import { can, client } from "../../service/session.js";
 import { ChangeButton } from "../../ui/change-button.js";
-import { FeedList, useFeed } from "../../ui/feed.js";
+import { FeedList } from "../../ui/feed-list.js";
 import { formatTime } from "../../ui/format.js";
 import { userLink } from "../../ui/links.js";
-import { isConfirmed } from "../../ui/question.js";
 import { Card, Facts, Loaded } from "../../ui/screen.js";
 
 const POLL_MILLISECONDS = 3000;
