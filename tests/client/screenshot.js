@@ -17,7 +17,7 @@ try {
 
   await page.setViewportSize({ width: Number(width), height: 720 });
   await page.goto(service.base_url);
-  await page.getByText("0 B").waitFor();
+  await page.getByText("0 B", { exact: true }).waitFor();
   await page.getByLabel("Limit").selectOption("5 MB");
   await page.getByText("1920 wide").click();
   await choose(page, service.folder({ "sunset.jpg": photo }));
