@@ -15,6 +15,9 @@ const PAGES_HELD = 4;
 /** Each looks through 5,000 files at most, so filters that few files match can take any number. */
 const REQUESTS_PER_PAGE = 4;
 
+/** By visit, so that what a longer search has found is still there after a look at one of its files. */
+const raisedLimits = new Map<number, number>();
+
 type PageReader<T> = (client: Imgpress, place: Place) => Promise<Page<T>>;
 /** The cursors that have led to a page. The API's cursors only go forward, so this is the way back. */
 type Trail = string[];
@@ -40,10 +43,10 @@ export function useFeed<T extends { id: string }>(read: PageReader<T>, lifetime?
   const { url } = useLocation();
   // Going back finds the list where it was left, and a link to it starts at the top.
   const visit = useMemo(visitId, [url]);
-  const effort = useMemo(() => ({ requests: REQUESTS_PER_PAGE }), [url]);
+  const requests = (): number => raisedLimits.get(visit) ?? REQUESTS_PER_PAGE;
   const query = useInfiniteQuery({
     queryKey: ["feed", url, visit],
-    queryFn: ({ pageParam, signal }) => fullPage(read, pageParam.at(-1), effort.requests, signal),
+    queryFn: ({ pageParam, signal }) => fullPage(read, pageParam.at(-1), requests(), signal),
     initialPageParam: [] as Trail,
     getNextPageParam: (page, _, trail) =>
       page.next_cursor === null || isShort(page) ? null : [...trail, page.next_cursor],
@@ -58,7 +61,7 @@ export function useFeed<T extends { id: string }>(read: PageReader<T>, lifetime?
   };
   const last = query.data?.pages.at(-1);
   const searchFurther = (): unknown => {
-    effort.requests *= 5;
+    raisedLimits.set(visit, requests() * 5);
     return query.refetch();
   };
   return {
