@@ -8,11 +8,37 @@ import { chromium, firefox } from "playwright-core";
 
 export const isFirefox = Boolean(process.env.FIREFOX);
 
+// Each window would load the address bar's pop-ups, at a second of CPU. This list takes the place of Playwright's own, so
+// it also has those of that which matter here.
+const DISABLED_FEATURES = [
+  ...[
+    "WebUIOmniboxPopup",
+    "WebUIOmniboxAimPopup",
+    "PreloadTopChromeWebUI",
+    "InitialWebUI",
+    "WebUIReloadButton",
+    "SpareRendererForSitePerProcess",
+  ],
+  ...[
+    "AvoidUnnecessaryBeforeUnloadCheckSync",
+    "DestroyProfileOnBrowserClose",
+    "HttpsUpgrades",
+    "MediaRouter",
+    "OptimizationHints",
+    "PaintHolding",
+    "Translate",
+  ],
+];
+
 export function launchChromium() {
   const executablePath = process.env.CHROMIUM ?? execFileSync("which", ["chromium"], { encoding: "utf8" }).trim();
   // In another locale, it cannot open a file whose name is not ASCII.
   const env = { ...process.env, LC_ALL: "C.UTF-8" };
-  return chromium.launch({ executablePath, env, args: ["--disable-gpu", "--disable-quic"] });
+  return chromium.launch({
+    executablePath,
+    env,
+    args: ["--disable-gpu", "--disable-quic", `--disable-features=${DISABLED_FEATURES}`],
+  });
 }
 
 /** Chromium, unless `FIREFOX` is the path of a Firefox. Playwright 1.65 and later cannot drive Debian's. */
