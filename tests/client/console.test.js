@@ -295,15 +295,23 @@ test("many are blocked, deleted and restored at once, and an undo spares what a 
   await tiles("a");
 });
 
-test("when some of many fail, it says why and keeps those selected", async () => {
+test("leaving asks first while files are being changed, and those that fail stay selected", async () => {
   for (const name of "ab") await api.files.delete((await project.upload(name, { external_id: name })).id);
   await project.upload("taker", { external_id: "a" });
   await open("trash");
   await button("Select these 2").click();
+  const mayLeave = () => page.evaluate(() => dispatchEvent(new Event("beforeunload", { cancelable: true })));
+  let release;
+  const released = new Promise((resolve) => (release = resolve));
+  await page.route(/\/restore$/, (route) => released.then(() => route.continue()));
   await button("Restore").click();
+  await shown("Working…");
+  assert.equal(await mayLeave(), false);
+  release();
   await shown(/^Restored “b”\. It failed for “a”\. .*external.id/);
   await tiles("a");
   await shown("1 selected");
+  assert.equal(await mayLeave(), true);
 });
 
 test("one picture shows its owner, labels, job, variants and look-alikes", async () => {
@@ -470,6 +478,7 @@ test("the trash and the blocked files say when, why and by which key, and a purg
   await project.upload("new", { external_id: "avatar", replace: true });
   await open(`pictures/${spam.id}`, key);
   await block("Ticket 7");
+  await shown("Blocked “spam”.");
   await go("pictures");
   await select("kept", "gone");
   await button("Delete").click();

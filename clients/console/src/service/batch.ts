@@ -59,6 +59,7 @@ function undoOf(targets: Target[], step: Step, verb: string): Change | undefined
 
 /** One file's failure does not stop the others, unless they would all meet it. */
 async function run(targets: Target[], step: Step, verb: string): Promise<Run> {
+  progress.value = 0;
   const due = await unchanged(targets);
   const [waiting, done, problems] = [[...due], [] as Target[], new Set<string>()];
   const work = async (): Promise<void> => {
@@ -71,7 +72,7 @@ async function run(targets: Target[], step: Step, verb: string): Promise<Run> {
         problems.add(failureSentence(error));
         if (isOutage(error) || hasCode(error, "rate_limited")) waiting.length = 0;
       }
-      if (due.length > AT_ONCE) progress.value = 1 - waiting.length / due.length;
+      progress.value = done.length / due.length;
     }
   };
   await Promise.all(Array.from({ length: AT_ONCE }, work));

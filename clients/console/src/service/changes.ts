@@ -16,8 +16,11 @@ export type Change = () => Promise<Outcome | undefined>;
 
 export const outcome = signal<Outcome | undefined>();
 export const isChanging = signal(false);
-/** The share of a long change that is done. */
+/** While files are being changed, the share of them that is done. */
 export const progress = signal<number | undefined>();
+
+// Each file takes a request of its own, so leaving would drop the rest.
+addEventListener("beforeunload", (event) => progress.value !== undefined && event.preventDefault());
 
 export async function perform(change: Change): Promise<void> {
   if (isChanging.value) return;
