@@ -5,6 +5,7 @@ import type { VNode } from "preact";
 import { useEffect } from "preact/hooks";
 import { Route, Router, useLocation } from "preact-iso/router";
 
+import icon from "../../../cli/demo/icon.svg";
 import { Overview } from "./screens/overview/index.js";
 import { Picture } from "./screens/picture/index.js";
 import { Pictures } from "./screens/pictures/index.js";
@@ -26,7 +27,7 @@ const SECTIONS: { label: string; href: string; scope: Scope }[] = [
   { label: "Settings", href: "/console/settings", scope: "project:admin" },
 ];
 
-export function App({ icon }: { icon: string }): VNode {
+export function App(): VNode {
   const { path } = useLocation();
   const section = SECTIONS.find(({ href }) => path.startsWith(href));
   return (

@@ -11,9 +11,7 @@ import { session } from "./service/session.js";
 function Root(): VNode {
   return (
     <QueryClientProvider client={queries}>
-      <LocationProvider scope="/console">
-        {session.value ? <App icon={icon} /> : <SignIn icon={icon} />}
-      </LocationProvider>
+      <LocationProvider scope="/console">{session.value ? <App /> : <SignIn />}</LocationProvider>
     </QueryClientProvider>
   );
 }

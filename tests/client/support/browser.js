@@ -8,27 +8,26 @@ import { chromium, firefox } from "playwright-core";
 
 export const isFirefox = Boolean(process.env.FIREFOX);
 
-// Each window would load the address bar's pop-ups, at a second of CPU. This list takes the place of Playwright's own, so
-// it also has those of that which matter here.
-const DISABLED_FEATURES = [
-  ...[
-    "WebUIOmniboxPopup",
-    "WebUIOmniboxAimPopup",
-    "PreloadTopChromeWebUI",
-    "InitialWebUI",
-    "WebUIReloadButton",
-    "SpareRendererForSitePerProcess",
-  ],
-  ...[
-    "AvoidUnnecessaryBeforeUnloadCheckSync",
-    "DestroyProfileOnBrowserClose",
-    "HttpsUpgrades",
-    "MediaRouter",
-    "OptimizationHints",
-    "PaintHolding",
-    "Translate",
-  ],
+/** Each new window would start these, which took a second of CPU in Chromium 156. */
+const WINDOW_FEATURES = [
+  "WebUIOmniboxPopup",
+  "WebUIOmniboxAimPopup",
+  "PreloadTopChromeWebUI",
+  "InitialWebUI",
+  "WebUIReloadButton",
+  "SpareRendererForSitePerProcess",
 ];
+/** Playwright disables these itself, but our `--disable-features` replaces its list. */
+const PLAYWRIGHT_FEATURES = [
+  "AvoidUnnecessaryBeforeUnloadCheckSync",
+  "DestroyProfileOnBrowserClose",
+  "HttpsUpgrades",
+  "MediaRouter",
+  "OptimizationHints",
+  "PaintHolding",
+  "Translate",
+];
+const DISABLED_FEATURES = [...WINDOW_FEATURES, ...PLAYWRIGHT_FEATURES];
 
 export function launchChromium() {
   const executablePath = process.env.CHROMIUM ?? execFileSync("which", ["chromium"], { encoding: "utf8" }).trim();

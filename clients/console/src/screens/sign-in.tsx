@@ -1,11 +1,12 @@
 import type { TargetedSubmitEvent, VNode } from "preact";
 import { useState } from "preact/hooks";
 
+import icon from "../../../../cli/demo/icon.svg";
 import { sentenceFor } from "../service/errors.js";
 import { signIn } from "../service/session.js";
 
 /** It stands in for whichever screen the URL names, so a colleague's link leads there afterwards. */
-export function SignIn({ icon }: { icon: string }): VNode {
+export function SignIn(): VNode {
   const [problem, setProblem] = useState("");
   const submit = (event: TargetedSubmitEvent<HTMLFormElement>): void => {
     event.preventDefault();
@@ -23,7 +24,7 @@ export function SignIn({ icon }: { icon: string }): VNode {
           API key
           <input name="key" type="password" autocomplete="off" required ref={(input) => input?.focus()} />
         </label>
-        <small>It is kept in this tab alone, until you sign out or close the tab.</small>
+        <small>It is kept in this tab alone. Sign out when you are done, since a closed tab can be reopened.</small>
         {problem && (
           <p class="error" role="alert">
             {problem}

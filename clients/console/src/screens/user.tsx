@@ -65,8 +65,8 @@ function PlanForm({ user }: { user: Account }): VNode {
     enabled: can("project:admin"),
   });
   // A choice is dropped once the saved plan has changed, here or elsewhere.
-  const [choice, setChoice] = useState({ plan: user.plan, over: user.plan });
-  if (choice.over !== user.plan) setChoice({ plan: user.plan, over: user.plan });
+  const [choice, setChoice] = useState({ plan: user.plan, savedPlan: user.plan });
+  if (choice.savedPlan !== user.plan) setChoice({ plan: user.plan, savedPlan: user.plan });
   const field = {
     "aria-label": "Plan",
     value: choice.plan,

@@ -14,10 +14,10 @@ const AT_ONCE = 4;
 /** Their ids must fit in a URL. */
 const FILES_PER_LOOKUP = 100;
 
-/** A file as it was before the action, and the standing that it must have for the next step. */
+/** A file as it was before the action, and the fingerprint that it must still have when the next step runs. */
 interface Target {
   file: StoredFile;
-  standing: string;
+  fingerprint: string;
 }
 
 interface Run {
@@ -40,7 +40,7 @@ export async function applyTo(
   const answer = detail ? await ask({ title: `${label}: ${nameOf(files)}`, detail, field, action: label }) : "";
   if (answer === undefined) return undefined;
 
-  const targets = files.map((file) => ({ file, standing: standingOf(file) }));
+  const targets = files.map((file) => ({ file, fingerprint: fingerprintOf(file) }));
   const { done, failed, message } = await run(targets, (file) => action.run(file, answer), action.done);
   for (const target of targets) if (!failed.includes(target)) onSettled?.(target.file);
   return { message, isFailure: failed.length > 0, undo: undo && undoOf(done, undo.run, undo.done) };
@@ -67,7 +67,7 @@ async function run(targets: Target[], step: Step, verb: string): Promise<Run> {
       try {
         const after = await step(file);
         // Only a deletion answers with nothing.
-        done.push({ file, standing: after ? standingOf(after) : standingOf(file, "trashed") });
+        done.push({ file, fingerprint: after ? fingerprintOf(after) : fingerprintOf(file, "trashed") });
       } catch (error) {
         problems.add(failureSentence(error));
         if (isOutage(error) || hasCode(error, "rate_limited")) waiting.length = 0;
@@ -90,16 +90,16 @@ async function run(targets: Target[], step: Step, verb: string): Promise<Run> {
 }
 
 async function unchanged(targets: Target[]): Promise<Target[]> {
-  const standings = new Map<string, string>();
+  const fingerprints = new Map<string, string>();
   for (let start = 0; start < targets.length; start += FILES_PER_LOOKUP) {
     const id = targets.slice(start, start + FILES_PER_LOOKUP).map(({ file }) => file.id);
-    for (const file of await filesWithIds(client(), id)) standings.set(file.id, standingOf(file));
+    for (const file of await filesWithIds(client(), id)) fingerprints.set(file.id, fingerprintOf(file));
   }
-  return targets.filter(({ file, standing }) => standings.get(file.id) === standing);
+  return targets.filter(({ file, fingerprint }) => fingerprints.get(file.id) === fingerprint);
 }
 
-/** All that the actions change. */
-function standingOf(file: StoredFile, state: FileState = stateOf(file)): string {
+/** The fields that the actions change. If these differ from what was seen, someone else has acted on the file. */
+function fingerprintOf(file: StoredFile, state: FileState = stateOf(file)): string {
   return JSON.stringify([state, file.visibility, file.blocked?.reason, file.blocked?.key_id]);
 }
 

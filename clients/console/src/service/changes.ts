@@ -36,11 +36,11 @@ export function failureSentence(error: unknown): string {
   return sentenceFor(error) + (isOutage(error) ? " The change may not have been made." : "");
 }
 
-/** Calls `revert` if `read` still gives `left`, which is what the change left. It stays on offer if that fails. */
-export function undoing<T>(left: T, read: () => Promise<T>, revert: () => Promise<unknown>): Change {
+/** An undo that calls `revert` only if `read` still gives `expected`. If a request fails, it is offered again. */
+export function undoing<T>(expected: T, read: () => Promise<T>, revert: () => Promise<unknown>): Change {
   const undo: Change = async () => {
     try {
-      if (JSON.stringify(await read()) !== JSON.stringify(left)) {
+      if (JSON.stringify(await read()) !== JSON.stringify(expected)) {
         return { message: "It has been changed again since, so nothing was undone.", isFailure: true };
       }
       await revert();

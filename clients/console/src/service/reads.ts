@@ -32,12 +32,15 @@ export function useRead<T>(
   });
 }
 
-/** Half the life of the files' signed URLs. That is read from them, and not from `url_expires_at`, which would need a right clock. */
+/**
+ * The milliseconds until the files should be read again, which is half the life of their signed URLs. That life is taken
+ * from a URL, since `url_expires_at` would give a wrong answer on a computer whose clock is wrong.
+ */
 export function untilRenewal(files: StoredFile[]): number | false {
   // A public file's kept source is private.
   const urls = files.flatMap((file) => [file.url, file.variants.source?.url]);
   const seconds = urls.map((url) => /[?&]X-Amz-Expires=(\d+)/.exec(url ?? "")?.[1]).find(Boolean);
-  return seconds !== undefined && Number(seconds) * 500;
+  return seconds !== undefined && (Number(seconds) * 1000) / 2;
 }
 
 export async function all<T>(list: AsyncIterable<T>): Promise<T[]> {

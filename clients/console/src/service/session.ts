@@ -1,4 +1,5 @@
-// Who is signed in. The key is kept in `sessionStorage`, which outlasts a reload and belongs to one tab.
+// Who is signed in. The key is kept in `sessionStorage`, which belongs to one tab, and outlasts a reload and
+// the reopening of that tab.
 
 import { signal } from "@preact/signals";
 import { type Identity, Imgpress, type Scope } from "imgpress";
@@ -13,7 +14,7 @@ interface Session {
 const STORED = "imgpress-console";
 /** The service itself gives up after 25 s. */
 const TIMEOUT_MILLISECONDS = 30_000;
-/** Enough to get past a throttle, and no longer than a person will wait to hear of a failure. */
+/** It allows four retries, and a person still hears of a failure within seconds. */
 const RETRY_SECONDS = 4;
 
 export const session = signal<Session | null>(JSON.parse(sessionStorage.getItem(STORED) ?? "null"));
@@ -33,8 +34,8 @@ export function signOut(): void {
   location.reload();
 }
 
-export function can(...scopes: Scope[]): boolean {
-  return scopes.every((scope) => session.value?.identity.scopes.includes(scope));
+export function can(scope: Scope): boolean {
+  return session.value?.identity.scopes.includes(scope) ?? false;
 }
 
 /** Its time limit starts now, so get a new one for each call. */

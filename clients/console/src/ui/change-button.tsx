@@ -6,7 +6,7 @@ interface Props {
   change: Change;
   /** Its name for a screen reader, where several have the same text. */
   label?: string;
-  kind?: "primary" | "danger";
+  kind?: "primary";
   children: ComponentChildren;
 }
 

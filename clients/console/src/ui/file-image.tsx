@@ -1,6 +1,6 @@
 import { imageUrl, placeholderUrl, type RenderOptions, type StoredFile } from "imgpress";
 import type { CSSProperties, VNode } from "preact";
-import { useState } from "preact/hooks";
+import { useMemo, useState } from "preact/hooks";
 
 /** The render for a picture that fills much of the screen. */
 export const LARGE = { w: 1280, h: 1280 };
@@ -14,21 +14,29 @@ interface Props {
   style?: CSSProperties;
 }
 
-/** The URLs that may show the file, best first. A render can be turned off, throttled or of a size that is not allowed. */
-export function sourcesOf(file: StoredFile, render: RenderOptions): string[] {
+/**
+ * The best URL for the file that has not failed yet, and the handler for its failure. The stored picture comes after the
+ * render, which can be turned off, throttled or of a size that is not allowed.
+ */
+export function useSource(file: StoredFile, render: RenderOptions): [source: string | undefined, onError: () => void] {
+  const [failed, setFailed] = useState<string[]>([]);
   const isViewable = file.mime_type.startsWith("image/") && file.size <= MAX_UNRENDERED_BYTES;
-  // WebP is the quickest to render.
+  // The default could be AVIF, which is slower to render.
   const rendered = file.render_url && imageUrl(file.render_url, { ...render, format: "webp" });
-  return [rendered, isViewable && file.url].filter((url) => typeof url === "string");
+  const sources = [rendered, isViewable && file.url].filter((url) => typeof url === "string");
+  const index = sources.findIndex((url) => !failed.includes(url));
+  return [sources[index], () => setFailed(sources.slice(0, index + 1))];
 }
 
 /** Shows the file's placeholder until its picture comes, and its type or status if none does. */
 export function FileImage({ file, render, alt = "", style }: Props): VNode {
-  const [failed, setFailed] = useState<string[]>([]);
-  const sources = sourcesOf(file, render);
-  const source = sources.find((url) => !failed.includes(url));
+  const [source, onError] = useSource(file, render);
   const { width, height, placeholder } = file;
-  const preview = placeholder && width && height && placeholderUrl(placeholder, width / height);
+  // Each click on a tick box renders every tile again.
+  const preview = useMemo(
+    () => placeholder && width && height && placeholderUrl(placeholder, width / height),
+    [placeholder, width, height],
+  );
   const background = preview ? `url(${preview}) center / cover no-repeat` : undefined;
   if (!source) {
     return (
@@ -43,7 +51,7 @@ export function FileImage({ file, render, alt = "", style }: Props): VNode {
       src={source}
       alt={alt}
       style={{ background, "--shape": width && height ? String(width / height) : undefined, ...style }}
-      onError={() => setFailed(sources.slice(0, sources.indexOf(source) + 1))}
+      onError={onError}
     />
   );
 }

@@ -19,3 +19,8 @@ export function formatSeconds(seconds: number): string {
   if (seconds < 120) return `${seconds} s`;
   return seconds < 7200 ? `${Math.round(seconds / 60)} minutes` : `${Math.round(seconds / 3600)} hours`;
 }
+
+/** Facts that are false or empty are left out. */
+export function formatFacts(...facts: (string | number | boolean | null | undefined)[]): string {
+  return facts.filter(Boolean).join(" · ");
+}

@@ -1,4 +1,5 @@
 import type { VNode } from "preact";
+import { useLayoutEffect, useRef } from "preact/hooks";
 
 interface Props {
   label: string;
@@ -7,6 +8,9 @@ interface Props {
 }
 
 export function Search({ label, text = "", onSearch }: Props): VNode {
+  const input = useRef<HTMLInputElement>(null);
+  // The field follows the URL, but no other render may undo what is being typed.
+  useLayoutEffect(() => void (input.current!.value = text), [text]);
   return (
     <form
       class="search"
@@ -17,7 +21,7 @@ export function Search({ label, text = "", onSearch }: Props): VNode {
       }}
     >
       <input
-        ref={(input) => void (input && input.defaultValue !== text && (input.value = input.defaultValue = text))}
+        ref={input}
         type="search"
         name="text"
         aria-label={label}

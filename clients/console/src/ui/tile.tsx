@@ -3,7 +3,7 @@ import type { ComponentChildren, VNode } from "preact";
 
 import { FileHistory } from "./file-history.js";
 import { FileImage } from "./file-image.js";
-import { formatBytes } from "./format.js";
+import { formatBytes, formatFacts } from "./format.js";
 import { pictureLink } from "./links.js";
 
 /** The whole picture shows, since what was reported may be at its edge. */
@@ -22,7 +22,7 @@ export function Tile({ file, children }: { file: StoredFile; children?: Componen
         </span>
         <span class="name">{file.filename}</span>
       </a>
-      <small>{facts.filter(Boolean).join(" · ")}</small>
+      <small>{formatFacts(...facts)}</small>
       {children}
       <FileHistory file={file} />
     </li>

@@ -25,7 +25,7 @@ export function Crops({ file, point, isSaved }: Props): VNode {
       {CROPS.map(({ name, w, h }) => (
         <figure key={name} style={{ "--crop": String(w / h) }}>
           <FileImage
-            // If a render fails, the stored picture is cropped here too, which takes a point.
+            // If a render fails, the stored picture is cropped here instead. That needs a point, so with none it is left out.
             file={point ? file : { ...file, url: null }}
             render={isSaved ? { w, h, fit: "cover" } : LARGE}
             style={point && { objectPosition: `${offset(point.x, w / h / shape)} ${offset(point.y, shape / (w / h))}` }}

@@ -4,9 +4,10 @@ import type { Job, StoredFile } from "imgpress";
 import type { VNode } from "preact";
 
 import { nullIfMissing } from "../../service/errors.js";
+import { stateOf } from "../../service/file-actions.js";
 import { useRead } from "../../service/reads.js";
 import { can } from "../../service/session.js";
-import { formatBytes, formatSizeChange, formatTime } from "../../ui/format.js";
+import { formatBytes, formatFacts, formatSizeChange, formatTime } from "../../ui/format.js";
 import { linkTo, picturesOfLink, userLink } from "../../ui/links.js";
 import { Card, Facts, Loaded } from "../../ui/screen.js";
 
@@ -62,9 +63,10 @@ export function Labels({ file }: Props): VNode | null {
   );
 }
 
-export function JobFacts({ file: { job_id, status, deleted } }: Props): VNode | null {
+export function JobFacts({ file }: Props): VNode | null {
+  const { job_id, status } = file;
   // The API shows no job for a file in the trash.
-  const isReadable = job_id !== null && !deleted;
+  const isReadable = job_id !== null && stateOf(file) !== "trashed";
   const read = useRead(["job", job_id, status], (client) => client.jobs.get(job_id ?? ""), { enabled: isReadable });
   if (!isReadable) return null;
   return (
@@ -109,5 +111,5 @@ function OpenLink({ url, children }: { url: string; children: string }): VNode {
 }
 
 function describe(type: string, { width, height, size }: Pick<StoredFile, "width" | "height" | "size">): string {
-  return [type, width && `${width} × ${height}`, formatBytes(size)].filter(Boolean).join(" · ");
+  return formatFacts(type, width && `${width} × ${height}`, formatBytes(size));
 }

@@ -117,9 +117,6 @@ function pointOf(focus: string | null): Point | undefined {
 
 function describe(saved: string | null, draft: Point | undefined): string {
   if (draft) return "Not saved yet";
-  return saved === null
-    ? "Crops keep the centre"
-    : saved === "auto"
-      ? "Crops keep faces"
-      : "Crops keep the marked point";
+  if (saved === null) return "Crops keep the centre";
+  return saved === "auto" ? "Crops keep faces" : "Crops keep the marked point";
 }

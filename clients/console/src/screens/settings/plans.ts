@@ -3,6 +3,7 @@ import { ImgpressError, type Plan } from "imgpress";
 import { undoing } from "../../service/changes.js";
 import { isConfirmed } from "../../service/questions.js";
 import { client } from "../../service/session.js";
+import { formatFacts } from "../../ui/format.js";
 import { current, type Setting, type Values } from "./setting.js";
 import { parseSize, sizeText } from "./sizes.js";
 
@@ -11,13 +12,11 @@ export const plans: Setting<Plan> = {
   about: "A plan limits what each of its users may store. Lowering a limit deletes nothing.",
   list: (client) => client.plans.list({ limit: 200 }),
   describe: ({ storage_limit, max_file_size, allowed_mimes }) =>
-    [
+    formatFacts(
       storage_limit === null ? "No storage limit" : sizeText(storage_limit),
       max_file_size !== null && `files up to ${sizeText(max_file_size)}`,
       allowed_mimes && (allowed_mimes.join(", ") || "no type allowed"),
-    ]
-      .filter(Boolean)
-      .join(" · "),
+    ),
   fields: [
     { name: "storage_limit", label: "Storage for each user", empty: "No limit" },
     { name: "max_file_size", label: "Largest file", empty: "No limit" },

@@ -30,7 +30,7 @@ export interface Setting<T extends { name: string }> {
   fields: Field[];
   /** With no item, the values of a new one. */
   valuesOf(item?: T): Values;
-  /** By default, any values may be. */
+  /** Whether the key may save these values. Without it, Save is always offered. */
   maySave?(values: Values): boolean;
   save(name: string, values: Values, before?: T): Promise<Outcome | undefined>;
   remove?(item: T): Promise<Outcome | undefined>;

@@ -9,7 +9,7 @@ import { stateOf } from "../../service/file-actions.js";
 import { filesNamedIn } from "../../service/lookups.js";
 import { untilRenewal, useRead } from "../../service/reads.js";
 import { can } from "../../service/session.js";
-import { LARGE, sourcesOf } from "../../ui/file-image.js";
+import { LARGE, useSource } from "../../ui/file-image.js";
 import { Card } from "../../ui/screen.js";
 import type { Values } from "./setting.js";
 
@@ -101,7 +101,6 @@ function Watermark({ mark, picture, values }: { mark: StoredFile & Size; picture
 }
 
 function Image({ file, ...place }: Size & { file: StoredFile; x?: number; y?: number; opacity?: string }): VNode {
-  const [failures, setFailures] = useState(0);
-  const source = sourcesOf(file, LARGE).slice(failures)[0];
-  return <image {...place} href={source} preserveAspectRatio="none" onError={() => setFailures(1)} />;
+  const [source, onError] = useSource(file, LARGE);
+  return <image {...place} href={source} preserveAspectRatio="none" onError={onError} />;
 }

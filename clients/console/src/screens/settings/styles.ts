@@ -5,6 +5,7 @@ import { stateOf } from "../../service/file-actions.js";
 import { filesNamedIn } from "../../service/lookups.js";
 import { isConfirmed } from "../../service/questions.js";
 import { can, client } from "../../service/session.js";
+import { formatFacts } from "../../ui/format.js";
 import { asText, choicesOf, current, filledIn, type Setting } from "./setting.js";
 import { StylePreview } from "./style-preview.js";
 
@@ -16,14 +17,12 @@ export const styles: Setting<Style> = {
   about: "A style is a watermark, a blur or a size limit that no edit of a URL removes.",
   list: (client) => client.styles.list({ limit: 200 }),
   describe: ({ max_width, max_height, blur, watermark }) =>
-    [
+    formatFacts(
       watermark && `watermark (${watermark.position})`,
       blur && `blur ${blur}`,
       max_width && `up to ${max_width} wide`,
       max_height && `up to ${max_height} high`,
-    ]
-      .filter(Boolean)
-      .join(" · "),
+    ),
   fields: [
     { name: "max_width", label: "Largest width", empty: "Any" },
     { name: "max_height", label: "Largest height", empty: "Any" },

@@ -9,7 +9,7 @@ import { useRead } from "../../service/reads.js";
 import { can, client } from "../../service/session.js";
 import { ChangeButton } from "../../ui/change-button.js";
 import { FeedList } from "../../ui/feed-list.js";
-import { formatTime } from "../../ui/format.js";
+import { formatFacts, formatTime } from "../../ui/format.js";
 import { userLink } from "../../ui/links.js";
 import { Card, Facts, Loaded } from "../../ui/screen.js";
 
@@ -61,7 +61,7 @@ function Row({ delivery, mayResend }: { delivery: Delivery; mayResend: boolean }
           {can("users:read") && <a href={userLink(delivery.user_id)}>User</a>}
           <code>{delivery.id}</code>
         </span>
-        <small>{facts.filter(Boolean).join(" · ")}</small>
+        <small>{formatFacts(...facts)}</small>
       </span>
       {mayResend && (
         <ChangeButton change={() => resend(delivery)} label={`Resend ${type} of ${formatTime(delivery.created_at)}`}>
