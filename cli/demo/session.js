@@ -33,7 +33,11 @@ export const client = () => uploader.with(briefly());
 backend()
   .tokens.me()
   .then(
-    (identity) => sessionStorage.setItem("imgpress-console", JSON.stringify({ key: api_key, identity })),
+    (identity) =>
+      sessionStorage.setItem(
+        "imgpress-console",
+        JSON.stringify({ key: api_key, identity, expires: Number.MAX_SAFE_INTEGER }),
+      ),
     showNotice,
   );
 

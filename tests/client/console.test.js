@@ -121,6 +121,19 @@ test("a pasted key leads to the view that the link names, and stays in its tab u
   await field("API key").waitFor();
 });
 
+test("a tab that is reopened later, or copied, is not signed in", async () => {
+  await open("pictures");
+  const [copy] = await Promise.all([page.waitForEvent("popup"), page.evaluate(() => void window.open(location.href))]);
+  await copy.getByLabel("API key").waitFor();
+  await copy.close();
+  // As when a closed tab is reopened, the page ends and its tab's storage stays.
+  await page.goto(`${service.base_url}/health`);
+  await page.clock.setFixedTime(Date.now() + 60_000);
+  await go("pictures");
+  await field("API key").waitFor();
+  assert.equal(await page.evaluate(() => sessionStorage.length), 0);
+});
+
 test("no other site can frame the page, and no script runs in it but its own", async (t) => {
   const site = createServer((_, response) => response.end(`<!doctype html><iframe src="${service.base_url}/console">`));
   t.after(() => site.close().closeAllConnections());

@@ -24,7 +24,7 @@ export function SignIn(): VNode {
           API key
           <input name="key" type="password" autocomplete="off" required ref={(input) => input?.focus()} />
         </label>
-        <small>It is kept in this tab alone. Sign out when you are done, since a closed tab can be reopened.</small>
+        <small>It is kept in this tab alone, until you sign out or close the tab.</small>
         {problem && (
           <p class="error" role="alert">
             {problem}

@@ -1,5 +1,5 @@
-// Who is signed in. The key is kept in `sessionStorage`, which belongs to one tab, and outlasts a reload and
-// the reopening of that tab.
+// Who is signed in. The key is held in memory, and is put in the tab's `sessionStorage` only to get it across a reload.
+// A browser restores that storage when it reopens a closed tab, so the stored copy soon expires.
 
 import { signal } from "@preact/signals";
 import { type Identity, Imgpress, type Scope } from "imgpress";
@@ -12,24 +12,38 @@ interface Session {
 
 /** The demo page writes it too. */
 const STORED = "imgpress-console";
+const STORED_FOR_MILLISECONDS = 30_000;
 /** The service itself gives up after 25 s. */
 const TIMEOUT_MILLISECONDS = 30_000;
 /** It allows four retries, and a person still hears of a failure within seconds. */
 const RETRY_SECONDS = 4;
 
-export const session = signal<Session | null>(JSON.parse(sessionStorage.getItem(STORED) ?? "null"));
+export const session = signal<Session | null>(takeStored());
+
+addEventListener("pagehide", store);
+
+function store(): void {
+  const stored = session.value && { ...session.value, expires: Date.now() + STORED_FOR_MILLISECONDS };
+  if (stored) sessionStorage.setItem(STORED, JSON.stringify(stored));
+}
+
+function takeStored(): Session | null {
+  const stored: (Session & { expires: number }) | null = JSON.parse(sessionStorage.getItem(STORED) ?? "null");
+  sessionStorage.removeItem(STORED);
+  return stored && stored.expires > Date.now() ? stored : null;
+}
 
 export async function signIn(pasted: string): Promise<void> {
   // It may come with what stood around it in a header, a command or a file of settings.
   const key = /\bipk_[\w-]+/.exec(pasted)?.[0];
   if (!key) throw new Error("That is not an API key. Those begin with ipk_.");
   const identity = await briefly(connect(key)).tokens.me();
-  sessionStorage.setItem(STORED, JSON.stringify({ key, identity }));
   session.value = { key, identity };
 }
 
 /** Reloading drops all that the key has read, and ends the changes that it has begun. */
 export function signOut(): void {
+  removeEventListener("pagehide", store);
   sessionStorage.removeItem(STORED);
   location.reload();
 }
