@@ -10,7 +10,7 @@ use imgpress_model::{
 
 use crate::{content::Content, plan::Plan};
 
-/// The largest AVIF that is worth its wait at full effort. It is a little more than 1280 × 960.
+/// The largest AVIF that is worth its wait with full chroma. It is a little more than 1280 × 960.
 const MAX_QUICK_AVIF_PIXELS: u64 = 1_250_000;
 
 /// Qualities of WebP, JPEG and AVIF that give a typical photo the same SSIMULACRA2 score. The `render` benchmark checks them.
@@ -71,11 +71,12 @@ pub fn format(options: &RenderOptions, plan: &Plan, pixels: &DynamicImage, conte
     }
 }
 
-/// For a photo, WebP's reduced effort takes under half the time and only a few percent more bytes.
+/// For a photo, these efforts take under half the time, and only a few percent more bytes.
 pub fn highest_effort(format: Format, content: Content, plan: &Plan) -> Effort {
     match (format, content) {
         (Format::Webp, Content::Photo) => Effort::Reduced,
         (Format::Avif, _) if !is_quick_as_avif(plan) => Effort::Reduced,
+        (Format::Avif, Content::Photo) => Effort::Quick,
         _ => Effort::Full,
     }
 }

@@ -17,6 +17,8 @@ const PROBE_MEGAPIXELS: f64 = 1.4;
 pub enum Effort {
     Least,
     Reduced,
+    /// For a photo that someone is waiting for. Only AVIF has such settings.
+    Quick,
     Full,
 }
 
@@ -30,10 +32,10 @@ fn decoding(kind: Option<ImageType>) -> f64 {
 
 fn encoding(format: Format, effort: Effort) -> f64 {
     let least_to_full = match format {
-        Format::Webp => [0.025, 0.045, 0.09],
-        Format::Avif => [0.11, 0.25, 1.0],
-        Format::Png => [0.012, 0.045, 0.08],
-        Format::Jpeg => [0.012; 3],
+        Format::Webp => [0.025, 0.045, 0.09, 0.09],
+        Format::Avif => [0.11, 0.25, 0.45, 1.0],
+        Format::Png => [0.012, 0.045, 0.08, 0.08],
+        Format::Jpeg => [0.012; 4],
     };
     least_to_full[effort as usize]
 }
@@ -81,7 +83,7 @@ impl Load {
         // An output is encoded twice if its first whole encoding misses the target of `quality=auto`.
         let (probes, encodings) = match effort {
             Effort::Least => (3.0, 1.0),
-            Effort::Reduced => (4.0, 1.0),
+            Effort::Reduced | Effort::Quick => (4.0, 1.0),
             Effort::Full => (4.0, 2.0),
         };
         let search = frame.min(PROBE_MEGAPIXELS) * probes * (rate + SCORING);

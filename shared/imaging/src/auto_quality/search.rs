@@ -29,7 +29,7 @@ impl Search {
         let max_probes = match effort {
             Effort::Full if pixels <= 100_000 => 10,
             Effort::Full => 6,
-            Effort::Reduced => 4,
+            Effort::Quick | Effort::Reduced => 4,
             Effort::Least => 3,
         };
         Self { curve: TypicalCurve::of(format), max_probes }

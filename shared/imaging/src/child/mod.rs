@@ -41,6 +41,10 @@ const DEFAULT_MEMORY_BYTES: u64 = 1_500_000_000;
 /// Lambda gives a function CPU in proportion to its memory, and one whole core at this size.
 const LAMBDA_MEGABYTES_PER_CORE: f64 = 1769.0;
 
+/// Page faults on fresh memory can take a tenth of a child's time, so glibc is told to reuse what is freed. Huge pages are not
+/// asked for: Lambda's glibc is too old for that, and in a virtual machine the first touch of one can take milliseconds.
+const MALLOC_TUNABLES: &str = "glibc.malloc.mmap_threshold=0x2000000:glibc.malloc.trim_threshold=0x4000000";
+
 const CANCELLATION_POLL_INTERVAL: Duration = Duration::from_millis(50);
 
 #[derive(Debug, Clone)]
@@ -204,6 +208,7 @@ impl Encoder {
         Command::new(&self.program)
             .args([CHILD_FLAG, &serde_json::to_string(&request)?])
             .env_clear()
+            .env("GLIBC_TUNABLES", MALLOC_TUNABLES)
             .stdin(input)
             .stdout(Stdio::piped())
             .stderr(Stdio::piped())

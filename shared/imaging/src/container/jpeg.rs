@@ -5,15 +5,15 @@ use super::{
     tiff::{Directory, tag},
 };
 
-const START_OF_SCAN: u8 = 0xDA;
-const QUANTISATION_TABLES: u8 = 0xDB;
-const END_OF_IMAGE: u8 = 0xD9;
-const APP0: u8 = 0xE0;
+pub(super) const START_OF_SCAN: u8 = 0xDA;
+pub(super) const QUANTISATION_TABLES: u8 = 0xDB;
+pub(super) const END_OF_IMAGE: u8 = 0xD9;
+pub(super) const APP0: u8 = 0xE0;
 const APP1: u8 = 0xE1;
 const APP2: u8 = 0xE2;
 const APP13: u8 = 0xED;
-const APP14: u8 = 0xEE;
-const COMMENT: u8 = 0xFE;
+pub(super) const APP14: u8 = 0xEE;
+pub(super) const COMMENT: u8 = 0xFE;
 const XMP_PREFIX: &[u8] = b"http://ns.adobe.com/xap/1.0/\0";
 
 /// For each place in the zigzag order, the index of its coefficient, counted row by row.
@@ -74,11 +74,11 @@ impl FrameHeader<'_> {
     }
 }
 
-struct Segment<'a> {
-    marker: u8,
-    payload: &'a [u8],
+pub(super) struct Segment<'a> {
+    pub marker: u8,
+    pub payload: &'a [u8],
     /// The coded data that follows a scan's header.
-    scan: &'a [u8],
+    pub scan: &'a [u8],
 }
 
 impl<'a> Jpeg<'a> {
@@ -274,11 +274,11 @@ fn application_data<'a>(file: &'a [u8], marker: u8, name: &'static [u8]) -> impl
         .filter_map(move |segment| segment.payload.strip_prefix(name))
 }
 
-fn segments(file: &[u8]) -> Segments<'_> {
+pub(super) fn segments(file: &[u8]) -> Segments<'_> {
     Segments { rest: file, stop_at_scan: false }
 }
 
-struct Segments<'a> {
+pub(super) struct Segments<'a> {
     rest: &'a [u8],
     stop_at_scan: bool,
 }

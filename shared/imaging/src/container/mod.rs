@@ -8,6 +8,7 @@ mod heif_write;
 #[cfg(feature = "heic")]
 pub mod hevc;
 pub mod jpeg;
+pub mod jpeg_scan;
 pub mod png;
 mod reader;
 pub mod tiff;

@@ -3,9 +3,8 @@
 //! That crate can read the container too, but it fills missing tiles with green instead of failing. So the
 //! container is read here, and the crate is given one tile at a time.
 
-use fast_image_resize::{FilterType, ResizeOptions};
 use hpvcd::{SampleBuf, VideoDecoder, VideoFrame};
-use image::{DynamicImage, imageops, math::Rect};
+use image::{DynamicImage, ImageBuffer, Pixel, imageops, math::Rect};
 use imgpress_model::output::Failure;
 
 use super::{
@@ -22,7 +21,7 @@ use crate::{
     header::Header,
     pixels::{
         alpha,
-        resample::resample,
+        halve::MIN_OVERSAMPLING,
         sample::Sample,
         ycbcr::{Plane, Planes},
     },
@@ -83,8 +82,8 @@ impl Source for HeicSource<'_> {
         self.heif.separate_pictures()
     }
 
-    /// A picture over the limit is decoded only in the tiles that are needed. If that is still too much, each tile is
-    /// reduced as soon as it is decoded.
+    /// A picture over the limit is decoded only in the tiles that are needed. If that is still too much, or far more than
+    /// the outputs need, each tile is reduced as soon as it is decoded.
     fn window_for(&self, need: Need, max_pixels: u64) -> Window {
         let whole = Window::whole(&self.header());
         let area = if whole.largest_picture.pixels() <= max_pixels {
@@ -104,10 +103,17 @@ impl Source for HeicSource<'_> {
                     && tiles.tile_size.height.is_multiple_of(divisor)
             })
         };
-        let fitting = [1, 2, 4, MAX_DIVISOR]
-            .into_iter()
-            .find(|&divisor| divides_tiles(divisor) && largest_at(divisor).pixels() <= max_pixels);
-        let divisor = fitting.filter(|&divisor| 1.0 / f64::from(divisor) >= need.scale).unwrap_or(1);
+        let divisors = || [1, 2, 4, MAX_DIVISOR].into_iter().filter(|&divisor| divides_tiles(divisor));
+        let fitting = divisors().find(|&divisor| largest_at(divisor).pixels() <= max_pixels);
+        let needed = fitting.filter(|&divisor| 1.0 / f64::from(divisor) >= need.scale).unwrap_or(1);
+        // Reducing would let hidden colours into visible pixels, or move a picture whose crop is off its grid.
+        let crop = self.display_transform.crop;
+        let is_harmless = |&divisor: &u32| {
+            self.alpha.is_none()
+                && (crop.x | crop.y).is_multiple_of(divisor)
+                && 1.0 / f64::from(divisor) >= need.scale * MIN_OVERSAMPLING
+        };
+        let divisor = divisors().filter(is_harmless).fold(needed, u32::max);
         Window {
             area,
             scale: 1.0 / f64::from(divisor),
@@ -131,13 +137,15 @@ impl Source for HeicSource<'_> {
             _ => None,
         });
         let mut code_points = declared;
-        let mut pixels = self.decode_tiles(&self.picture, window, |frame| {
+        let mut pixels = self.decode_tiles(&self.picture, window, |frame, divisor| {
             let code_points = *code_points.get_or_insert_with(|| CodePoints::of(frame));
-            to_pixels(frame, Some(code_points))
+            to_pixels(frame, Some(code_points), divisor)
         })?;
         if let Some(tiles) = &self.alpha {
-            pixels =
-                alpha::attach(pixels, self.decode_tiles(tiles, window, |frame| to_pixels(frame, None))?)?;
+            pixels = alpha::attach(
+                pixels,
+                self.decode_tiles(tiles, window, |frame, divisor| to_pixels(frame, None, divisor))?,
+            )?;
             if !self.heif.referenced_items(self.heif.primary, b"prem").is_empty() {
                 alpha::unpremultiply(&mut pixels);
             }
@@ -173,7 +181,7 @@ impl HeicSource<'_> {
         &self,
         tiles: &TileGrid,
         window: Window,
-        mut convert: impl FnMut(&VideoFrame) -> Result<DynamicImage, String>,
+        mut convert: impl FnMut(&VideoFrame, u32) -> Result<DynamicImage, String>,
     ) -> Result<DynamicImage> {
         let (part, divisor) = (self.part_of(tiles, window.area), (1.0 / window.scale) as u32);
         let (columns, tile_size, size) = (tiles.columns, tiles.tile_size, Size::from(part));
@@ -187,22 +195,17 @@ impl HeicSource<'_> {
                     .filter(|_| column < columns);
                 let id = *id
                     .ok_or_else(|| failure::unreadable(FORMAT_NAME, "its tiles do not cover its picture"))?;
-                let tile = convert(&self.decode_tile(&mut decoder, id)?)
-                    .map_err(|cause| failure::unreadable(FORMAT_NAME, cause))?;
-                if divisor == 1 && Size::of(&tile) == size && size == tiles.size {
+                let frame = self.decode_tile(&mut decoder, id)?;
+                let frame_size = Size::new(frame.width() as u32, frame.height() as u32);
+                let tile =
+                    convert(&frame, divisor).map_err(|cause| failure::unreadable(FORMAT_NAME, cause))?;
+                if frame_size == size && size == tiles.size {
                     return Ok(tile);
                 }
                 let not_as_declared = || failure::unreadable(FORMAT_NAME, "a tile is not as its header says");
-                if !tile_size.fits(Size::of(&tile)) {
+                if !tile_size.fits(frame_size) {
                     return Err(not_as_declared());
                 }
-                let tile = if divisor == 1 {
-                    tile
-                } else {
-                    let area =
-                        ResizeOptions::new().crop(0.0, 0.0, tile_size.width.into(), tile_size.height.into());
-                    resample(&tile, tile_size.divided_by(divisor), area, FilterType::Box)?
-                };
                 let Size { width, height } = size.divided_by(divisor);
                 let canvas = canvas.get_or_insert_with(|| DynamicImage::new(width, height, tile.color()));
                 if tile.color() != canvas.color() {
@@ -290,18 +293,21 @@ impl CodePoints {
     }
 }
 
-/// Converts a decoded tile to RGB or grey. Without `code_points` it gives the luma plane unchanged, which is
-/// how alpha is stored.
-fn to_pixels(frame: &VideoFrame, code_points: Option<CodePoints>) -> Result<DynamicImage, String> {
+/// Converts a decoded tile to RGB or grey, with its sides divided by `divisor`. Without `code_points` it gives the luma
+/// plane as it is, which is how alpha is stored.
+fn to_pixels(
+    frame: &VideoFrame,
+    code_points: Option<CodePoints>,
+    divisor: u32,
+) -> Result<DynamicImage, String> {
     fn convert<T: Sample>(
         yuv: &hpvcd::FrameYuv,
         [y, cb, cr]: [&[T]; 3],
         code_points: Option<CodePoints>,
+        divisor: u32,
     ) -> Result<DynamicImage, String> {
-        let plane = |samples, width: usize, height: usize| Plane {
-            samples,
-            stride: width,
-            size: Size::new(width as u32, height as u32),
+        let plane = |samples, width: usize, height: usize| {
+            Plane::packed(samples, Size::new(width as u32, height as u32))
         };
         let chroma = |samples| plane(samples, yuv.chroma_width, yuv.chroma_height);
         let planes = Planes {
@@ -311,13 +317,15 @@ fn to_pixels(frame: &VideoFrame, code_points: Option<CodePoints>) -> Result<Dyna
             matrix: code_points.map_or(0, |code_points| code_points.matrix),
             full_range: code_points.is_none_or(|code_points| code_points.full_range),
         };
-        planes.to_rgb()
+        planes.to_reduced_rgb(divisor)
     }
     let yuv = frame.to_yuv();
     match (&yuv.y, &yuv.cb, &yuv.cr) {
-        (SampleBuf::U8(y), SampleBuf::U8(cb), SampleBuf::U8(cr)) => convert(&yuv, [y, cb, cr], code_points),
+        (SampleBuf::U8(y), SampleBuf::U8(cb), SampleBuf::U8(cr)) => {
+            convert(&yuv, [y, cb, cr], code_points, divisor)
+        }
         (SampleBuf::U16(y), SampleBuf::U16(cb), SampleBuf::U16(cr)) => {
-            convert(&yuv, [y, cb, cr], code_points)
+            convert(&yuv, [y, cb, cr], code_points, divisor)
         }
         _ => Err("its planes differ in depth".into()),
     }
@@ -327,10 +335,26 @@ fn to_pixels(frame: &VideoFrame, code_points: Option<CodePoints>) -> Result<Dyna
 fn paste(canvas: &mut DynamicImage, tile: &DynamicImage, left: i64, top: i64) {
     use DynamicImage::{ImageLuma8, ImageLuma16, ImageRgb8, ImageRgb16};
     match (canvas, tile) {
-        (ImageLuma8(canvas), ImageLuma8(tile)) => imageops::replace(canvas, tile, left, top),
-        (ImageLuma16(canvas), ImageLuma16(tile)) => imageops::replace(canvas, tile, left, top),
-        (ImageRgb8(canvas), ImageRgb8(tile)) => imageops::replace(canvas, tile, left, top),
-        (ImageRgb16(canvas), ImageRgb16(tile)) => imageops::replace(canvas, tile, left, top),
+        (ImageLuma8(canvas), ImageLuma8(tile)) => copy_rows(canvas, tile, left, top),
+        (ImageLuma16(canvas), ImageLuma16(tile)) => copy_rows(canvas, tile, left, top),
+        (ImageRgb8(canvas), ImageRgb8(tile)) => copy_rows(canvas, tile, left, top),
+        (ImageRgb16(canvas), ImageRgb16(tile)) => copy_rows(canvas, tile, left, top),
         (canvas, tile) => imageops::replace(canvas, tile, left, top),
+    }
+}
+
+/// Like [`imageops::replace`], which copies one pixel at a time.
+fn copy_rows<P: Pixel>(
+    canvas: &mut ImageBuffer<P, Vec<P::Subpixel>>,
+    tile: &ImageBuffer<P, Vec<P::Subpixel>>,
+    left: i64,
+    top: i64,
+) {
+    let samples = |pixels: i64| pixels.max(0) as usize * usize::from(P::CHANNEL_COUNT);
+    let [canvas_row, tile_row] = [canvas.width(), tile.width()].map(|width| samples(width.into()));
+    let to_rows = canvas.chunks_exact_mut(canvas_row).skip(top.max(0) as usize);
+    for (to, from) in to_rows.zip(tile.chunks_exact(tile_row).skip((-top).max(0) as usize)) {
+        let pairs = to.iter_mut().skip(samples(left)).zip(from.iter().skip(samples(-left)));
+        pairs.for_each(|(to, from)| *to = *from);
     }
 }

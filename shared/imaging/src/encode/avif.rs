@@ -1,22 +1,41 @@
 //! Encodes AVIF, with libavif and libaom.
 
+use std::ffi::CStr;
+
 use image::DynamicImage;
 use imgpress_model::rates::Effort;
 
-use super::method::Method;
+use super::{method::Method, ycbcr};
 use crate::{
     failure::{self, Result},
-    ffi::libavif::{self, EncodeError, Settings},
+    ffi::libavif::{self, EncodeError, Picture, Settings},
 };
 
+/// The first saves a sixth of the time for almost no bytes. The others are tools for graphics.
+const QUICK_OPTIONS: &[[&CStr; 2]] = &[
+    [c"color:disable-trellis-quant", c"1"],
+    [c"color:enable-palette", c"0"],
+    [c"color:enable-intrabc", c"0"],
+];
+/// Without the trellis, libaom drops more detail at the same quality. This gives it back.
+const QUICK_QUALITY_OFFSET: u8 = 2;
+
 pub fn encode(picture: &DynamicImage, quality: u8, method: Method) -> Result<Vec<u8>> {
-    let speed = match method.effort {
-        Effort::Full => 6,
-        Effort::Reduced => 8,
-        Effort::Least => 9,
+    let (speed, options, quality) = match method.effort {
+        Effort::Full => (6, &[][..], quality),
+        // Only a quality of 100 may be lossless.
+        Effort::Quick => (7, QUICK_OPTIONS, (quality + QUICK_QUALITY_OFFSET).min(99).max(quality)),
+        Effort::Reduced => (8, &[][..], quality),
+        Effort::Least => (9, &[][..], quality),
     };
-    let full_chroma = method.effort == Effort::Full || method.has_thin_colour();
-    libavif::encode(picture, &Settings { quality, speed, full_chroma }).map_err(|error| match error {
+    let full_chroma = method.effort >= Effort::Quick || method.has_thin_colour();
+    // libavif's own conversion gives the same planes, in ten times as long.
+    let planes = picture.as_rgb8().filter(|_| full_chroma).map(ycbcr::with_full_chroma);
+    let picture = match &planes {
+        Some(it) => Picture::Planes(it.size, [&it.luma, &it.cb, &it.cr]),
+        None => Picture::Pixels { pixels: picture, full_chroma },
+    };
+    libavif::encode(picture, &Settings { quality, speed, options }).map_err(|error| match error {
         EncodeError::OutOfMemory => failure::encoder_out_of_memory("AVIF"),
         EncodeError::Other(cause) => failure::unencodable("AVIF", cause),
     })

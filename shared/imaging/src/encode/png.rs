@@ -11,7 +11,7 @@ use crate::failure::{self, Result};
 
 pub fn encode(picture: &DynamicImage, effort: Effort) -> Result<Vec<u8>> {
     let compression = match effort {
-        Effort::Full => DeflateCompression::Level(4),
+        Effort::Full | Effort::Quick => DeflateCompression::Level(4),
         Effort::Reduced => DeflateCompression::Level(2),
         Effort::Least => DeflateCompression::FdeflateUltraFast,
     };

@@ -25,7 +25,7 @@ pub fn lossy(picture: &DynamicImage, quality: u8, method: Method) -> Result<Vec<
     let mut config = default_config()?;
     config.quality = quality.into();
     config.method = match method.effort {
-        Effort::Full => 4,
+        Effort::Full | Effort::Quick => 4,
         Effort::Reduced => 2,
         Effort::Least => 0,
     };
@@ -73,7 +73,7 @@ fn photo_quality(quality: u8, size: Size) -> f32 {
 pub fn lossless(picture: &DynamicImage, effort: Effort) -> Result<Vec<u8>> {
     // In lossless mode, `quality` and `method` both set the effort and have no effect on the pixels.
     let (quality, method) = match effort {
-        Effort::Full => (70.0, 1),
+        Effort::Full | Effort::Quick => (70.0, 1),
         Effort::Reduced => (25.0, 1),
         Effort::Least => (10.0, 0),
     };

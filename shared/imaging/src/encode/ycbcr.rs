@@ -8,7 +8,7 @@
 
 use image::RgbImage;
 
-use crate::{content::Content, ffi::cpu::with_wide_vectors, size::Size};
+use crate::{content::Content, ffi::cpu::with_wide_vectors, pixels::sample::to_u8, size::Size};
 
 /// How much red, green and blue each count towards a pixel's brightness.
 const BRIGHTNESS_WEIGHTS: [f32; 3] = [0.26, 0.66, 0.08];
@@ -60,7 +60,7 @@ pub fn with_half_chroma(picture: &RgbImage, range: Range, content: Content) -> Y
     )
 }
 
-/// For a JPEG that keeps its chroma at the full size (4:4:4), where there is nothing to correct.
+/// For a JPEG or an AVIF that keeps its chroma at the full size (4:4:4), where there is nothing to correct.
 pub fn with_full_chroma(picture: &RgbImage) -> YCbCr {
     let size = Size::from(picture.dimensions());
     let [mut luma, mut cb, mut cr] = [(); 3].map(|()| vec![0; size.pixels() as usize]);
@@ -71,7 +71,7 @@ pub fn with_full_chroma(picture: &RgbImage) -> YCbCr {
                 luma.iter_mut().zip(&mut cb).zip(&mut cr).zip(picture.as_chunks::<3>().0)
             {
                 let exact = to_ycbcr(f32::from(pixel[0]), f32::from(pixel[1]), f32::from(pixel[2]));
-                (*luma, *cb, *cr) = (round(exact[0]), round(128.0 + exact[1]), round(128.0 + exact[2]));
+                (*luma, *cb, *cr) = (to_u8(exact[0]), to_u8(128.0 + exact[1]), to_u8(128.0 + exact[2]));
             }
         },
     );
@@ -103,7 +103,7 @@ fn sharpened_chroma(pixels: &[[u8; 3]], width: usize, scale: f32) -> [Vec<u8>; 2
             repeat_ends(&mut blurred);
             for ((to, average), near) in plane[y * half_width..].iter_mut().zip(row).zip(blurred.windows(3)) {
                 let decoded = 0.75 * near[1] + 0.125 * (near[0] + near[2]);
-                *to = round(128.0 + average + SHARPENING * (average - decoded));
+                *to = to_u8(128.0 + average + SHARPENING * (average - decoded));
             }
         }
         (above, row) = (row, below);
@@ -167,7 +167,7 @@ fn matching_luma(
             );
             let matching = at_least_zero(mean_shift * mean_shift + remainder).sqrt() - mean_shift;
             let [plain, ..] = to_ycbcr(red, green, blue);
-            *luma = round(
+            *luma = to_u8(
                 offset + scale * if (matching - plain).abs() < least_correction { plain } else { matching },
             );
         }
@@ -203,10 +203,4 @@ fn repeat_ends(padded: &mut [f32]) {
 #[inline(always)]
 fn at_least_zero(value: f32) -> f32 {
     if value > 0.0 { value } else { 0.0 }
-}
-
-/// Adding 2²³ leaves the rounded integer in the low bits. The compiler can vectorise that, but not a cast.
-#[inline(always)]
-fn round(value: f32) -> u8 {
-    (value.clamp(0.0, 255.0) + 8_388_608.0).to_bits() as u8
 }

@@ -126,8 +126,17 @@ pub struct Settings {
     pub quality: u8,
     /// From 0, the slowest, to 10.
     pub speed: u8,
-    /// Whether to keep chroma at full resolution (4:4:4), instead of halving it in both directions (4:2:0).
-    pub full_chroma: bool,
+    /// The names and values of libaom's own options.
+    pub options: &'static [[&'static CStr; 2]],
+}
+
+/// A picture in 8-bit sRGB.
+#[derive(Clone, Copy)]
+pub enum Picture<'a> {
+    /// RGB or RGBA. Its chroma is kept at full resolution (4:4:4), or else halved in both directions (4:2:0).
+    Pixels { pixels: &'a DynamicImage, full_chroma: bool },
+    /// Y, Cb and Cr at the same size, with BT.601's matrix and the full range.
+    Planes(Size, [&'a [u8]; 3]),
 }
 
 pub enum EncodeError {
@@ -147,42 +156,63 @@ impl From<String> for EncodeError {
     }
 }
 
-/// Encodes 8-bit sRGB, with or without alpha.
-pub fn encode(picture: &DynamicImage, settings: &Settings) -> Result<Vec<u8>, EncodeError> {
-    let format =
-        if settings.full_chroma { sys::AVIF_PIXEL_FORMAT_YUV444 } else { sys::AVIF_PIXEL_FORMAT_YUV420 };
-    let (layout, channels) = match picture {
-        DynamicImage::ImageRgb8(_) => (sys::AVIF_RGB_FORMAT_RGB, 3),
-        DynamicImage::ImageRgba8(_) => (sys::AVIF_RGB_FORMAT_RGBA, 4),
-        _ => return Err(EncodeError::Other("the picture is not 8-bit RGB".into())),
-    };
-    let row_bytes = picture
-        .width()
-        .checked_mul(channels)
-        .ok_or_else(|| EncodeError::Other("the picture is too wide".into()))?;
-    // SAFETY: `rgb` takes the image's width, height and depth of 8, so libavif reads `height` rows of `row_bytes`, which
-    // an ImageBuffer always holds, and writes none. All zeroes are a valid value of both C structs. The image and the
-    // encoder are live to the end of the block. On success `output` holds `size` bytes, copied before they are freed.
-    // The encoder's `diag.error` always holds a NUL.
-    unsafe {
-        let image = sys::avifImageCreate(picture.width(), picture.height(), 8, format);
-        let owned_image = Owned::new(image, sys::avifImageDestroy)?;
-        (*image).colorPrimaries = sys::AVIF_COLOR_PRIMARIES_BT709 as _;
-        (*image).transferCharacteristics = sys::AVIF_TRANSFER_CHARACTERISTICS_SRGB as _;
-        (*image).matrixCoefficients = sys::AVIF_MATRIX_COEFFICIENTS_BT601 as _;
-        let mut rgb: sys::avifRGBImage = mem::zeroed();
-        sys::avifRGBImageSetDefaults(&mut rgb, image);
-        rgb.format = layout;
-        rgb.pixels = picture.as_bytes().as_ptr().cast_mut();
-        rgb.rowBytes = row_bytes;
-        check(sys::avifImageRGBToYUV(image, &rgb))?;
+impl Picture<'_> {
+    /// The image may point into the picture, and so must not outlive it.
+    fn to_image(self) -> Result<Owned<sys::avifImage>, String> {
+        let (size, full_chroma) = match self {
+            Self::Pixels { pixels, full_chroma } => (Size::of(pixels), full_chroma),
+            Self::Planes(size, _) => (size, true),
+        };
+        let format = if full_chroma { sys::AVIF_PIXEL_FORMAT_YUV444 } else { sys::AVIF_PIXEL_FORMAT_YUV420 };
+        // SAFETY: the image is live to the end of the block. It does not own the planes that it is given, which hold
+        // `height` rows of `width`, and which the encoder only reads. `rgb` takes the image's width, height and depth of
+        // 8, so libavif reads `height` rows of `rowBytes`, which an ImageBuffer always holds. All zeroes are a valid `rgb`.
+        unsafe {
+            let image = sys::avifImageCreate(size.width, size.height, 8, format);
+            let owned_image = Owned::new(image, sys::avifImageDestroy)?;
+            (*image).colorPrimaries = sys::AVIF_COLOR_PRIMARIES_BT709 as _;
+            (*image).transferCharacteristics = sys::AVIF_TRANSFER_CHARACTERISTICS_SRGB as _;
+            (*image).matrixCoefficients = sys::AVIF_MATRIX_COEFFICIENTS_BT601 as _;
+            match self {
+                Self::Planes(_, planes) => {
+                    assert!(planes.iter().all(|plane| plane.len() as u64 == size.pixels()));
+                    (*image).yuvPlanes = planes.map(|plane| plane.as_ptr().cast_mut());
+                    (*image).yuvRowBytes = [size.width; 3];
+                }
+                Self::Pixels { pixels, .. } => {
+                    let mut rgb: sys::avifRGBImage = mem::zeroed();
+                    sys::avifRGBImageSetDefaults(&mut rgb, image);
+                    let channels;
+                    (rgb.format, channels) = match pixels {
+                        DynamicImage::ImageRgb8(_) => (sys::AVIF_RGB_FORMAT_RGB, 3),
+                        DynamicImage::ImageRgba8(_) => (sys::AVIF_RGB_FORMAT_RGBA, 4),
+                        _ => return Err("the picture is not 8-bit RGB".into()),
+                    };
+                    rgb.pixels = pixels.as_bytes().as_ptr().cast_mut();
+                    rgb.rowBytes = size.width.checked_mul(channels).ok_or("the picture is too wide")?;
+                    check(sys::avifImageRGBToYUV(image, &rgb))?;
+                }
+            }
+            Ok(owned_image)
+        }
+    }
+}
 
+pub fn encode(picture: Picture, settings: &Settings) -> Result<Vec<u8>, EncodeError> {
+    let owned_image = picture.to_image()?;
+    // SAFETY: the picture, the image and the encoder are live to the end of the block. libavif copies each option. All zeroes
+    // are a valid `output`, which on success holds `size` bytes, copied before they are freed. The encoder's `diag.error`
+    // always holds a NUL.
+    unsafe {
         let owned_encoder = Owned::new(sys::avifEncoderCreate(), sys::avifEncoderDestroy)?;
         let encoder = owned_encoder.as_ptr();
         (*encoder).quality = settings.quality.into();
         // Even at quality 80, loss cuts a shadow into bands.
         (*encoder).qualityAlpha = sys::AVIF_QUALITY_LOSSLESS as _;
         (*encoder).speed = settings.speed.into();
+        for [name, value] in settings.options {
+            check(sys::avifEncoderSetCodecSpecificOption(encoder, name.as_ptr(), value.as_ptr()))?;
+        }
         let mut output: sys::avifRWData = mem::zeroed();
         let written = check(sys::avifEncoderWrite(encoder, owned_image.as_ptr(), &mut output));
         let bytes = written.map(|()| slice::from_raw_parts(output.data, output.size).to_vec());

@@ -3,6 +3,8 @@
 pub mod alpha;
 pub mod blend;
 pub mod blur;
+#[cfg(feature = "heic")]
+pub mod halve;
 pub mod ownership;
 pub mod resample;
 mod ripples;

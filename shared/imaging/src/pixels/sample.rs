@@ -16,6 +16,7 @@ pub trait Sample: Primitive + Pod + Into<f32> {
 macro_rules! impl_sample {
     ($type:ty) => {
         impl Sample for $type {
+            #[inline(always)]
             fn from_fraction(value: f32) -> Self {
                 // Adding 2²³ to an `f32` leaves the rounded integer in its low bits. The compiler can
                 // vectorise this, which it does not do for a cast.
@@ -39,6 +40,12 @@ macro_rules! impl_sample {
 }
 impl_sample!(u8);
 impl_sample!(u16);
+
+/// Rounds to the nearest of 0 to 255, in the way that `from_fraction` does.
+#[inline(always)]
+pub fn to_u8(value: f32) -> u8 {
+    (value.clamp(0.0, 255.0) + 8_388_608.0).to_bits() as u8
+}
 
 pub fn is_16_bit(pixels: &DynamicImage) -> bool {
     pixels.color().bytes_per_pixel() > pixels.color().channel_count()

@@ -3,8 +3,9 @@
 use image::DynamicImage;
 
 use super::sample::Sample;
-use crate::size::Size;
+use crate::{ffi::cpu::with_wide_vectors, size::Size};
 
+#[derive(Clone, Copy)]
 pub struct Plane<'a, T> {
     pub samples: &'a [T],
     /// The number of samples from the start of one row to the start of the next.
@@ -34,25 +35,50 @@ impl<T: Sample> Planes<'_, T> {
         let channels = if self.chroma.is_some() { 3 } else { 1 };
         let mut samples = vec![T::DEFAULT_MIN_VALUE; size.pixels() as usize * channels];
         let [mut luma, mut blue, mut red, mut scratch] = [(); 4].map(|()| vec![0.0; width]);
-        let mut channel_row = vec![T::DEFAULT_MIN_VALUE; width];
-        for (y, row) in samples.chunks_exact_mut(width * channels).enumerate() {
-            self.luma.read_row(y, size, &mut luma, &mut scratch);
-            if let Some((cb, cr)) = &self.chroma {
-                cb.read_row(y, size, &mut blue, &mut scratch);
-                cr.read_row(y, size, &mut red, &mut scratch);
-            }
-            for (channel, [of_luma, of_blue, of_red, offset]) in
-                weights.into_iter().take(channels).enumerate()
-            {
-                for (((sample, luma), blue), red) in channel_row.iter_mut().zip(&luma).zip(&blue).zip(&red) {
-                    *sample = T::from_fraction(of_luma * luma + of_blue * blue + of_red * red + offset);
+        with_wide_vectors(
+            #[inline(always)]
+            || {
+                for (y, row) in samples.chunks_exact_mut(width * channels).enumerate() {
+                    self.luma.read_row(y, size, &mut luma, &mut scratch);
+                    let Some((cb, cr)) = &self.chroma else {
+                        for (sample, &luma) in row.iter_mut().zip(&luma) {
+                            *sample = weigh(weights[0], [luma, 0.0, 0.0]);
+                        }
+                        continue;
+                    };
+                    cb.read_row(y, size, &mut blue, &mut scratch);
+                    cr.read_row(y, size, &mut red, &mut scratch);
+                    let [to_red, to_green, to_blue] = weights;
+                    for (((pixel, &y), &cb), &cr) in
+                        row.as_chunks_mut().0.iter_mut().zip(&luma).zip(&blue).zip(&red)
+                    {
+                        *pixel = [
+                            weigh(to_red, [y, cb, cr]),
+                            weigh(to_green, [y, cb, cr]),
+                            weigh(to_blue, [y, cb, cr]),
+                        ];
+                    }
                 }
-                row.chunks_exact_mut(channels)
-                    .zip(&channel_row)
-                    .for_each(|(pixel, sample)| pixel[channel] = *sample);
-            }
-        }
+            },
+        );
         T::build_image(size, channels, samples).ok_or_else(|| "its planes differ in size".into())
+    }
+
+    /// Like [`Self::to_rgb`], at 1/`divisor` of the width and height. `divisor` is a power of two.
+    #[cfg(feature = "heic")]
+    pub fn to_reduced_rgb(&self, divisor: u32) -> Result<DynamicImage, String> {
+        if divisor == 1 {
+            return self.to_rgb();
+        }
+        let halve = |plane: &Plane<T>| super::halve::halve(plane, self.max_sample());
+        let (size, luma) = (self.luma.size.halved(), halve(&self.luma));
+        // Subsampled chroma is small enough as it is.
+        let halved_chroma = (self.chroma.as_ref().filter(|(cb, _)| !cb.size.fits(size)))
+            .map(|(cb, cr)| (cb.size.halved(), halve(cb), halve(cr)));
+        let chroma =
+            halved_chroma.as_ref().map(|(size, cb, cr)| (Plane::packed(cb, *size), Plane::packed(cr, *size)));
+        Planes { luma: Plane::packed(&luma, size), chroma: chroma.or(self.chroma), ..*self }
+            .to_reduced_rgb(divisor / 2)
     }
 
     fn max_sample(&self) -> f32 {
@@ -93,9 +119,21 @@ impl<T: Sample> Planes<'_, T> {
     }
 }
 
-impl<T: Sample> Plane<'_, T> {
+#[inline(always)]
+fn weigh<T: Sample>([of_luma, of_blue, of_red, offset]: [f32; 4], [luma, blue, red]: [f32; 3]) -> T {
+    T::from_fraction(of_luma * luma + of_blue * blue + of_red * red + offset)
+}
+
+impl<'a, T: Sample> Plane<'a, T> {
+    /// One whose rows have no padding.
+    #[cfg(feature = "heic")]
+    pub fn packed(samples: &'a [T], size: Size) -> Self {
+        Self { samples, stride: size.width as usize, size }
+    }
+
     /// Fills `row` with row `y` of a picture of size `full`. If this plane has only half the rows or columns,
     /// as subsampled chroma does, the missing samples are interpolated.
+    #[inline(always)]
     fn read_row(&self, y: usize, full: Size, row: &mut [f32], scratch: &mut [f32]) {
         let (width, last_row) = (self.size.width as usize, self.size.height as usize - 1);
         let (near, far) = match self.size.height < full.height {

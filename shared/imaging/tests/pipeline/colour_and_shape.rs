@@ -110,3 +110,20 @@ fn a_heic_that_is_another_item_turned_or_stretched_shows_that() {
     );
     assert_eq!(decode(&derived(heif_box(b"pasp", &[&numbers(&[4, 3])]))).dimensions(), (128, 64));
 }
+
+/// JPEG and HEIC are reduced as they are decoded, each in its own way.
+#[test]
+fn a_small_output_shows_what_the_full_picture_scales_to() {
+    for (name, file) in fixtures(&["colour", "alpha"]) {
+        if name.ends_with(".jpg") || name.ends_with(".heic") {
+            let full = convert(&file, "format=png").bytes;
+            for fields in
+                ["format=png width=6", "format=png width=14", "format=png width=9 height=4 fit=cover"]
+            {
+                let [direct, scaled] = [&file, &full].map(|file| decode(&convert(file, fields).bytes));
+                let error = mean_error(&direct, &scaled);
+                assert!(error < 4.0, "{name}, {fields}: {error}");
+            }
+        }
+    }
+}

@@ -1,4 +1,9 @@
-//! Decodes JPEG with libjpeg-turbo, which can decode at a reduced size in less time than at the full size.
+//! Decodes JPEG with libjpeg-turbo, or with the quicker `reduced.rs` if a camera's photo is wanted at half its size or less.
+
+mod bits;
+mod component;
+mod huffman;
+mod reduced;
 
 use image::{DynamicImage, GrayImage, RgbImage, math::Rect};
 
@@ -7,6 +12,7 @@ use crate::{
     colour::{ColourSpace, cmyk::cmyk_to_srgb},
     container::{
         jpeg::{self, Jpeg},
+        jpeg_scan::OnlyScan,
         tiff::Directory,
     },
     failure::{self, Result},
@@ -91,6 +97,10 @@ impl Source for JpegSource<'_> {
             (window.scale * 8.0) as u32,
             Some(window.area).filter(|area| Size::from(*area) != size(&self.jpeg)),
         );
+        let scan = (eighths < 8 && part.is_none()).then(|| OnlyScan::of(&self.jpeg)).flatten();
+        if let Some(pixels) = scan.and_then(|scan| reduced::decode(&scan, size(&self.jpeg), eighths)) {
+            return Ok(Decoded::still(pixels.into(), self.colour_space()));
+        }
         let Decompressed { size, mut samples, .. } = decompress(&self.jpeg, eighths, part, FORMAT_NAME)?;
         let layout = layout(&self.jpeg);
         let pixels: Option<DynamicImage> = match layout {
