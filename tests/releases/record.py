@@ -101,7 +101,7 @@ def use(stack: Deployment, backend: Client) -> dict[str, Any]:
     with serving(lambda _: Answer(503, {})) as failing_s3:
         stack.start("compress", AWS_ENDPOINT_URL_S3=failing_s3).invoke(sample_event("schedule"))
     unfinished.append(upload(preset="thumbnail")["job_id"])
-    stack.sql("SELECT claim_next_job(id, 2, '90 s', installed) FROM projects, schema_version")
+    stack.sql("SELECT claim_next_job(id, 2, 2, '90 s', installed) FROM projects, schema_version")
     unfinished.append(upload(**EVERY_OPTION)["job_id"])
     unfinished.append(upload(preset="avatar", priority="low")["job_id"])
 

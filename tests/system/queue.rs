@@ -192,3 +192,14 @@ async fn waiting_for_a_job_holds_no_connection() {
     assert_eq!(waiting.await.unwrap().is(200)["status"], "done");
     assert_eq!(ann.list("/project/jobs?status=done").await.len(), 1);
 }
+
+#[tokio::test]
+async fn a_worker_hears_of_a_claim_only_once_it_is_on_disk() {
+    let world = World::with(&[("MAX_INFLIGHT_PER_PROJECT", "10")]).await;
+    upload_many(&world.user("ann").await, 10).await;
+    for _ in 0..10 {
+        let before: String = world.value("SELECT pg_current_wal_insert_lsn()::text").await;
+        claim(&world, &mut Cursor::anywhere()).await.unwrap();
+        assert!(world.value::<bool>(&format!("SELECT pg_current_wal_flush_lsn() > '{before}'")).await);
+    }
+}

@@ -53,7 +53,7 @@ pub async fn claims_beside_low_jobs() {
 
 async fn one_claim(world: &World) -> u64 {
     let claim = &format!(
-        "EXPLAIN (ANALYZE, BUFFERS, FORMAT JSON) SELECT * FROM claim_next_job(gen_random_uuid(), 2, '90 s', {VERSION})"
+        "EXPLAIN (ANALYZE, BUFFERS, FORMAT JSON) SELECT * FROM claim_next_job(gen_random_uuid(), 2, 2, '90 s', {VERSION})"
     );
     let plan = world.value::<Value>(claim).await[0]["Plan"].take();
     let finish = "UPDATE jobs SET state = 'done', result = '{}', due_at = NULL WHERE state = 'processing'";

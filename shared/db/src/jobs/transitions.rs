@@ -105,13 +105,13 @@ pub(crate) enum Claimed {
 /// `pending` → `processing`, for the first job of the first project, from the id `from` on, that has a free slot. It
 /// counts an attempt, raises `claim`, and sets `due_at` to the end of the lease.
 ///
-/// The work is done by the SQL function `claim_next_job`. It must lock the project and then count its running jobs in a
-/// second statement, and only a function can do that within one round trip.
+/// The work is done by the SQL procedure `claim_job`. It must lock the project, count its running jobs in a second statement,
+/// and commit twice, and only a procedure can do that within one round trip. `CALL` takes a NULL for each result.
 pub(crate) async fn claim(db: &Db, from: Uuid, settings: &QueueSettings) -> Result<Claimed> {
     let rows = db
         .rows(sql!(
-            "SELECT project, (job).*, source_key
-             FROM claim_next_job({from}, {cap}, {highest_cap}, make_interval(secs => {lease}), {version})",
+            "CALL claim_job({from}, {cap}, {highest_cap}, make_interval(secs => {lease}), {version},
+                            NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL)",
             version = VERSION,
             from,
             cap = settings.max_inflight,
@@ -119,10 +119,11 @@ pub(crate) async fn claim(db: &Db, from: Uuid, settings: &QueueSettings) -> Resu
             lease = settings.lease.as_secs_f64(),
         ))
         .await?;
-    Ok(match rows.first() {
-        None => Claimed::Nothing,
-        Some(row) if row.get::<_, Option<JobId>>("id").is_none() => Claimed::Missed(row.get("project")),
-        Some(row) => Claimed::Job(Box::new(Claim::from_row(row)?)),
+    let row = rows.first().expect("a procedure with results returns one row");
+    Ok(match (row.get("project_id"), row.get::<_, Option<JobId>>("id")) {
+        (None, _) => Claimed::Nothing,
+        (Some(project), None) => Claimed::Missed(project),
+        (Some(_), Some(_)) => Claimed::Job(Box::new(Claim::from_row(row)?)),
     })
 }
 

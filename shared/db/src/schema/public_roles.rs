@@ -22,7 +22,7 @@ pub(super) async fn revoke(tx: &deadpool_postgres::Transaction<'_>) -> Result<()
             "SELECT 'TABLE ' || oid::regclass FROM pg_class
              WHERE relnamespace = to_regnamespace(quote_ident(current_schema())) AND relname = ANY ({tables})
              UNION ALL
-             SELECT 'FUNCTION ' || oid::regprocedure FROM pg_proc
+             SELECT 'ROUTINE ' || oid::regprocedure FROM pg_proc
              WHERE pronamespace = to_regnamespace(quote_ident(current_schema())) AND proname = ANY ({functions})",
             tables = scripts::tables(),
             functions = Vec::from_iter(FUNCTIONS.iter().map(|(name, _)| *name)),

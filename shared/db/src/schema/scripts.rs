@@ -39,6 +39,7 @@ pub(crate) const FUNCTIONS: &[(&str, &str)] = scripts![
     "authenticate_key",
     "begin_sync",
     "block_file",
+    "claim_job",
     "claim_next_job",
     "count_record",
     "count_request",
