@@ -2,6 +2,7 @@ use std::process::ExitCode;
 
 use clap::Parser;
 use imgpress::{admin, compress, dev, doctor, export, import, upload};
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
 /// Image uploads with exact quotas, fair queues and nothing lost.
 #[derive(Parser)]
@@ -32,6 +33,10 @@ fn main() -> ExitCode {
 }
 
 fn run(command: Command) -> anyhow::Result<ExitCode> {
+    // Each transfer holds a file and two sockets, and macOS allows a process only 256 unless it asks for more.
+    let files = getrlimit(Resource::Nofile);
+    setrlimit(Resource::Nofile, Rlimit { current: files.current.map(|current| current.max(1024)), ..files })
+        .ok();
     let runtime = tokio::runtime::Runtime::new;
     match command {
         Command::Dev(args) => dev::run(args),

@@ -22,7 +22,7 @@ use crate::{
         api::{Api, Owner},
         download::Downloader,
         failure::Failure,
-        flags::ServiceFlags,
+        flags::{DEFAULT_PARALLEL, ServiceFlags},
         progress,
         resources::StoredFile,
     },
@@ -61,7 +61,9 @@ pub async fn run(args: Args) -> Result<ExitCode> {
             saved => Ok::<_, Failure>(saved.transpose().map(|saved| (file.id, user, saved))),
         }
     };
-    let mut outcomes = pin!(api.list(listing).map_ok(export).try_buffered(args.service.parallel.into()));
+    let mut outcomes = pin!(
+        api.list(listing).map_ok(export).try_buffered(args.service.parallel.unwrap_or(DEFAULT_PARALLEL))
+    );
     let (mut bytes, mut failed) = (0, 0);
     let stopped = "the export has stopped, and goes on when you run the same command again";
     while let Some(outcome) = outcomes.try_next().await.context(stopped)? {

@@ -12,10 +12,11 @@ use imgpress_model::{
 use reqwest::Method;
 use serde::de::IgnoredAny;
 use serde_json::json;
-use tokio::sync::{Semaphore, SetOnce};
+use tokio::sync::SetOnce;
 
 use super::{
     journal::{Event, Journal, RowId},
+    parallelism::Parallelism,
     quota_turns::QuotaTurns,
     request::Request,
     source::{Source, Sources},
@@ -30,10 +31,6 @@ use crate::transfer::{
     resources::{EndedJob, StoredFile},
     send::Upload,
 };
-
-/// For each transfer, this many jobs may be waiting, so that the workers always have one. More would only hold more of
-/// the users' quotas.
-const JOBS_PER_TRANSFER: usize = 8;
 
 pub enum Outcome {
     Done(Box<StoredFile>),
@@ -55,8 +52,7 @@ pub struct Importer<'a> {
     watcher: &'a Watcher<'a>,
     sources: &'a Sources,
     users: Users,
-    transfers: Semaphore,
-    unfinished_rows: Semaphore,
+    parallelism: &'a Parallelism,
     quota_turns: QuotaTurns,
     is_known_preset: RefCell<BTreeMap<PresetName, bool>>,
     fatal_failure: SetOnce<Failure>,
@@ -68,7 +64,7 @@ impl<'a> Importer<'a> {
         journal: &'a Journal,
         watcher: &'a Watcher,
         sources: &'a Sources,
-        parallel: usize,
+        parallelism: &'a Parallelism,
     ) -> Self {
         Self {
             api,
@@ -76,8 +72,7 @@ impl<'a> Importer<'a> {
             watcher,
             sources,
             users: Users::default(),
-            transfers: Semaphore::new(parallel),
-            unfinished_rows: Semaphore::new(JOBS_PER_TRANSFER * parallel),
+            parallelism,
             quota_turns: QuotaTurns::default(),
             is_known_preset: RefCell::default(),
             fatal_failure: SetOnce::new(),
@@ -105,7 +100,7 @@ impl<'a> Importer<'a> {
     }
 
     async fn check(&self, request: &Request) -> Result<Outcome, Failure> {
-        let _transfer = self.transfers.acquire().await;
+        let _transfer = self.parallelism.start_transfer().await;
         if let Some(preset) = &request.project_preset
             && !self.may_be_preset(preset).await
         {
@@ -128,7 +123,7 @@ impl<'a> Importer<'a> {
     }
 
     async fn store(&self, request: &Request) -> Result<Outcome, Failure> {
-        let _unfinished = self.unfinished_rows.acquire().await;
+        let _unfinished = self.parallelism.start_row().await;
         // The run that discarded a file may have ended before it could delete it.
         if let Some(file) = self.journal.discarded(request.id)
             && let Some(file) = self.watcher.wait_for(file).await
@@ -136,11 +131,12 @@ impl<'a> Importer<'a> {
         {
             return Ok(undeletable);
         }
-        self.send_and_wait(request).await
+        // Boxed, since thousands of rows wait ahead of those that are under way.
+        Box::pin(self.send_and_wait(request)).await
     }
 
     async fn send_and_wait(&self, request: &Request) -> Result<Outcome, Failure> {
-        let transfer = self.transfers.acquire().await;
+        let transfer = self.parallelism.start_transfer().await;
         let file = self.sources.fetch(&request.source).await?;
         let file = LocalFile::new(file, request.filename.clone(), request.compress).await?;
         let user = self.users.id(self.api, &request.user).await?;
@@ -222,7 +218,7 @@ impl<'a> Importer<'a> {
     }
 
     async fn attach(&self, request: &Request, source: &Source, picture: &StoredFile) -> Result<(), Failure> {
-        let _transfer = self.transfers.acquire().await;
+        let _transfer = self.parallelism.start_transfer().await;
         let file = LocalFile::new(self.sources.fetch(source).await?, request.filename.clone(), true).await?;
         // It is a draft, so that it goes by itself if the run ends here and is never repeated.
         let name = self.external_id("import-source", request.id, &file);

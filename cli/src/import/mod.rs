@@ -4,6 +4,7 @@ mod checks;
 mod estimate;
 mod importer;
 mod journal;
+mod parallelism;
 mod quota_turns;
 mod report;
 mod request;
@@ -27,6 +28,7 @@ use serde_json::json;
 use self::{
     importer::Importer,
     journal::{Event, Journal},
+    parallelism::{Parallelism, ROWS_PER_TRANSFER},
     report::Report,
     request::Request,
     source::Sources,
@@ -37,7 +39,7 @@ use crate::{
     manifest::{Manifest, Row},
     transfer::{
         api::Api,
-        flags::{FieldFlags, Fields, ServiceFlags},
+        flags::{FieldFlags, Fields, MAX_PARALLEL, ServiceFlags},
         progress,
     },
 };
@@ -45,7 +47,7 @@ use crate::{
 /// The journal keeps about 60 bytes of memory for each row.
 const MAX_ROWS: u64 = 10_000_000;
 /// The map is written in the manifest's order. This many rows can be begun beyond one that is slow.
-const ROWS_AHEAD: usize = 1000;
+const ROWS_AHEAD: usize = 2 * MAX_PARALLEL * ROWS_PER_TRANSFER;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -95,7 +97,8 @@ pub async fn run(args: Args) -> Result<ExitCode> {
         journal.record(Event::Started { seed: seed(&flags) }).await?;
     }
 
-    let importer = Importer::new(&api, &journal, &watcher, &sources, args.service.parallel.into());
+    let parallelism = Parallelism::new(args.service.parallel);
+    let importer = Importer::new(&api, &journal, &watcher, &sources, &parallelism);
     let import = async |row: Row| {
         let outcome = match request(&row) {
             Ok(request) => importer.import(&request, args.dry_run).await,
@@ -115,7 +118,7 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     let outcome = tokio::select! {
         biased;
         failure = importer.fatal_failure() => Err(failure.into()),
-        failure = watcher.run() => Err(failure.into()),
+        failure = watcher.run(&parallelism) => Err(failure.into()),
         outcome = import_all => outcome,
     };
     outcome.context("the import has stopped, and goes on when you run the same command again")?;

@@ -4,9 +4,10 @@
 use std::{cell::RefCell, collections::BTreeMap, time::Duration};
 
 use futures_util::TryStreamExt;
-use imgpress_model::{id::FileId, page::MAX_PAGE_SIZE};
+use imgpress_model::{id::FileId, job::JobStatus, page::MAX_PAGE_SIZE};
 use tokio::sync::oneshot;
 
+use super::parallelism::Parallelism;
 use crate::transfer::{api::Api, failure::Failure, resources::StoredFile};
 
 pub const IDS_PER_REQUEST: usize = MAX_PAGE_SIZE as usize;
@@ -33,17 +34,23 @@ impl<'a> Watcher<'a> {
     }
 
     /// Ends only if the service cannot be asked.
-    pub async fn run(&self) -> Failure {
+    pub async fn run(&self, parallelism: &Parallelism) -> Failure {
         let mut pause = SHORTEST_PAUSE;
         loop {
             tokio::time::sleep(pause).await;
             let asked: Vec<FileId> = self.watches.borrow().keys().copied().collect();
-            let mut answered = 0;
+            let (mut answered, mut statuses) = (0, Vec::new());
             for ids in asked.chunks(IDS_PER_REQUEST) {
-                match look_up(self.api, ids).await {
-                    Ok(files) => answered += self.answer(ids, files),
+                let files = match look_up(self.api, ids).await {
+                    Ok(files) => files,
                     Err(failure) => return failure,
-                }
+                };
+                statuses.extend(files.values().filter_map(|file| file.status));
+                answered += self.answer(ids, files);
+            }
+            // Files that have no jobs say nothing of how much the service can take.
+            if !statuses.is_empty() {
+                parallelism.review(statuses.iter().filter(|status| **status == JobStatus::Pending).count());
             }
             // It aims to look again when a quarter of the jobs have ended, long before the workers run out of them.
             let factor = if 4 * answered >= asked.len() { 0.5 } else { 1.5 };

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use clap::builder::RangedU64ValueParser;
 use imgpress_model::{
     Invalid, id::SpaceId, job::Priority, object::Visibility, preset::PresetName, style::StyleName,
     upload::UploadFields,
@@ -9,6 +10,9 @@ use imgpress_model::{
 use reqwest::Url;
 
 use crate::compress::OutputFlags;
+
+pub const DEFAULT_PARALLEL: usize = 4;
+pub const MAX_PARALLEL: usize = 200;
 
 pub type Fields = BTreeMap<&'static str, String>;
 
@@ -20,10 +24,10 @@ pub struct ServiceFlags {
     /// An API key or a token
     #[arg(long, env = "IMGPRESS_TOKEN", hide_env_values = true)]
     token: String,
-    /// How many files to have under way at once, up to 64
-    #[arg(long, env = "IMGPRESS_PARALLEL", value_name = "N", default_value_t = 4)]
-    #[arg(value_parser = clap::value_parser!(u8).range(1..=64))]
-    pub parallel: u8,
+    /// How many files to have under way at once, up to 200; by default 4, or for an import what keeps the workers busy
+    #[arg(long, env = "IMGPRESS_PARALLEL", value_name = "N")]
+    #[arg(value_parser = RangedU64ValueParser::<usize>::new().range(1..=MAX_PARALLEL as u64))]
+    pub parallel: Option<usize>,
 }
 
 impl ServiceFlags {

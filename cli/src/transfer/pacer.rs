@@ -5,11 +5,14 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
+/// The gap after a first 429, unless requests have been going at more than twice that rate for a while.
 const FIRST_GAP: Duration = Duration::from_millis(100);
 const LONGEST_GAP: Duration = Duration::from_secs(5);
 const SHORTEST_PAUSE: Duration = Duration::from_secs(1);
 /// Without another 429, the gap halves in this time.
 const HALF_LIFE: Duration = Duration::from_secs(60);
+/// The rate of requests is an average over about this long.
+const MEMORY: Duration = Duration::from_secs(30);
 /// A timer cannot keep a shorter gap.
 const NEGLIGIBLE_GAP: Duration = Duration::from_millis(2);
 
@@ -18,11 +21,14 @@ pub struct Pacer {
     gap: Duration,
     paused_until: Instant,
     next_start: Instant,
+    /// Requests a second, as it stood at `last_start`.
+    rate: f64,
+    last_start: Instant,
 }
 
 impl Pacer {
     pub fn new(now: Instant) -> Self {
-        Self { gap: Duration::ZERO, paused_until: now, next_start: now }
+        Self { gap: Duration::ZERO, paused_until: now, next_start: now, rate: 0.0, last_start: now }
     }
 
     /// Lets a request start now, or says when to ask again.
@@ -31,6 +37,8 @@ impl Pacer {
             return Err(self.next_start);
         }
         self.next_start = now + self.gap_at(now);
+        let decay = (-(now - self.last_start).div_duration_f64(MEMORY)).exp();
+        (self.rate, self.last_start) = (self.rate * decay + 1.0 / MEMORY.as_secs_f64(), now);
         Ok(())
     }
 
@@ -38,7 +46,8 @@ impl Pacer {
     pub fn slow_down(&mut self, now: Instant, wait: Duration) {
         // The requests that were under way together are refused together, and count as one refusal.
         if now >= self.paused_until {
-            self.gap = (2 * self.gap_at(now)).clamp(FIRST_GAP, LONGEST_GAP);
+            let at_half_the_rate = Duration::from_secs_f64((2.0 / self.rate).min(FIRST_GAP.as_secs_f64()));
+            self.gap = (2 * self.gap_at(now)).clamp(at_half_the_rate, LONGEST_GAP);
         }
         self.paused_until = self.paused_until.max(now + wait.max(SHORTEST_PAUSE));
         self.next_start = self.paused_until;
@@ -73,7 +82,7 @@ mod tests {
         let start = Instant::now();
         let at = |seconds| start + Duration::from_secs(seconds);
         let mut pacer = Pacer::new(start);
-        assert_eq!(starts(&mut pacer, at(0)), 1000);
+        assert!((0..100).all(|_| pacer.try_start(at(0)).is_ok()));
 
         for _ in 0..8 {
             pacer.slow_down(at(1), Duration::from_secs(3));
@@ -84,5 +93,16 @@ mod tests {
         assert_eq!(starts(&mut pacer, at(7)), 5);
         assert_eq!(starts(&mut pacer, at(67)), 10);
         assert_eq!(starts(&mut pacer, at(600)), 1000);
+    }
+
+    #[test]
+    fn a_refusal_after_a_long_run_at_a_high_rate_only_halves_it() {
+        let start = Instant::now();
+        let mut pacer = Pacer::new(start);
+        for request in 0..60_000 {
+            pacer.try_start(start + request * Duration::from_millis(5)).unwrap();
+        }
+        pacer.slow_down(start + Duration::from_secs(300), Duration::ZERO);
+        assert_eq!(starts(&mut pacer, start + Duration::from_secs(301)), 96);
     }
 }

@@ -19,7 +19,7 @@ use self::{
 use crate::transfer::{
     api::{Api, Owner},
     failure::Failure,
-    flags::{FieldFlags, ServiceFlags},
+    flags::{DEFAULT_PARALLEL, FieldFlags, ServiceFlags},
     progress::FileProgress,
     resources::User,
 };
@@ -61,7 +61,8 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     let uploader = Uploader { api: &api, owner, journal: &journal };
 
     // Files are read in order, so that of two identical ones it is always the later that is the duplicate.
-    let (bar, parallel, mut first_paths) = (report.bar(), args.service.parallel.into(), HashMap::new());
+    let (bar, parallel, mut first_paths) =
+        (report.bar(), args.service.parallel.unwrap_or(DEFAULT_PARALLEL), HashMap::new());
     let prepared = stream::iter(&sources)
         .map(async |source| (source, Prepared::new(source, &fields, args.keep_subfolders).await))
         .buffered(parallel);
