@@ -15,7 +15,7 @@ use crate::{
     dev::{
         DEFAULT_DATA,
         folder::{self, Folder},
-        servers::{self, Servers},
+        servers::Servers,
     },
 };
 
@@ -52,13 +52,7 @@ async fn on_folder(path: &Path, command: Command) -> Result<Value> {
         return imgpress_admin::run(&folder::running_servers(path)?, command).await;
     };
     let servers = Servers::start(&folder).await?;
-    let answer = async {
-        if matches!(command, Command::Migrate) {
-            servers::wait_if_upgrading(&servers.settings).await?;
-        }
-        imgpress_admin::run(&servers.settings, command).await
-    }
-    .await;
+    let answer = imgpress_admin::run(&servers.settings, command).await;
     servers.stop().await;
     answer
 }

@@ -10,7 +10,7 @@ use std::{
 use imgpress::dev::{
     folder::Folder,
     process::{Process, free_ports},
-    servers::{Servers, wait_until_writable},
+    servers::Servers,
 };
 use imgpress_db::Db;
 use imgpress_ops::Settings;
@@ -37,7 +37,6 @@ pub static SHARED: LazyLock<Shared> = LazyLock::new(|| {
             let (_slot, folder) = empty_folder();
             let servers = Servers::start(&Folder::lock(&folder).unwrap().unwrap()).await.unwrap();
             let settings = servers.settings.clone();
-            wait_until_writable(&settings).await.unwrap();
             if cfg!(debug_assertions) {
                 skip_fsync_and_password_hashing(&settings).await;
             }

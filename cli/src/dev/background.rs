@@ -15,15 +15,12 @@ use tokio::{
     time::{Instant, sleep, timeout},
 };
 
-use super::gateway::Writable;
-
 const POLL: Duration = Duration::from_secs(2);
 const REAPER_TIMEOUT: Duration = Duration::from_secs(60);
 const MIN_WORKERS: usize = 4;
 
-/// Points the app's wakeups at the tasks that it returns, which run until they are dropped. The workers begin
-/// once the bucket takes writes.
-pub fn start(settings: &Settings, app: &mut App, writable: &Writable) -> Result<JoinSet<()>> {
+/// Points the app's wakeups at the tasks that it returns, which run until they are dropped.
+pub fn start(settings: &Settings, app: &mut App) -> Result<JoinSet<()>> {
     let workers = std::thread::available_parallelism()?.get().max(MIN_WORKERS);
     let (jobs, events);
     (app.job_wakeups, jobs) = Inbox::new(workers);
@@ -32,9 +29,8 @@ pub fn start(settings: &Settings, app: &mut App, writable: &Writable) -> Result<
 
     let worker = Worker { webhook_wakeups: app.webhook_wakeups.clone(), ..Worker::new(settings)? };
     for _ in 0..workers {
-        let (worker, jobs, writable) = (worker.clone(), jobs.clone(), writable.clone());
+        let (worker, jobs) = (worker.clone(), jobs.clone());
         tasks.spawn(async move {
-            writable.await;
             loop {
                 log_failure("a worker", worker.drain(jobs.next().await, None).await);
             }

@@ -9,10 +9,7 @@ use axum::{
     response::{AppendHeaders, IntoResponse, Response},
     routing::get,
 };
-use futures_util::{
-    FutureExt, StreamExt,
-    future::{BoxFuture, Shared},
-};
+use futures_util::StreamExt;
 use imgpress_aws::StorageError;
 use imgpress_http::{App, Problem};
 use imgpress_model::{
@@ -25,9 +22,6 @@ use tokio_util::io::ReaderStream;
 use tower_http::cors::{AllowHeaders, AllowOrigin, CorsLayer};
 use utoipa_axum::router::OpenApiRouter;
 
-/// Resolves once the S3 server takes writes.
-pub type Writable = Shared<BoxFuture<'static, ()>>;
-
 /// The routes of both HTTP functions.
 pub fn routes() -> OpenApiRouter<App> {
     imgpress_api::routes().merge(imgpress_upload::routes())
@@ -35,15 +29,8 @@ pub fn routes() -> OpenApiRouter<App> {
 
 /// The API and public files. [`with_renders`] adds render URLs.
 pub fn router(app: App) -> Router {
-    router_while_starting(app, async {}.boxed().shared())
-}
-
-/// Uploads wait until the S3 server takes writes, and everything else is served at once.
-pub fn router_while_starting(app: App, writable: Writable) -> Router {
-    let wait = move |request: Request, next: Next| writable.clone().then(|()| next.run(request));
-    let uploads = imgpress_upload::routes().route_layer(middleware::from_fn(wait));
     let public = imgpress_http::wrap(Router::new().route("/public/{project}/{name}", get(public_object)));
-    let api = imgpress_http::service(imgpress_api::routes().merge(uploads), app.clone());
+    let api = imgpress_http::service(routes(), app.clone());
     (public.with_state(app).layer(middleware::map_response(allow_any_origin)))
         .fallback_service(api.layer(middleware::from_fn(receive_whole_body)).layer(cors()))
 }

@@ -15,7 +15,6 @@ use std::{
 };
 
 use anyhow::{Context, Result, bail};
-use futures_util::FutureExt;
 use imgpress_admin::upgrade;
 use imgpress_db::jobs::transitions;
 use imgpress_http::App;
@@ -26,7 +25,6 @@ pub use seed::DevJson;
 use tokio::{
     net::TcpListener,
     signal::unix::{SignalKind, signal},
-    sync::oneshot,
 };
 
 use self::{folder::Folder, servers::Servers};
@@ -82,27 +80,17 @@ async fn serve(folder: &Folder, settings: Settings, listener: TcpListener) -> Re
     let base_url = format!("http://{}", listener.local_addr()?);
     let settings = settings.with([("PUBLIC_BASE_URL", &base_url)]);
     let mut app = App { receivers: ReceiverPolicy { allow_loopback: true }, ..App::new(&settings)? };
-    servers::wait_if_upgrading(&settings).await?;
     upgrade::run(&app.db, &settings).await?;
     // We hold the folder's lock, so the workers that held these leases are dead.
     transitions::expire_all_leases(&app.db).await?;
-    let (now_writable, writable) = oneshot::channel();
-    let writable = writable.map(drop).boxed().shared();
-    let mut background = background::start(&settings, &mut app, &writable)?;
+    let mut background = background::start(&settings, &mut app)?;
 
     let credentials = seed::demo_project(&app, folder, base_url, &settings).await?;
-    let router = gateway::router_while_starting(app, writable).merge(demo::router(&credentials));
+    let router = gateway::router(app).merge(demo::router(&credentials));
     let router = gateway::with_renders(router, Renderer::new(&settings)?);
     let dev_json = folder.write(folder::DEV_JSON, &credentials)?;
     print_ready(&credentials, &dev_json);
-    let watch_s3 = async {
-        servers::wait_until_writable(&settings).await?;
-        now_writable.send(()).ok();
-        tracing::info!("the S3 server now takes writes");
-        std::future::pending().await
-    };
     tokio::select! {
-        outcome = watch_s3 => outcome,
         outcome = axum::serve(listener, router.into_make_service_with_connect_info::<SocketAddr>()) => Ok(outcome?),
         outcome = background.join_next() => bail!("a background task ended: {outcome:?}"),
     }
@@ -111,8 +99,7 @@ async fn serve(folder: &Folder, settings: Settings, listener: TcpListener) -> Re
 fn print_ready(DevJson { base_url, user_id, token, .. }: &DevJson, dev_json: &std::path::Path) {
     println!(
         "imgpress is ready. The demo page is at {base_url}/ and the console at {base_url}/console\n\
-         The credentials are in {}.\n\
-         An upload in the first 15 s waits for the S3 server to accept writes.\n\n\
+         The credentials are in {}.\n\n\
          curl {base_url}/project/users/{user_id}/images -H 'Authorization: Bearer {token}' \
          -F preset=medium -F image=@photo.jpg\n",
         dev_json.display()

@@ -11,7 +11,7 @@ use std::{
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use imgpress_aws::Bucket;
-use imgpress_db::{Db, schema::version};
+use imgpress_db::Db;
 use imgpress_model::{
     object::{ObjectHeaders, ObjectKey, Visibility},
     secret,
@@ -127,7 +127,7 @@ fn check_programs() -> Result<()> {
         None => Ok(()),
         Some(missing) => bail!(
             "{missing} is not on PATH; get the servers with: micromamba create -y -p ~/.imgpress-tools -c conda-forge \
-             postgresql=17 seaweedfs=4.18 && export PATH=~/.imgpress-tools/bin:$PATH"
+             postgresql=17 seaweedfs=4.09 && export PATH=~/.imgpress-tools/bin:$PATH"
         ),
     }
 }
@@ -137,11 +137,11 @@ async fn wait_until_ready(settings: &Settings) -> Result<()> {
     while db.ping().await.is_err() || bucket.create_if_missing().await.is_err() {
         sleep(POLL).await;
     }
-    Ok(())
+    wait_until_writable(settings).await
 }
 
-/// For 15 s after it starts, SeaweedFS 4.18 serves reads but holds back writes, and no setting shortens that. It lets
-/// through the write that creates its first volume, so this waits for two.
+/// SeaweedFS answers before it can store anything. The write that creates a bucket's first volume proves little, so this waits
+/// for two.
 pub async fn wait_until_writable(settings: &Settings) -> Result<()> {
     let bucket = Bucket::new(&settings.clone().with([("S3_TIMEOUT_SEC", 1)]))?;
     // Under none of the service's prefixes, so that the audit never sees one.
@@ -165,16 +165,6 @@ pub async fn wait_until_writable(settings: &Settings) -> Result<()> {
     timeout(TIME_TO_START, write_to_both)
         .await
         .context("weed takes no writes; see weed.log in the data folder")
-}
-
-/// Upgrading an earlier release's folder writes to the bucket. Any other start need not wait for that.
-pub async fn wait_if_upgrading(settings: &Settings) -> Result<()> {
-    let db = Db::new(settings)?;
-    if version::has_schema(&db).await? && version::check(&db).await.is_err() {
-        tracing::info!("upgrading the data folder, once the S3 server takes writes");
-        wait_until_writable(settings).await?;
-    }
-    Ok(())
 }
 
 struct Launcher<'a> {
@@ -269,6 +259,8 @@ impl<'a> Launcher<'a> {
             "-master.telemetry=false",
             "-s3.port.iceberg=0",
         ]);
+        // Otherwise the master waits 15 s for others to join it.
+        command.arg("-master.peers=none");
         command.args(["-volume.max=10000", "-master.volumeSizeLimitMB=1024", "-volume.preStopSeconds=0"]);
         command.args(["-filer.localSocket=s3/master/filer.sock", "-s3.localSocket=s3/master/s3.sock"]);
         for (part, ports) in ["s3", "master", "volume", "filer"].into_iter().zip(ports.chunks(2)) {

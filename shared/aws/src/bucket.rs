@@ -47,8 +47,6 @@ pub struct ObjectInfo {
     pub headers: ObjectHeaders,
     /// None for bytes that are as a user sent them.
     pub made_by: Option<JobId>,
-    /// False for one that was written while its bucket kept no versions.
-    pub(crate) has_version_id: bool,
 }
 
 /// The answers to HEAD and GET have the same fields but no common type.
@@ -65,7 +63,6 @@ macro_rules! object_info {
                 cache_control: $answer.cache_control.unwrap_or_default(),
                 metadata,
             },
-            has_version_id: $answer.version_id.is_some_and(|id| id != "null"),
         }
     }};
 }
@@ -155,8 +152,7 @@ impl Bucket {
             .content_disposition(&headers.content_disposition)
             .cache_control(&headers.cache_control);
         let answer = self.with_timeout(size, request.send()).await?;
-        let (etag, has_version_id) = (answer.e_tag.unwrap_or_default(), answer.version_id.is_some());
-        Ok(ObjectInfo { etag, size, headers, made_by, has_version_id })
+        Ok(ObjectInfo { etag: answer.e_tag.unwrap_or_default(), size, headers, made_by })
     }
 
     pub async fn head(&self, key: &ObjectKey) -> Result<Option<ObjectInfo>> {

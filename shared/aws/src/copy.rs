@@ -1,10 +1,7 @@
 //! Copies inside the buckets. SeaweedFS, which `imgpress dev` and the tests run, does that differently from S3. The
 //! setting `S3_IS_SEAWEEDFS` makes up for that.
 
-use aws_sdk_s3::{
-    error::ProvideErrorMetadata,
-    types::{MetadataDirective, TaggingDirective},
-};
+use aws_sdk_s3::types::{MetadataDirective, TaggingDirective};
 use imgpress_model::{
     id::JobId,
     object::{ObjectHeaders, ObjectKey},
@@ -58,10 +55,8 @@ impl Bucket {
                     .cache_control(&headers.cache_control)
             };
         }
-        // SeaweedFS gives a copy the headers and the metadata of its original, whatever the request says. It also stalls
-        // on an original that is older than its bucket's versioning.
-        if self.is_seaweedfs && ((&seen.headers, seen.made_by) != (headers, made_by) || !seen.has_version_id)
-        {
+        // SeaweedFS gives a copy the headers of its original, whatever the request says, and an ETag that no `If-Match` meets.
+        if self.is_seaweedfs {
             let original = bucket.get_version(from, version).await?;
             if original.stored.etag != seen.etag {
                 return Err(StorageError::Changed);
@@ -76,16 +71,7 @@ impl Bucket {
             .metadata_directive(MetadataDirective::Replace)
             // Copying tags would need rights that no function has, as soon as a scanner such as GuardDuty tags an object.
             .tagging_directive(TaggingDirective::Replace);
-        let copy = async {
-            match request.send().await {
-                // This is how SeaweedFS says that `from` does not exist.
-                Err(error) if self.is_seaweedfs && error.code() == Some("InvalidArgument") => {
-                    Err(StorageError::Missing)
-                }
-                copied => Ok(copied?),
-            }
-        };
-        self.with_timeout(seen.size, copy).await.map(drop)
+        self.with_timeout(seen.size, request.send()).await.map(drop)
     }
 }
 

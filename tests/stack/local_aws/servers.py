@@ -96,6 +96,7 @@ def s3(logs: Path) -> Iterator[Any]:
             "weed",
             "server",
             f"-dir={folder}",
+            "-master.peers=none",
             "-master.volumeSizeLimitMB=256",
             *flags.split(),
         ]
@@ -105,8 +106,7 @@ def s3(logs: Path) -> Iterator[Any]:
         ):
             wait_for("SeaweedFS", lambda: listens(ports[0]))
             client = boto3.client("s3", endpoint_url=f"http://127.0.0.1:{ports[0]}")
-            # SeaweedFS makes its second write wait until 15 s after it has started, and a function would take that
-            # wait for an outage. So the first two writes are made here.
+            # SeaweedFS answers before it can store anything, and a function would take that for an outage.
             client.create_bucket(Bucket="ready")
             for key in ("first", "second"):
                 client.put_object(Bucket="ready", Key=key, Body=b"ready?")
