@@ -22,6 +22,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 ROOT = Path(__file__).parents[1]
+# relay refuses its event, which names a private address. admin answers events/migrations.json at its ResponseURL.
 USUAL_EVENTS = {
     "upload": "upload",
     "api": "api",

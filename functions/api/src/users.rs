@@ -196,7 +196,7 @@ pub async fn update_user(
 
 /// Delete a user
 ///
-/// Access ends at once, and so do public URLs. Their spaces, files and bytes are gone for good within the hour.
+/// Access ends at once, and so do public URLs. Their spaces, files and bytes are gone for good within two hours.
 #[utoipa::path(
     delete, path = "/project/users/{user_id}", tag = "users", security(("api_key" = ["users:write"])),
     responses((status = 202, description = "Being deleted.")),
