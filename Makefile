@@ -56,7 +56,8 @@ test-pooler: tools
 	POOLER=pgbouncer $(SYSTEM_TESTS) --skip dev::
 
 soak: tools
-	SOAK_JOBS=$${SOAK_JOBS:-10000} $(SYSTEM_TESTS) soak:: --nocapture
+	$(call need,jq,install it with: apt-get install jq)
+	tests/soak
 
 lint: lint-rust lint-scripts
 
@@ -72,8 +73,7 @@ lint-scripts: node_modules/installed tools
 
 bench: tools
 	tests/bench/images/run
-	cargo build --locked --release --package imgpress --package imgpress-tests --bin imgpress
-	cargo bench --locked --package imgpress --package imgpress-tests --bench service
+	cargo bench --locked --package imgpress --package imgpress-imaging --package imgpress-tests --bench service
 	tests/bench/functions/run
 	tests/bench/functions/run backlog
 

@@ -55,6 +55,15 @@ pub struct Servers {
 impl Servers {
     pub async fn start(folder: &Folder) -> Result<Self> {
         check_programs()?;
+        // Another process can take a port before its server has bound it, and the second try has other ports.
+        match Self::try_start(folder).await? {
+            Ok(servers) => Ok(servers),
+            Err(_) => Self::try_start(folder).await?,
+        }
+    }
+
+    /// The inner error is of a server that has ended by itself.
+    async fn try_start(folder: &Folder) -> Result<Result<Self>> {
         folder.remove(SERVERS)?;
         let secrets = folder.read(SECRETS)?.unwrap_or_else(|| Secrets {
             postgres: new_secret(),
@@ -92,13 +101,16 @@ impl Servers {
         let settings = Settings::from_process().with(own.clone());
         let mut servers = Self { settings: settings.clone(), postgres, s3, folder: folder.path.clone() };
         tokio::select! {
-            error = servers.failure() => return Err(error),
+            error = servers.failure() => {
+                servers.stop().await;
+                return Ok(Err(error));
+            }
             ready = timeout(TIME_TO_START, wait_until_ready(&settings)) => {
                 ready.with_context(|| format!("the servers did not start; see the logs in {}", folder.path.display()))??;
             }
         }
         folder.write(SERVERS, &own)?;
-        Ok(servers)
+        Ok(Ok(servers))
     }
 
     /// Resolves when a server ends without being asked to.

@@ -161,6 +161,8 @@ impl Attempt<'_> {
         }
         crash_point!("compress.after_outputs");
 
+        // `If-None-Match` could not stop a stalled worker's copy, because it succeeds on a deleted key. Deleting the outputs
+        // that it would copy does.
         if let Some(address) = public_address {
             if !self.with_retries(|| outputs::may_publish(db, claim, destination)).await? {
                 return Err(AttemptError::Superseded);

@@ -1,4 +1,6 @@
 //! Reads a render URL, and refuses a wrong one before anything is fetched.
+//!
+//! The signature is our own and not CloudFront's, so that a client can choose the size without signing again.
 
 use axum::{
     extract::{FromRequestParts, Path},

@@ -71,7 +71,7 @@ pub fn format(options: &RenderOptions, plan: &Plan, pixels: &DynamicImage, conte
     }
 }
 
-/// For a photo, these efforts take under half the time, and only a few percent more bytes.
+/// For a photo, these efforts take about half the time, and only a few percent more bytes.
 pub fn highest_effort(format: Format, content: Content, plan: &Plan) -> Effort {
     match (format, content) {
         (Format::Webp, Content::Photo) => Effort::Reduced,

@@ -1,4 +1,7 @@
 //! Where bytes live in the bucket, and the headers that they are served with.
+//!
+//! An upload and its result never share a key. One key with a tag that the bucket's policy refuses would fail open, and a late
+//! write could destroy the original.
 
 use std::collections::BTreeMap;
 

@@ -33,7 +33,7 @@ fn decoding(kind: Option<ImageType>) -> f64 {
 fn encoding(format: Format, effort: Effort) -> f64 {
     let least_to_full = match format {
         Format::Webp => [0.025, 0.045, 0.09, 0.09],
-        Format::Avif => [0.11, 0.25, 0.45, 1.0],
+        Format::Avif => [0.11, 0.25, 0.55, 1.0],
         Format::Png => [0.012, 0.045, 0.08, 0.08],
         Format::Jpeg => [0.012; 4],
     };

@@ -10,12 +10,13 @@ from statistics import mean
 import pictures
 from comparison import equal_score, sharp, with_range
 from graphics import graphics
+from heic import heic
 from limits import limits
 from PIL import Image
-from renders import render, styles
+from renders import first_view, render, styles
 from shrinking import shrink
 from ssimulacra2 import compute_ssimulacra2
-from usage import BUILD, compress, fastest, measure, row, table
+from usage import BUILD, TARGETS, compress, fastest, measure, row, table
 
 
 def auto(photos: list[Path], scratch: Path) -> None:
@@ -84,10 +85,8 @@ def variants(photos: list[Path], _scratch: Path) -> None:
 
 
 def main() -> None:
-    parts: dict[str, Callable[[list[Path], Path], None]] = {
-        part.__name__: part
-        for part in (sharp, equal_score, graphics, auto, variants, render, styles, shrink, limits)
-    }
+    every_part = sharp, heic, first_view, equal_score, graphics, auto, variants, render, styles, shrink, limits
+    parts: dict[str, Callable[[list[Path], Path], None]] = {part.__name__: part for part in every_part}
     wanted = sys.argv[1:] or list(parts)
     if not set(wanted) <= set(parts):
         sys.exit(f"The parts are: {', '.join(parts)}.")
@@ -95,6 +94,10 @@ def main() -> None:
         photos = pictures.photos(Path(scratch))
         for name in wanted:
             parts[name](photos, Path(scratch))
+    if TARGETS:
+        table("Headline targets", "Measure", "Figure", "Target", "Result")
+        for cells in TARGETS:
+            row(*cells)
 
 
 if __name__ == "__main__":

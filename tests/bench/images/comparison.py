@@ -10,7 +10,7 @@ from statistics import geometric_mean, mean
 
 import numpy as np
 import pictures
-from usage import compress, measure, row, table
+from usage import compress, measure, row, table, target
 
 Options = dict[str, str | int]
 RUNS = int(os.environ.get("RUNS", "3"))
@@ -31,10 +31,10 @@ class Case:
 
 
 CASES = {
-    "`thumbnail`": Case({"format": "webp", "quality": 75, "width": 150, "height": 150}, 0.9, 1.01, 0),
-    "`medium`": Case({"format": "webp", "quality": 80, "width": 800}, 0.8, 1.01, 0),
-    "`large`": Case({"format": "webp", "quality": 85, "width": 1920}, 0.8, 1.01, 0),
-    "WebP q80, full size": Case({"format": "webp", "quality": 80}, 0.8, 1.01, 0),
+    "`thumbnail`": Case({"format": "webp", "quality": 75, "width": 150, "height": 150}, 0.7, 1.01, 0),
+    "`medium`": Case({"format": "webp", "quality": 80, "width": 800}, 0.7, 1.01, 0),
+    "`large`": Case({"format": "webp", "quality": 85, "width": 1920}, 0.7, 1.01, 0),
+    "WebP q80, full size": Case({"format": "webp", "quality": 80}, 0.7, 1.01, 0),
     "JPEG q80, 800 px": Case({"format": "jpeg", "quality": 80, "width": 800}, 1.1, 0.9, 0),
     "WebP of 1920 px to 640 px": Case(
         {"format": "webp", "quality": 80, "width": 640}, 0.9, 1.01, 0, from_webp=True
@@ -89,6 +89,11 @@ def sharp(photos: list[Path], scratch: Path) -> None:
             f"{mean(gains):+.1f} ({min(gains):+.1f} to {max(gains):+.1f})",
             f"missed: {missed}" if missed else "met",
         )
+        if case.options["format"] == "webp" and not case.from_webp:
+            target(f"CPU against sharp: {name}", with_range(cpu), case.cpu, geometric_mean(cpu) <= case.cpu)
+        if case.options["format"] == "avif":
+            worst = min(gains)
+            target("AVIF's worst score against sharp's at q50", f"{worst:+.1f}", case.score, worst >= case.score)
 
 
 def compare(photo: Path, case: Case, scratch: Path) -> Comparison:
@@ -108,39 +113,42 @@ def compare(photo: Path, case: Case, scratch: Path) -> Comparison:
 
 
 def equal_score(photos: list[Path], scratch: Path) -> None:
-    table(
-        "WebP bytes at an equal score, where sharp has q72 to q87",
-        "Photos",
-        "Bytes (range over photos)",
-        "Target",
-    )
+    title = "WebP at an equal SSIMULACRA2, where sharp has q72 to q87"
+    table(title, "Photos", "Bytes (range over photos)", "Butteraugli, of which less is better")
     camera = pictures.camera_sized(photos)
-    for name, sources, target in (
-        ("lossless", pictures.lossless(camera, scratch), 0.95),
-        ("camera, at 800 px", camera, 1.0),
+    for name, sources, goal in (
+        ("lossless photos", pictures.lossless(camera, scratch), 0.95),
+        ("camera photos", camera, 0.92),
     ):
-        ratios = [bytes_at_equal_score(source, scratch / "out.webp") for source in sources]
-        row(
-            f"{len(sources)} {name}",
-            with_range(ratios, digits=3),
-            f"{target}: {'met' if geometric_mean(ratios) <= target else 'missed'}",
-        )
+        sizes, distances = zip(*(at_equal_score(it, scratch / "out.webp") for it in sources), strict=True)
+        row(f"{len(sources)} {name}", with_range(sizes, digits=3), with_range(distances, digits=3))
+        is_met = geometric_mean(sizes) <= goal and geometric_mean(distances) <= 1
+        target(f"WebP bytes at an equal score, {name}", with_range(sizes, digits=3), goal, is_met)
 
 
-def bytes_at_equal_score(photo: Path, output: Path) -> float:
-    """Reads our size at each of sharp's scores from our own curve of size against score."""
+def at_equal_score(photo: Path, output: Path) -> tuple[float, float]:
+    """Reads our size and Butteraugli distance from our own curves at each of sharp's scores, as ratios to sharp's."""
     original = pictures.upright(photo)
-    our_curve, ratios = [], []
+
+    def figures() -> tuple[float, float, float]:
+        return pictures.score(original, output), output.stat().st_size, pictures.butteraugli(original, output)
+
+    ours, sizes, distances = [], [], []
     for quality in (60, 70, 77, 83, 89):
         measure(*compress(photo, output, quality=quality, width=800))
-        our_curve.append((pictures.score(original, output), math.log(output.stat().st_size)))
-    scores, log_sizes = zip(*sorted(our_curve), strict=True)
+        ours.append(figures())
     for quality in (72, 77, 82, 87):
         run_sharp(photo, output, {"format": "webp", "quality": quality, "width": 800})
-        ratios.append(
-            math.exp(np.interp(pictures.score(original, output), scores, log_sizes)) / output.stat().st_size
-        )
-    return geometric_mean(ratios)
+        score, size, distance = figures()
+        sizes.append(read_curve([(point[0], point[1]) for point in ours], score) / size)
+        distances.append(read_curve([(point[0], point[2]) for point in ours], score) / distance)
+    return geometric_mean(sizes), geometric_mean(distances)
+
+
+def read_curve(points: Sequence[tuple[float, float]], score: float) -> float:
+    """Each point is a score and a figure, such as a size, that changes by about the same factor with each point of score."""
+    scores, figures = zip(*sorted(points), strict=True)
+    return math.exp(np.interp(score, scores, np.log(figures)))
 
 
 def run_sharp(source: Path, output: Path, options: Options) -> float:

@@ -68,6 +68,16 @@ def score(original: Image.Image, output: Path) -> float:
         return ssimulacra2(original.resize(decoded.size, Image.Resampling.LANCZOS), decoded.convert("RGB"))
 
 
+def butteraugli(original: Image.Image, output: Path) -> float:
+    """The 3-norm of Butteraugli's distances. It guards against a gain that only SSIMULACRA2 sees."""
+    reference, distorted = output.with_name("reference.ppm"), output.with_name("distorted.ppm")
+    with Image.open(output) as decoded:
+        original.resize(decoded.size, Image.Resampling.LANCZOS).save(reference)
+        decoded.convert("RGB").save(distorted)
+    done = subprocess.run(["butteraugli_main", reference, distorted], capture_output=True, check=True)
+    return float(done.stdout.split()[-1])
+
+
 def ssimulacra2(reference: Image.Image, distorted: Image.Image) -> float:
     pixels = reference.tobytes() + distorted.tobytes()
     command = [str(BUILD / "examples/score"), *map(str, reference.size)]

@@ -7,9 +7,9 @@ from statistics import geometric_mean, mean
 
 import numpy as np
 import pictures
-from comparison import CASES, RUNS, Options, run_sharp, with_range
+from comparison import CASES, RUNS, Options, read_curve, run_sharp, with_range
 from PIL import Image, ImageDraw
-from usage import BUILD, fastest, measure, row, table
+from usage import BUILD, compress, fastest, measure, row, table, target
 
 WIDTH = 640
 # For each format: the quality at which sharp is run, and the highest ratios allowed for CPU and for bytes.
@@ -80,17 +80,33 @@ def render(photos: list[Path], scratch: Path) -> None:
         )
 
 
+def first_view(photos: list[Path], scratch: Path) -> None:
+    """Compares a render as AVIF, at the default `q`, with the same output at a job's full effort."""
+    output, times, sizes = scratch / "out.avif", [], []
+    for source in store(photos, scratch):
+        original, curve = pictures.upright(source), []
+        for quality in (45, 53, 61):
+            measure(*compress(source, output, quality=quality, width=WIDTH))
+            curve.append((pictures.score(original, output), output.stat().st_size))
+        full_effort = compress(source, output, quality=53, width=WIDTH)
+        runs = [(cpu_of(source, output, 75), measure(*full_effort).cpu) for _ in range(RUNS)]
+        quick, full = map(min, zip(*runs, strict=True))
+        score, size = score_and_size(source, output, 75)
+        times.append(quick / full)
+        sizes.append(size / read_curve(curve, score))
+    name = f"A first view of {WIDTH} px as AVIF, against full effort"
+    target(f"{name}: CPU", with_range(times), 0.5, geometric_mean(times) <= 0.5)
+    target(f"{name}: bytes at an equal score", with_range(sizes, 3), 1.05, geometric_mean(sizes) <= 1.05)
+
+
 def beside_sharp(source: Path, output: Path, sharp_quality: int) -> tuple[float, float, float]:
     """Returns our CPU seconds at the default `q`, their ratio to sharp's, and the ratio of bytes at sharp's score."""
     options: Options = {"format": output.suffix[1:], "quality": sharp_quality, "width": WIDTH}
     runs = [(cpu_of(source, output, 75), run_sharp(source, output, options)) for _ in range(RUNS)]
     ours, theirs = map(min, zip(*runs, strict=True))
     their_score, their_size = pictures.score(pictures.upright(source), output), output.stat().st_size
-    curve = sorted(score_and_size(source, output, quality) for quality in (30, 55, 68, 77, 85))
-    size = math.exp(
-        np.interp(their_score, [score for score, _ in curve], [math.log(size) for _, size in curve])
-    )
-    return ours, ours / theirs, size / their_size
+    curve = [score_and_size(source, output, quality) for quality in (30, 55, 68, 77, 85)]
+    return ours, ours / theirs, read_curve(curve, their_score) / their_size
 
 
 def score_and_size(source: Path, output: Path, quality: int) -> tuple[float, int]:

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 BUILD = Path(os.environ.get("IMGPRESS_BUILD", "target/release"))
+TARGETS: list[tuple[str, str, float, str]] = []
 
 
 @dataclass(frozen=True)
@@ -75,6 +76,11 @@ def table(title: str, *headings: str) -> None:
     print(f"\n{title}\n")
     row(*headings)
     row(*["---"] * len(headings))
+
+
+def target(name: str, figure: str, goal: float, is_met: bool) -> None:
+    """Keeps a headline figure for the table that ends the run."""
+    TARGETS.append((name, figure, goal, "met" if is_met else "missed"))
 
 
 if __name__ == "__main__":

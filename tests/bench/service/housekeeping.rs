@@ -10,7 +10,7 @@ use crate::table;
 
 pub async fn run() {
     table(&["Files", "Audit", "Its peak memory", "Reaper deleting them all", "Its peak memory"]);
-    for files in [3000, 30_000] {
+    for files in [1000, 3000] {
         let world = World::new().await;
         let ann = world.user("ann").await;
         rows::files(&world, files).await;

@@ -5,13 +5,8 @@ use std::{
     time::{Duration, Instant},
 };
 
-use axum::{
-    Json, Router,
-    body::{Body, Bytes},
-    extract::{Path, RawQuery},
-    routing::{get, post, put},
-};
-use futures_util::stream;
+use axum::{Router, body::Body, routing::get};
+use futures_util::{StreamExt, stream};
 use image::ImageFormat;
 use imgpress_tests::{
     Client, World,
@@ -19,10 +14,10 @@ use imgpress_tests::{
     pictures::{photo, picture},
     served::Served,
 };
-use serde_json::{Value, json};
-use uuid::Uuid;
+use reqwest::multipart::{Form, Part};
+use serde_json::json;
 
-use crate::{percentile, table};
+use crate::{percentile, pretend_stack::PretendStack, table};
 
 const PICTURES: usize = 2000;
 
@@ -107,22 +102,77 @@ pub async fn run() {
     println!("| {rate:.1} | {:.0}% | {workers:.1} | {command:.1} |", 100.0 * busy_seconds / with_kills);
 }
 
-/// A million real jobs would take hours, so this service only pretends to store each file.
-fn pretend_service() -> Router {
-    let file = |id: &str| {
-        json!({"id": id, "user_id": id, "filename": "a.png", "mime_type": "image/webp", "size": 1, "visibility": "public",
-               "tags": [], "metadata": {}, "variants": {}, "created_at": "", "status": "done", "url": "x".repeat(120)})
-    };
-    let look_up = async move |RawQuery(query): RawQuery| {
-        let ids =
-            query.unwrap().split(['=', ',', '&']).filter(|id| id.len() == 36).map(file).collect::<Value>();
-        Json(json!({"items": ids}))
-    };
-    let user = async |Path(id): Path<String>| Json(json!({"id": Uuid::new_v4(), "external_id": id}));
-    Router::new()
-        .route("/project/files", get(look_up))
-        .route("/project/users/ext/{id}", put(user))
-        .route("/project/users/{id}/images", post(async |_: Bytes| Json(json!({"file_id": Uuid::new_v4()}))))
+/// The command beside a loop that only posts the same files, until the last job has ended. The files are tiny, so that the
+/// command's own work shows.
+pub async fn beside_a_bare_loop() {
+    const FILES: usize = 600;
+    const PARALLEL: usize = 16;
+    let mut seconds_of = [Vec::new(), Vec::new()];
+    for round in 0..6 {
+        let served = Served::new().await.with_workers();
+        let mut manifest = "source,user\n".to_owned();
+        for index in 0..FILES {
+            served.write(&format!("{index}.png"), picture(32, 32, index as u64, ImageFormat::Png));
+            writeln!(manifest, "{index}.png,owner-{}", index / 10).unwrap();
+        }
+        served.write("pictures.csv", manifest);
+        let http = reqwest::Client::new();
+        let post_all = async |owner: usize| {
+            let (user, key) =
+                (format!("{}/project/users/ext/owner-{owner}", served.url), &served.world.key.bearer);
+            let send = async |request: reqwest::RequestBuilder| {
+                request.bearer_auth(key.as_ref().unwrap()).send().await.unwrap().error_for_status().unwrap();
+            };
+            send(http.put(&user).json(&json!({}))).await;
+            for index in 10 * owner..10 * (owner + 1) {
+                let image = Part::bytes(std::fs::read(served.path(&format!("{index}.png"))).unwrap());
+                send(http.post(format!("{user}/images")).multipart(Form::new().part("image", image))).await;
+            }
+        };
+        let time = seconds(async {
+            if round % 2 == 0 {
+                served.run(&format!("{IMPORT} --parallel {PARALLEL}"), 0).await;
+            } else {
+                stream::iter(0..FILES / 10).for_each_concurrent(PARALLEL, post_all).await;
+            }
+            while served.world.count("jobs WHERE state = 'done'").await < FILES as i64 {
+                tokio::time::sleep(Duration::from_millis(50)).await;
+            }
+        });
+        seconds_of[round % 2].push(Duration::from_secs_f64(time.await));
+    }
+    let [command, bare] = seconds_of.map(|mut times| FILES as f64 / percentile(&mut times, 50).as_secs_f64());
+    table(&["Pictures a second, imported", "A bare loop of uploads", "Ratio"]);
+    println!("| {command:.0} | {bare:.0} | {:.2} |", command / bare);
+}
+
+/// The command's own choice of parallelism, against stand-ins with the times that the manual assumes for AWS.
+pub async fn at_each_size() {
+    table(&["Stand-in for", "Rows", "Seconds", "Rows a second in the second half", "Most uploads at once"]);
+    for (size, slots, rows) in [("standard", 10, 2000), ("large", 100, 25_000)] {
+        let stack = PretendStack::new(slots, Duration::from_millis(800), Duration::from_millis(400));
+        let (served, started) = (with_rows(rows).await, Instant::now());
+        let line = format!("{IMPORT} --url {}", served.serve(stack.clone().router()).await);
+        let half_way = async {
+            while stack.jobs_done() < rows / 2 {
+                tokio::time::sleep(Duration::from_millis(50)).await;
+            }
+            Instant::now()
+        };
+        let (_, half_way) = tokio::join!(served.run(&line, 0), half_way);
+        let (seconds, rate) =
+            (started.elapsed().as_secs(), rows as f64 / 2.0 / half_way.elapsed().as_secs_f64());
+        println!("| `Size={size}` | {rows} | {seconds} | {rate:.0} | {} |", stack.most_uploads());
+    }
+}
+
+/// Its manifest has ten rows for each user.
+async fn with_rows(count: usize) -> Served {
+    let (served, mut manifest) = (Served::new().await, "source,user,filename\n".to_owned());
+    (0..count).for_each(|row| writeln!(manifest, "a.png,owner-{},{row}.png", row / 10).unwrap());
+    served.write("a.png", picture(1, 1, 0, ImageFormat::Png));
+    served.write("pictures.csv", manifest);
+    served
 }
 
 /// Runs a command, and returns its seconds and the last peak of its memory that was seen, in MB.
@@ -152,11 +202,9 @@ pub async fn memory() {
     let (seconds, peak) = measure(&served, "import large.csv --out large-map.csv").await;
     println!("| Two files of 400 MB | {seconds:.0} | {peak} |");
 
-    served.write("a.png", picture(1, 1, 0, ImageFormat::Png));
-    let mut manifest = "source,user,filename\n".to_owned();
-    (0..1_000_000).for_each(|row| writeln!(manifest, "a.png,owner-{},{row}.png", row / 10).unwrap());
-    served.write("pictures.csv", manifest);
-    let line = format!("{IMPORT} --parallel 64 --url {}", served.serve(pretend_service()).await);
+    let (served, stack) =
+        (with_rows(1_000_000).await, PretendStack::new(100, Duration::ZERO, Duration::ZERO));
+    let line = format!("{IMPORT} --parallel 64 --url {}", served.serve(stack.router()).await);
     for name in ["A million rows of 100,000 users", "The same again"] {
         let (seconds, peak) = measure(&served, &line).await;
         println!("| {name} | {seconds:.0} | {peak} |");

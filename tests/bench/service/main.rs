@@ -4,6 +4,8 @@ mod buffers;
 mod housekeeping;
 mod import;
 mod polling;
+mod pretend_stack;
+mod restart;
 mod similar;
 mod throughput;
 mod upload;
@@ -31,6 +33,13 @@ async fn main() {
     }
     if wanted("import") {
         import::run().await;
+    }
+    if wanted("import-rate") {
+        import::beside_a_bare_loop().await;
+        import::at_each_size().await;
+    }
+    if wanted("restart") {
+        restart::run().await;
     }
     if wanted("million-rows") {
         import::memory().await;

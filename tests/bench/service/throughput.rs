@@ -15,8 +15,9 @@ use imgpress_model::{
     job::{JobResult, Outcome},
     perceptual_hash::PerceptualHash,
 };
-use imgpress_tests::{World, pictures::photo, rows};
+use imgpress_tests::{World, built, pictures::photo, repository, rows};
 use serde_json::json;
+use tokio::process::Command;
 use tokio_postgres::types::Type;
 
 use crate::{percentile, table};
@@ -79,9 +80,36 @@ async fn per_second<W>(workers: &mut [W], once: impl AsyncFn(&mut W)) -> u64 {
     (f64::from(total) / started.elapsed().as_secs_f64()) as u64
 }
 
-pub async fn rates() {
-    let world = World::new().await;
-    rows::projects(&world, 100).await;
+/// The jobs a second of graphile-worker, a well-known queue that has no fairness, caps or quotas either.
+async fn graphile_worker(world: &World) -> u64 {
+    let folder = built("graphile-worker");
+    let mut install = Command::new("npm");
+    install.args([
+        "install",
+        "--silent",
+        "--no-package-lock",
+        "--no-save",
+        "graphile-worker@0.17",
+        "--prefix",
+    ]);
+    assert!(install.arg(&folder).status().await.unwrap().success());
+    let mut node = Command::new("node");
+    node.arg(repository().join("tests/bench/service/graphile.cjs"))
+        .env("NODE_PATH", folder.join("node_modules"));
+    let output =
+        node.args([world.direct_url(), WORKERS.to_string(), ROUNDS.to_string()]).output().await.unwrap();
+    String::from_utf8_lossy(&output.stdout).parse().unwrap_or_else(|_| panic!("{output:?}"))
+}
+
+/// Ours and the bare loop's, in alternate rounds. Postgres waits `commit_delay` before each write to the disk.
+async fn jobs_per_second(projects: usize, commit_delay: Duration) -> [u64; 2] {
+    let world = World::with(&[("MAX_INFLIGHT_PER_PROJECT", "100")]).await;
+    rows::projects(&world, projects).await;
+    let users = format!(
+        "INSERT INTO users (id, project_id, external_id, plan)
+         SELECT gen_random_uuid(), project_id, n, plan FROM users, generate_series(2, 100 / {projects}) n"
+    );
+    world.execute(&users).await;
     rows::files(&world, 1000).await;
     rows::jobs(&world, rows::FOR_EACH_FILE).await;
     skip_writing(&world).await;
@@ -89,8 +117,9 @@ pub async fn rates() {
                 INSERT INTO bare SELECT generate_series(1, 200000), 'pending';
                 CREATE INDEX ON bare (id) WHERE state = 'pending'; ANALYZE";
     world.execute(bare).await;
+    set_commit_delay(&world, commit_delay).await;
     let mut connections = join_all((0..WORKERS).map(|_| world.connect())).await;
-    let mut cursors = [(); WORKERS].map(|()| Cursor::anywhere());
+    let mut cursors = Vec::from_iter((0..WORKERS).map(|_| Cursor::anywhere()));
 
     let (mut ours, mut theirs) = (Vec::new(), Vec::new());
     for _ in 0..ROUNDS {
@@ -99,9 +128,27 @@ pub async fn rates() {
         );
         theirs.push(per_second(&mut connections, async |sql| bare_claim_and_complete(sql).await).await);
     }
-    let (ours, theirs) = (percentile(&mut ours, 50), percentile(&mut theirs, 50));
-    table(&["Jobs claimed and completed a second", "Bare `SKIP LOCKED` loop", "Ratio"]);
-    println!("| {ours} | {theirs} | {:.2} |", ours as f64 / theirs as f64);
+    set_commit_delay(&world, Duration::ZERO).await;
+    [percentile(&mut ours, 50), percentile(&mut theirs, 50)]
+}
+
+async fn set_commit_delay(world: &World, delay: Duration) {
+    world.execute(&format!("ALTER SYSTEM SET commit_delay = {}", delay.as_micros())).await;
+    world.execute("ALTER SYSTEM SET commit_siblings = 0").await;
+    world.execute("SELECT pg_reload_conf()").await;
+}
+
+pub async fn rates() {
+    table(&["Queue", "Jobs claimed and completed a second", "Bare `SKIP LOCKED` loop", "Ratio"]);
+    for (name, projects, commit_delay) in [
+        ("One project", 1, Duration::ZERO),
+        ("100 projects", 100, Duration::ZERO),
+        ("One project, with commits 2 ms slower", 1, Duration::from_millis(2)),
+    ] {
+        let [ours, bare] = jobs_per_second(projects, commit_delay).await;
+        println!("| {name} | {ours} | {bare} | {:.2} |", ours as f64 / bare as f64);
+    }
+    println!("| graphile-worker | {} | | |", graphile_worker(&World::new().await).await);
 }
 
 pub async fn fairness() {

@@ -11,8 +11,10 @@ use crate::{
     ffi::libavif::{self, EncodeError, Picture, Settings},
 };
 
-/// The first saves a sixth of the time for almost no bytes. The others are tools for graphics.
+/// The first two halve the time. libaom's speed 7 would too, but it has no large blocks, which smooth photos need. The others
+/// are tools for graphics.
 const QUICK_OPTIONS: &[[&CStr; 2]] = &[
+    [c"color:min-partition-size", c"16"],
     [c"color:disable-trellis-quant", c"1"],
     [c"color:enable-palette", c"0"],
     [c"color:enable-intrabc", c"0"],
@@ -24,12 +26,12 @@ pub fn encode(picture: &DynamicImage, quality: u8, method: Method) -> Result<Vec
     let (speed, options, quality) = match method.effort {
         Effort::Full => (6, &[][..], quality),
         // Only a quality of 100 may be lossless.
-        Effort::Quick => (7, QUICK_OPTIONS, (quality + QUICK_QUALITY_OFFSET).min(99).max(quality)),
+        Effort::Quick => (6, QUICK_OPTIONS, (quality + QUICK_QUALITY_OFFSET).min(99).max(quality)),
         Effort::Reduced => (8, &[][..], quality),
         Effort::Least => (9, &[][..], quality),
     };
     let full_chroma = method.effort >= Effort::Quick || method.has_thin_colour();
-    // libavif's own conversion gives the same planes, in ten times as long.
+    // libavif's own conversion gives the same planes, more slowly.
     let planes = picture.as_rgb8().filter(|_| full_chroma).map(ycbcr::with_full_chroma);
     let picture = match &planes {
         Some(it) => Picture::Planes(it.size, [&it.luma, &it.cb, &it.cr]),

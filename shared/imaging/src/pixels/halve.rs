@@ -3,9 +3,9 @@
 use super::{sample::Sample, ycbcr::Plane};
 use crate::ffi::cpu::with_wide_vectors;
 
-/// The filter keeps frequencies up to half of the highest that the result can hold, and stops those that would alias to them.
+/// The filter keeps frequencies up to just over half of the highest that the result can hold, and stops those that would alias to them.
 /// So the result must be reduced by at least this much again.
-pub const MIN_OVERSAMPLING: f64 = 2.0;
+pub const MIN_OVERSAMPLING: f64 = 1.8;
 /// How many samples it reads beyond each side of a pair.
 const REACH: usize = 2;
 

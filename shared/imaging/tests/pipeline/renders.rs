@@ -15,3 +15,16 @@ fn an_animation_is_its_first_frame_for_a_client_that_does_not_name_webp() {
     }
     assert_eq!(try_render(&stored, Some(40), "image/avif,image/webp").unwrap().info.frames, 4);
 }
+
+#[test]
+fn a_photo_as_avif_scores_about_what_a_job_gives_it_at_any_size() {
+    for (width, height) in [(320, 200), (131, 77), (9, 40)] {
+        let picture = photo(width, height, 6);
+        let stored = convert(&write_png(&picture), "quality=95").bytes;
+        let score = |output: &[u8]| score_on(0, &decode(&stored), &decode(output));
+        let render = try_render(&stored, None, "image/avif,image/webp").unwrap();
+        let (quick, full) = (score(&render.bytes), score(&convert(&stored, "format=avif quality=53").bytes));
+        assert_eq!(render.info.format, Format::Avif);
+        assert!(quick > full - 3.0, "{width} × {height}: {quick} and {full}");
+    }
+}
