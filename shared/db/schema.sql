@@ -142,7 +142,7 @@ BEGIN
     RETURN record_event('file.blocked', f.project_id, f.user_id, p_file);
 END $$;
 
-CREATE PROCEDURE public.claim_job(IN p_from uuid, IN p_default_cap integer, IN p_highest_cap integer, IN p_lease interval, IN p_version integer, OUT project_id uuid, OUT id uuid, OUT user_id uuid, OUT source_key text, OUT original_size bigint, OUT attempts integer, OUT work jsonb, OUT output_key text, OUT error_cause text, OUT claim integer)
+CREATE PROCEDURE public.claim_job(IN p_from uuid, IN p_default_cap integer, IN p_highest_cap integer, IN p_lease interval, IN p_version integer, INOUT project_id uuid DEFAULT NULL::uuid, INOUT id uuid DEFAULT NULL::uuid, INOUT user_id uuid DEFAULT NULL::uuid, INOUT source_key text DEFAULT NULL::text, INOUT original_size bigint DEFAULT NULL::bigint, INOUT attempts integer DEFAULT NULL::integer, INOUT work jsonb DEFAULT NULL::jsonb, INOUT output_key text DEFAULT NULL::text, INOUT error_cause text DEFAULT NULL::text, INOUT claim integer DEFAULT NULL::integer)
     LANGUAGE plpgsql
     AS $$
 BEGIN

@@ -45,12 +45,13 @@ def stop_after_publishing(stack: Deployment) -> None:
     def s3(request: Request) -> Answer:
         if copies:
             return Answer(503, {})
-        if "x-amz-copy-source" in request.headers:
+        if request.method == "PUT" and "/public/" in request.target:
             copies.append(request)
         return stack.roles["compress"].forward(stack.account.s3.meta.endpoint_url, request)
 
     with serving(s3) as url:
         stack.start("compress", AWS_ENDPOINT_URL_S3=url).invoke(sample_event("schedule"))
+    assert copies
 
 
 def use(stack: Deployment, backend: Client) -> dict[str, Any]:

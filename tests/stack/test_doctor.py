@@ -198,10 +198,6 @@ def test_failing_jobs_and_a_wrong_key_are_reported(stack, backend):
 def test_dev_passes_all_that_it_has(running_dev):
     folder, dev = running_dev
     users, only_on_aws = dev("GET", "/project/users")["items"], {"gateway", "render cache"}
-    # The first upload waits until the S3 server takes writes.
-    user, app = dev.new_user()
-    app("POST", f"{user}/files", 201, files={"file": b"ready?"})
-    dev("DELETE", user, 202)
     verdicts, _ = doctor("--data", folder)
     assert verdicts == {"pass": (UPLOADS | OUTSIDE | PICTURES) - only_on_aws, "skip": only_on_aws}
     assert dev("GET", "/project/users")["items"] == users

@@ -24,7 +24,6 @@ from local_aws import FUNCTIONS, ROOT
 from local_aws.dev import dev
 from local_aws.emulator import emulated
 from local_aws.network import OWN_NETWORK, Network
-from local_aws.processes import wait_for
 
 BRIDGE = "172.17.0.1"
 
@@ -104,7 +103,6 @@ def test_every_function_reaches_the_dev_servers_from_a_network_of_its_own(tmp_pa
         answers = {function: run(function) for function in ("api", "admin", "relay", "deliver")}
         with pytest.raises(SystemExit, match="no picture"):
             run("render")
-        wait_for("the S3 server", lambda: "now takes writes" in (tmp_path / "dev.log").read_text())
         answers |= {function: run(function) for function in ("upload", "compress", "reaper")}
         job = json.loads(answers["upload"]["body"])["job_id"]
         assert backend("GET", f"/project/jobs/{job}?wait=20")["status"] == "done"

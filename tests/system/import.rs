@@ -281,6 +281,17 @@ async fn originals_that_fit_a_quota_only_once_compressed_all_arrive() {
 }
 
 #[tokio::test(flavor = "multi_thread")]
+async fn a_row_that_waits_for_room_does_not_keep_another_from_sending_its_source() {
+    let served = Served::new().await.with_workers();
+    served.world.plan(json!({"storage_limit": 2 * photo().len()})).await;
+    served.write("small.png", photo());
+    served.write("large.png", picture(200, 200, 1, ImageFormat::Png));
+    served.write("pictures.csv", "source,user,kept_source\nsmall.png,ann,small.png\nlarge.png,ann,");
+    served.run(&format!("{IMPORT} --width 8 --parallel 1"), 1).await;
+    assert_eq!(served.column("map.csv", "status"), ["done", "failed"]);
+}
+
+#[tokio::test(flavor = "multi_thread")]
 async fn a_bucket_in_another_region_is_read_from_there() {
     let served = Served::new().await.with_workers();
     // The local S3 server has no regions, so this answers as S3 does, by naming the region in a header.

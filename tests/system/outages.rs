@@ -87,7 +87,8 @@ async fn a_day_without_s3_fails_the_job_and_keeps_the_original() {
 
 #[tokio::test]
 async fn a_write_that_succeeds_but_is_never_answered_costs_no_attempt() {
-    let writes = ["x-amz-meta-imgpress-job", "x-amz-copy-source"];
+    // The output, and then its public copy, which is the first request to name that prefix.
+    let writes = ["x-amz-meta-imgpress-job", "/public/"];
     for (write, loss) in writes.into_iter().flat_map(|it| [(it, Loss::Disconnect), (it, Loss::Silence)]) {
         let (world, s3, worker) = impatient_with_s3().await;
         let ann = world.user("ann").await;

@@ -202,4 +202,6 @@ async fn a_worker_hears_of_a_claim_only_once_it_is_on_disk() {
         claim(&world, &mut Cursor::anywhere()).await.unwrap();
         assert!(world.value::<bool>(&format!("SELECT pg_current_wal_flush_lsn() > '{before}'")).await);
     }
+    // Another test's commit could have flushed the log, so look for the second transaction's lock too.
+    assert_eq!(world.count("jobs WHERE xmax::text::bigint > xmin::text::bigint").await, 10);
 }

@@ -144,12 +144,11 @@ impl<'a> Importer<'a> {
         fields.entry("external_id").or_insert_with(|| self.external_id("import", request.id, &file));
 
         let turns = self.quota_turns.of(user);
-        let shared = turns.read().await;
-        let _exclusive;
+        let (mut shared, mut exclusive) = (Some(turns.read().await), None);
         let sent = match self.send(user, &file, &fields, request.compress).await {
             Err(failure) if failure.code == "quota_exceeded" => {
-                drop(shared);
-                _exclusive = turns.write().await;
+                drop(shared.take());
+                exclusive = Some(turns.write().await);
                 self.send(user, &file, &fields, request.compress).await
             }
             sent => sent,
@@ -165,7 +164,13 @@ impl<'a> Importer<'a> {
             return Ok(left_as_it_is(file));
         }
         self.journal.record(Event::Stored { row: request.id, file: id }).await?;
-        self.conclude(request, self.watcher.wait_for(id).await, false).await
+        let file = self.watcher.wait_for(id).await;
+        // A done file may need a transfer for its source, and the rows that wait for this lock may hold them all. A failed
+        // one keeps the lock until it has been purged.
+        if file.as_ref().is_some_and(|file| file.status != Some(JobStatus::Failed)) {
+            drop((shared, exclusive));
+        }
+        self.conclude(request, file, false).await
     }
 
     /// The bytes count, since two folders' manifests may hold the same row.

@@ -16,7 +16,7 @@ use crate::transfer::flags::{DEFAULT_PARALLEL, MAX_PARALLEL};
 pub const ROWS_PER_TRANSFER: usize = 8;
 /// A change needs this long to show in the queue.
 const REVIEW_INTERVAL: Duration = Duration::from_secs(1);
-/// Transfers that take this long are short of bandwidth or held back by a server, and more of them would not help.
+/// More transfers would not help those that take this long.
 const SLOW_TRANSFER: Duration = Duration::from_secs(5);
 
 pub struct Parallelism {
@@ -26,6 +26,19 @@ pub struct Parallelism {
     reviewed_at: Cell<Instant>,
     /// How many transfers have ended since then, and their total time.
     ended: Cell<(u32, Duration)>,
+    /// How many of the import's jobs waited for a worker when some were last seen since then.
+    pending: Cell<Option<usize>>,
+    /// How long a transfer took when there were last as few as possible.
+    unhurried_time: Cell<Duration>,
+}
+
+/// What was seen between two reviews.
+struct Observation {
+    /// How many transfers were under way, on average.
+    in_use: f64,
+    transfer_time: Duration,
+    /// `None` if the files had no jobs, which says nothing of how much the service can take.
+    pending: Option<usize>,
 }
 
 /// It counts as under way until it is dropped.
@@ -44,6 +57,8 @@ impl Parallelism {
             range,
             reviewed_at: Cell::new(Instant::now()),
             ended: Cell::default(),
+            pending: Cell::default(),
+            unhurried_time: Cell::default(),
         }
     }
 
@@ -55,31 +70,36 @@ impl Parallelism {
         Transfer { _permit: self.transfers.acquire().await, started_at: Instant::now(), parallelism: self }
     }
 
-    /// Call it whenever the import's jobs have been looked up, with the number that wait for a worker.
-    pub fn review(&self, pending: usize) {
-        let interval = self.reviewed_at.get().elapsed();
-        if interval < REVIEW_INTERVAL {
-            return;
+    /// Call it whenever the import's files have been looked up, with the number of jobs that wait for a worker.
+    pub fn review(&self, pending: Option<usize>) {
+        self.pending.update(|earlier| pending.or(earlier));
+        let (interval, (count, time)) = (self.reviewed_at.get().elapsed(), self.ended.get());
+        if interval >= REVIEW_INTERVAL && count > 0 {
+            self.reviewed_at.set(Instant::now());
+            self.ended.take();
+            let in_use = time.div_duration_f64(interval);
+            self.adjust(Observation { in_use, transfer_time: time / count, pending: self.pending.take() });
         }
-        self.reviewed_at.set(Instant::now());
-        let (count, time) = self.ended.take();
-        let Some(mean_time) = time.checked_div(count) else { return };
-        let next = next_size(self.transfers.size.get(), time.div_duration_f64(interval), pending, mean_time);
+    }
+
+    fn adjust(&self, Observation { in_use, transfer_time, pending }: Observation) {
+        let size = self.transfers.size.get();
+        if size == *self.range.start() {
+            self.unhurried_time.set(transfer_time);
+        }
+        // If they take twice as long as they did, they are queueing for the link, a source or the service.
+        let is_crowded = transfer_time > 2 * self.unhurried_time.get();
+        let step = 1 + size / 16;
+        let next = match pending {
+            _ if transfer_time > SLOW_TRANSFER => size / 2,
+            None => size / 2,
+            _ if is_crowded || 2.0 * in_use < size as f64 => size - step,
+            Some(pending) if pending < size => size + step,
+            Some(_) => size,
+        };
         let next = next.clamp(*self.range.start(), *self.range.end());
         self.transfers.resize(next);
         self.rows.resize(ROWS_PER_TRANSFER * next);
-    }
-}
-
-/// `in_use` is how many transfers have been under way, on average.
-fn next_size(size: usize, in_use: f64, pending: usize, transfer_time: Duration) -> usize {
-    let step = 1 + size / 16;
-    if transfer_time > SLOW_TRANSFER || 2.0 * in_use < size as f64 {
-        size - step
-    } else if pending < size {
-        size + step
-    } else {
-        size
     }
 }
 
@@ -129,15 +149,15 @@ mod tests {
     /// Imports for ten minutes into a model of a stack whose workers end `capacity` jobs a second, and whose queue is seen
     /// two seconds late. Returns the rows a second, and the most transfers at once.
     fn import(capacity: f64, transfer_seconds: fn(f64) -> f64) -> (f64, usize) {
-        let (mut size, mut most, mut pending, mut done) = (DEFAULT_PARALLEL, 0, vec![0.0; 2], 0.0);
+        let (parallelism, mut most, mut queue, mut done) = (Parallelism::new(None), 0, vec![0.0; 2], 0.0);
         for second in 0..600 {
-            let (seconds, waiting) = (transfer_seconds(size as f64), pending[second + 1]);
+            let size = parallelism.transfers.size.get();
+            let (seconds, waiting) = (transfer_seconds(size as f64), queue[second + 1]);
             let sent = (size as f64 / seconds).min((ROWS_PER_TRANSFER * size) as f64 - waiting).max(0.0);
             let ended = capacity.min(waiting + sent);
-            pending.push(waiting + sent - ended);
-            size =
-                next_size(size, sent * seconds, pending[second] as usize, Duration::from_secs_f64(seconds))
-                    .clamp(DEFAULT_PARALLEL, MAX_PARALLEL);
+            queue.push(waiting + sent - ended);
+            let (transfer_time, pending) = (Duration::from_secs_f64(seconds), Some(queue[second] as usize));
+            parallelism.adjust(Observation { in_use: sent * seconds, transfer_time, pending });
             (most, done) = (most.max(size), done + ended);
         }
         (done / 600.0, most)
@@ -152,9 +172,28 @@ mod tests {
     }
 
     #[test]
-    fn a_slow_link_gets_few_transfers() {
+    fn a_slow_link_or_a_slow_api_gets_few_transfers() {
         let (rate, transfers) = import(250.0, |sharing| 0.5 * sharing);
-        assert!(rate > 1.9 && transfers <= 12, "{rate}, {transfers}");
+        assert!(rate > 1.9 && transfers <= 10, "{rate}, {transfers}");
+        let (rate, transfers) = import(250.0, |sharing| f64::max(0.2, sharing / 50.0));
+        assert!(rate > 49.0 && transfers <= 24, "{rate}, {transfers}");
+    }
+
+    #[test]
+    fn files_without_jobs_go_back_to_the_least_and_a_given_number_is_kept() {
+        for (fixed, sizes) in [(None, [MAX_PARALLEL, DEFAULT_PARALLEL]), (Some(7), [7, 7])] {
+            let parallelism = Parallelism::new(fixed);
+            for (pending, size) in [Some(0), None].into_iter().zip(sizes) {
+                for _ in 0..100 {
+                    parallelism.adjust(Observation {
+                        in_use: 200.0,
+                        transfer_time: Duration::from_secs(1),
+                        pending,
+                    });
+                }
+                assert_eq!(parallelism.transfers.size.get(), size);
+            }
+        }
     }
 
     #[test]

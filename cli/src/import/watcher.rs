@@ -48,10 +48,8 @@ impl<'a> Watcher<'a> {
                 statuses.extend(files.values().filter_map(|file| file.status));
                 answered += self.answer(ids, files);
             }
-            // Files that have no jobs say nothing of how much the service can take.
-            if !statuses.is_empty() {
-                parallelism.review(statuses.iter().filter(|status| **status == JobStatus::Pending).count());
-            }
+            let pending = statuses.iter().filter(|status| **status == JobStatus::Pending).count();
+            parallelism.review((!statuses.is_empty()).then_some(pending));
             // It aims to look again when a quarter of the jobs have ended, long before the workers run out of them.
             let factor = if 4 * answered >= asked.len() { 0.5 } else { 1.5 };
             pause = pause.mul_f64(factor).clamp(SHORTEST_PAUSE, LONGEST_PAUSE);

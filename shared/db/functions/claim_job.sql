@@ -2,8 +2,9 @@
 -- otherwise take a whole commit each, one after another. A null `project_id` is an empty lap.
 CREATE OR REPLACE PROCEDURE claim_job(
     p_from uuid, p_default_cap integer, p_highest_cap integer, p_lease interval, p_version integer,
-    OUT project_id uuid, OUT id uuid, OUT user_id uuid, OUT source_key text, OUT original_size bigint, OUT attempts integer,
-    OUT work jsonb, OUT output_key text, OUT error_cause text, OUT claim integer)
+    INOUT project_id uuid = NULL, INOUT id uuid = NULL, INOUT user_id uuid = NULL, INOUT source_key text = NULL,
+    INOUT original_size bigint = NULL, INOUT attempts integer = NULL, INOUT work jsonb = NULL, INOUT output_key text = NULL,
+    INOUT error_cause text = NULL, INOUT claim integer = NULL)
 LANGUAGE plpgsql AS $$
 BEGIN
     PERFORM set_config('synchronous_commit', 'off', true);

@@ -85,7 +85,19 @@ def variants(photos: list[Path], _scratch: Path) -> None:
 
 
 def main() -> None:
-    every_part = sharp, heic, first_view, equal_score, graphics, auto, variants, render, styles, shrink, limits
+    every_part = (
+        sharp,
+        heic,
+        first_view,
+        equal_score,
+        graphics,
+        auto,
+        variants,
+        render,
+        styles,
+        shrink,
+        limits,
+    )
     parts: dict[str, Callable[[list[Path], Path], None]] = {part.__name__: part for part in every_part}
     wanted = sys.argv[1:] or list(parts)
     if not set(wanted) <= set(parts):

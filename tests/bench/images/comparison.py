@@ -93,7 +93,9 @@ def sharp(photos: list[Path], scratch: Path) -> None:
             target(f"CPU against sharp: {name}", with_range(cpu), case.cpu, geometric_mean(cpu) <= case.cpu)
         if case.options["format"] == "avif":
             worst = min(gains)
-            target("AVIF's worst score against sharp's at q50", f"{worst:+.1f}", case.score, worst >= case.score)
+            target(
+                "AVIF's worst score against sharp's at q50", f"{worst:+.1f}", case.score, worst >= case.score
+            )
 
 
 def compare(photo: Path, case: Case, scratch: Path) -> Comparison:
@@ -146,7 +148,7 @@ def at_equal_score(photo: Path, output: Path) -> tuple[float, float]:
 
 
 def read_curve(points: Sequence[tuple[float, float]], score: float) -> float:
-    """Each point is a score and a figure, such as a size, that changes by about the same factor with each point of score."""
+    """Interpolates between pairs of a score and a figure, such as a size, on a logarithmic scale."""
     scores, figures = zip(*sorted(points), strict=True)
     return math.exp(np.interp(score, scores, np.log(figures)))
 

@@ -162,5 +162,5 @@ async function erase({ id, external_id, storage_used }: Account): Promise<Outcom
   });
   if (!confirmed) return;
   await client().users.delete(id);
-  return { message: `Erased “${external_id}”. Their files will be gone within the hour.` };
+  return { message: `Erased “${external_id}”. Their files will be gone within two hours.` };
 }

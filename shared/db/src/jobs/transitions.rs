@@ -106,12 +106,11 @@ pub(crate) enum Claimed {
 /// counts an attempt, raises `claim`, and sets `due_at` to the end of the lease.
 ///
 /// The work is done by the SQL procedure `claim_job`. It must lock the project, count its running jobs in a second statement,
-/// and commit twice, and only a procedure can do that within one round trip. `CALL` takes a NULL for each result.
+/// and commit twice, and only a procedure can do that within one round trip.
 pub(crate) async fn claim(db: &Db, from: Uuid, settings: &QueueSettings) -> Result<Claimed> {
     let rows = db
         .rows(sql!(
-            "CALL claim_job({from}, {cap}, {highest_cap}, make_interval(secs => {lease}), {version},
-                            NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL)",
+            "CALL claim_job({from}, {cap}, {highest_cap}, make_interval(secs => {lease}), {version})",
             version = VERSION,
             from,
             cap = settings.max_inflight,

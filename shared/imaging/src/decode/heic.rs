@@ -106,11 +106,11 @@ impl Source for HeicSource<'_> {
         let divisors = || [1, 2, 4, MAX_DIVISOR].into_iter().filter(|&divisor| divides_tiles(divisor));
         let fitting = divisors().find(|&divisor| largest_at(divisor).pixels() <= max_pixels);
         let needed = fitting.filter(|&divisor| 1.0 / f64::from(divisor) >= need.scale).unwrap_or(1);
-        // Reducing would let hidden colours into visible pixels, or move a picture whose crop is off its grid.
+        // Reducing would let in the colours that transparency hides, or those before the crop's corner.
         let crop = self.display_transform.crop;
         let is_harmless = |&divisor: &u32| {
             self.alpha.is_none()
-                && (crop.x | crop.y).is_multiple_of(divisor)
+                && (crop.x, crop.y) == (0, 0)
                 && 1.0 / f64::from(divisor) >= need.scale * MIN_OVERSAMPLING
         };
         let divisor = divisors().filter(is_harmless).fold(needed, u32::max);
@@ -137,14 +137,16 @@ impl Source for HeicSource<'_> {
             _ => None,
         });
         let mut code_points = declared;
-        let mut pixels = self.decode_tiles(&self.picture, window, |frame, divisor| {
+        let mut pixels = self.decode_tiles(&self.picture, window, |frame, visible, divisor| {
             let code_points = *code_points.get_or_insert_with(|| CodePoints::of(frame));
-            to_pixels(frame, Some(code_points), divisor)
+            to_pixels(frame, Some(code_points), visible, divisor)
         })?;
         if let Some(tiles) = &self.alpha {
             pixels = alpha::attach(
                 pixels,
-                self.decode_tiles(tiles, window, |frame, divisor| to_pixels(frame, None, divisor))?,
+                self.decode_tiles(tiles, window, |frame, visible, divisor| {
+                    to_pixels(frame, None, visible, divisor)
+                })?,
             )?;
             if !self.heif.referenced_items(self.heif.primary, b"prem").is_empty() {
                 alpha::unpremultiply(&mut pixels);
@@ -181,7 +183,7 @@ impl HeicSource<'_> {
         &self,
         tiles: &TileGrid,
         window: Window,
-        mut convert: impl FnMut(&VideoFrame, u32) -> Result<DynamicImage, String>,
+        mut convert: impl FnMut(&VideoFrame, Size, u32) -> Result<DynamicImage, String>,
     ) -> Result<DynamicImage> {
         let (part, divisor) = (self.part_of(tiles, window.area), (1.0 / window.scale) as u32);
         let (columns, tile_size, size) = (tiles.columns, tiles.tile_size, Size::from(part));
@@ -197,14 +199,19 @@ impl HeicSource<'_> {
                     .ok_or_else(|| failure::unreadable(FORMAT_NAME, "its tiles do not cover its picture"))?;
                 let frame = self.decode_tile(&mut decoder, id)?;
                 let frame_size = Size::new(frame.width() as u32, frame.height() as u32);
-                let tile =
-                    convert(&frame, divisor).map_err(|cause| failure::unreadable(FORMAT_NAME, cause))?;
-                if frame_size == size && size == tiles.size {
-                    return Ok(tile);
-                }
                 let not_as_declared = || failure::unreadable(FORMAT_NAME, "a tile is not as its header says");
-                if !tile_size.fits(frame_size) {
+                let is_whole_picture = frame_size == size && size == tiles.size;
+                if !is_whole_picture && !tile_size.fits(frame_size) {
                     return Err(not_as_declared());
+                }
+                let visible = Size::new(
+                    frame_size.width.min(part.x + part.width - column * tile_size.width),
+                    frame_size.height.min(part.y + part.height - row * tile_size.height),
+                );
+                let tile = convert(&frame, visible, divisor)
+                    .map_err(|cause| failure::unreadable(FORMAT_NAME, cause))?;
+                if is_whole_picture {
+                    return Ok(tile);
                 }
                 let Size { width, height } = size.divided_by(divisor);
                 let canvas = canvas.get_or_insert_with(|| DynamicImage::new(width, height, tile.color()));
@@ -293,21 +300,28 @@ impl CodePoints {
     }
 }
 
-/// Converts a decoded tile to RGB or grey, with its sides divided by `divisor`. Without `code_points` it gives the luma
-/// plane as it is, which is how alpha is stored.
+/// Converts the `visible` top left part of a decoded tile to RGB or grey, with its sides divided by `divisor`. Without
+/// `code_points` it gives the luma plane as it is, which is how alpha is stored.
 fn to_pixels(
     frame: &VideoFrame,
     code_points: Option<CodePoints>,
+    visible: Size,
     divisor: u32,
 ) -> Result<DynamicImage, String> {
     fn convert<T: Sample>(
         yuv: &hpvcd::FrameYuv,
         [y, cb, cr]: [&[T]; 3],
         code_points: Option<CodePoints>,
+        visible: Size,
         divisor: u32,
     ) -> Result<DynamicImage, String> {
         let plane = |samples, width: usize, height: usize| {
-            Plane::packed(samples, Size::new(width as u32, height as u32))
+            let part = |visible: u32, length: usize, of_luma: usize| {
+                if length < of_luma { visible.div_ceil(2) } else { visible }
+            };
+            let size =
+                Size::new(part(visible.width, width, yuv.width), part(visible.height, height, yuv.height));
+            Plane { samples, stride: width, size }
         };
         let chroma = |samples| plane(samples, yuv.chroma_width, yuv.chroma_height);
         let planes = Planes {
@@ -322,10 +336,10 @@ fn to_pixels(
     let yuv = frame.to_yuv();
     match (&yuv.y, &yuv.cb, &yuv.cr) {
         (SampleBuf::U8(y), SampleBuf::U8(cb), SampleBuf::U8(cr)) => {
-            convert(&yuv, [y, cb, cr], code_points, divisor)
+            convert(&yuv, [y, cb, cr], code_points, visible, divisor)
         }
         (SampleBuf::U16(y), SampleBuf::U16(cb), SampleBuf::U16(cr)) => {
-            convert(&yuv, [y, cb, cr], code_points, divisor)
+            convert(&yuv, [y, cb, cr], code_points, visible, divisor)
         }
         _ => Err("its planes differ in depth".into()),
     }

@@ -19,14 +19,11 @@ const QUICK_OPTIONS: &[[&CStr; 2]] = &[
     [c"color:enable-palette", c"0"],
     [c"color:enable-intrabc", c"0"],
 ];
-/// Without the trellis, libaom drops more detail at the same quality. This gives it back.
-const QUICK_QUALITY_OFFSET: u8 = 2;
 
 pub fn encode(picture: &DynamicImage, quality: u8, method: Method) -> Result<Vec<u8>> {
     let (speed, options, quality) = match method.effort {
         Effort::Full => (6, &[][..], quality),
-        // Only a quality of 100 may be lossless.
-        Effort::Quick => (6, QUICK_OPTIONS, (quality + QUICK_QUALITY_OFFSET).min(99).max(quality)),
+        Effort::Quick => (6, QUICK_OPTIONS, quick_quality(quality)),
         Effort::Reduced => (8, &[][..], quality),
         Effort::Least => (9, &[][..], quality),
     };
@@ -41,4 +38,13 @@ pub fn encode(picture: &DynamicImage, quality: u8, method: Method) -> Result<Vec
         EncodeError::OutOfMemory => failure::encoder_out_of_memory("AVIF"),
         EncodeError::Other(cause) => failure::unencodable("AVIF", cause),
     })
+}
+
+/// Without the trellis, libaom drops more detail at the same quality, and this gives it back. Only 100 may be lossless.
+fn quick_quality(quality: u8) -> u8 {
+    match quality {
+        ..30 => quality + 4,
+        30..98 => quality + 2,
+        _ => quality,
+    }
 }

@@ -127,3 +127,20 @@ fn a_small_output_shows_what_the_full_picture_scales_to() {
         }
     }
 }
+
+#[cfg(feature = "heic")]
+#[test]
+fn what_a_heics_tiles_hold_beyond_its_picture_does_not_tint_a_small_output() {
+    // The picture is cut from 96 × 64 to its red corner, in the grid and in its declared size.
+    let mut file = fixture("colour/grid.heic");
+    for (whole, corner) in [
+        (&b"\0\x01\0\x60\0\x40"[..], &b"\0\x01\0\x1E\0\x1E"[..]),
+        (b"\0\0\0\x60\0\0\0\x40", b"\0\0\0\x1E\0\0\0\x1E"),
+    ] {
+        let at = file.windows(whole.len()).position(|bytes| bytes == whole).unwrap();
+        file[at..][..corner.len()].copy_from_slice(corner);
+    }
+    let small = decode(&convert(&file, "format=png width=2").bytes);
+    assert_eq!(small.dimensions(), (2, 2));
+    assert!(mean_error(&small, &RgbaImage::from_pixel(2, 2, Rgba([200, 40, 40, 255]))) < 1.0, "{small:?}");
+}
