@@ -193,7 +193,9 @@ def test_each_role_grants_exactly_what_its_function_does(account, tmp_path, tiny
             "OldResourceProperties": {"Database": "another"},
             "ResponseURL": receiver,
         }
-        assert stack.invoke("admin", sample_event("migrations") | replaced)["Status"] == "SUCCESS"
+        # SeaweedFS cannot copy a version onto its own key. Reading and writing it needs the same rights.
+        admin = stack.start("admin", S3_IS_SEAWEEDFS="true")
+        assert admin.invoke(sample_event("migrations") | replaced)["Status"] == "SUCCESS"
 
         lose_and_repair(stack, backend, user)
 

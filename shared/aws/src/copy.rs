@@ -12,6 +12,9 @@ use crate::{
     bucket::{Bucket, ObjectInfo, user_metadata},
 };
 
+/// The SDK can repeat a write only from memory, and SeaweedFS fails one now and then when another client hangs up.
+const MAX_BUFFERED_BYTES: u64 = 32 << 20;
+
 /// The object that is to be copied.
 pub struct Original<'a> {
     pub bucket: &'a Bucket,
@@ -62,7 +65,14 @@ impl Bucket {
                 return Err(StorageError::Changed);
             }
             let put = to_target!(self.client.put_object()).content_length(seen.size.cast_signed());
-            return self.with_timeout(seen.size, put.body(original.body).send()).await.map(drop);
+            let put = async {
+                let mut body = original.body;
+                if seen.size <= MAX_BUFFERED_BYTES {
+                    body = body.collect().await.map_err(StorageError::unavailable)?.into_bytes().into();
+                }
+                Ok::<_, StorageError>(put.body(body).send().await?)
+            };
+            return self.with_timeout(seen.size, put).await.map(drop);
         }
         let version = version.map(|id| format!("?versionId={}", encode(id))).unwrap_or_default();
         let request = to_target!(self.client.copy_object())
