@@ -759,7 +759,7 @@ Resources:
       ServiceTimeout: 1200
       LatestMigration: 0020_older_focus
       # `make schema` sets this, so that a change to an SQL function is deployed too.
-      SchemaDigest: sha256-d4d97f5b737c9516
+      SchemaDigest: sha256-44db204d3bc9446a
       Database: !If [HasRds, !GetAtt Database.Endpoint.Address, !Ref DatabaseUrlSecret]
       Snapshot: !If [HasRds, !Ref DatabaseSnapshot, ""]
       # The migrations also set up the Postgres role of compress, so they must run again when its password changes.

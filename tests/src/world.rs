@@ -210,7 +210,15 @@ impl World {
         self.assert_audit_passes().await;
         let charged: i64 =
             self.value("SELECT (coalesce(sum(storage_used + trash_bytes), 0) + (SELECT coalesce(sum(trashed_bytes), 0) FROM files))::bigint FROM users").await;
-        let stored = self.histories().await.into_iter().flat_map(|history| history.versions);
+        // What an attempt wrote before its file was blocked is hidden and free, until the job goes on or the file is purged.
+        const PAUSED_OUTPUTS: &str = "SELECT ARRAY(SELECT key FROM jobs JOIN files ON files.id = file_id, unnest(ARRAY[output_key, object_key]) key
+                                                   WHERE jobs.state = 'paused' AND output_key IS NOT NULL AND key <> source_key)";
+        let paused: Vec<String> = self.value(PAUSED_OUTPUTS).await;
+        let is_free = |history: &History| {
+            history.is_hidden && paused.contains(&history.key.stem().0) && !history.key.0.ends_with(".source")
+        };
+        let stored =
+            self.histories().await.into_iter().filter(|it| !is_free(it)).flat_map(|history| history.versions);
         assert_eq!(
             stored.map(|version| version.size).sum::<u64>(),
             charged.cast_unsigned(),

@@ -158,6 +158,27 @@ async fn waking_after_the_file_was_trashed_or_blocked_publishes_nothing_and_it_c
 }
 
 #[tokio::test]
+async fn a_file_that_is_blocked_in_the_middle_of_its_job_is_charged_only_for_its_original() {
+    for pause in ["compress.after_record", "compress.before_complete"] {
+        for wakes in [true, false] {
+            let (world, ann, accepted, zombie) = paused(pause, 0).await;
+            assert!(ann.storage_used().await > photo().len() as u64);
+            world.key.block(&accepted).await.is(200);
+            if wakes {
+                zombie.resume().await;
+            } else {
+                zombie.kill().await;
+            }
+
+            world.settle().await;
+            assert_eq!(ann.storage_used().await, photo().len() as u64);
+            world.key.unblock(&accepted).await.is(200);
+            assert_whole(&world, &ann, &accepted).await;
+        }
+    }
+}
+
+#[tokio::test]
 async fn waking_after_the_file_has_left_and_come_back_loses_nothing() {
     for (pause, is_blocked) in pauses_and_delays() {
         let (world, ann, accepted, zombie) = paused(&pause, 0).await;

@@ -11,5 +11,8 @@ BEGIN
         RETURN false;
     END IF;
     PERFORM pause_job(p_file);
+    -- An attempt may have raised the charge for outputs that will now never be the file's.
+    PERFORM set_charge(p_file, original_size, p_enforce => false) FROM jobs
+    WHERE file_id = p_file AND state NOT IN ('done', 'failed') AND f.charged_bytes > original_size;
     RETURN record_event('file.blocked', f.project_id, f.user_id, p_file);
 END $$;

@@ -11,10 +11,8 @@ async function main() {
   const options = { connectionString, logger: new Logger(() => () => undefined) };
   const utils = await makeWorkerUtils(options);
   await utils.migrate();
-  await utils.withPgClient(async (sql) => {
-    await sql.query("SELECT count(graphile_worker.add_job('nothing')) FROM generate_series(1, 100000)");
-    await sql.query("ANALYZE");
-  });
+  await utils.addJobs(Array.from({ length: 100_000 }, () => ({ identifier: "nothing", payload: {} })));
+  await utils.withPgClient((sql) => sql.query("ANALYZE"));
 
   let count = 0;
   await run({ ...options, concurrency: Number(workers), taskList: { nothing: () => void count++ } });
