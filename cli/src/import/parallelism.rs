@@ -24,12 +24,13 @@ pub struct Parallelism {
     transfers: Limit,
     rows: Limit,
     reviewed_at: Cell<Instant>,
-    /// How many transfers have ended since then, and their total time.
+    /// How many transfers have ended since the last review, and their total time.
     ended: Cell<(u32, Duration)>,
-    /// How many of the import's jobs waited for a worker when some were last seen since then.
+    /// How many of the import's jobs were waiting for a worker at the latest lookup. `None` if no lookup since the last review
+    /// has found a job.
     pending: Cell<Option<usize>>,
-    /// How long a transfer took when there were last as few as possible.
-    unhurried_time: Cell<Duration>,
+    /// The mean time of a transfer when the limit was last at its lowest. Later times are compared with it.
+    baseline_time: Cell<Duration>,
 }
 
 /// What was seen between two reviews.
@@ -58,7 +59,7 @@ impl Parallelism {
             reviewed_at: Cell::new(Instant::now()),
             ended: Cell::default(),
             pending: Cell::default(),
-            unhurried_time: Cell::default(),
+            baseline_time: Cell::default(),
         }
     }
 
@@ -85,10 +86,10 @@ impl Parallelism {
     fn adjust(&self, Observation { in_use, transfer_time, pending }: Observation) {
         let size = self.transfers.size.get();
         if size == *self.range.start() {
-            self.unhurried_time.set(transfer_time);
+            self.baseline_time.set(transfer_time);
         }
         // If they take twice as long as they did, they are queueing for the link, a source or the service.
-        let is_crowded = transfer_time > 2 * self.unhurried_time.get();
+        let is_crowded = transfer_time > 2 * self.baseline_time.get();
         let step = 1 + size / 16;
         let next = match pending {
             _ if transfer_time > SLOW_TRANSFER => size / 2,

@@ -24,7 +24,7 @@ pub struct ServiceFlags {
     /// An API key or a token
     #[arg(long, env = "IMGPRESS_TOKEN", hide_env_values = true)]
     token: String,
-    /// How many files to have under way at once, up to 200; by default 4, or for an import what keeps the workers busy
+    /// How many files to have under way at once, up to 200; by default 4, but an import adjusts it to keep the workers busy
     #[arg(long, env = "IMGPRESS_PARALLEL", value_name = "N")]
     #[arg(value_parser = RangedU64ValueParser::<usize>::new().range(1..=MAX_PARALLEL as u64))]
     pub parallel: Option<usize>,

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
-/// The gap after a first 429, unless requests have been going at more than twice that rate for a while.
+/// The longest gap after a first 429. It is shorter if half the recent rate of requests allows that.
 const FIRST_GAP: Duration = Duration::from_millis(100);
 const LONGEST_GAP: Duration = Duration::from_secs(5);
 const SHORTEST_PAUSE: Duration = Duration::from_secs(1);

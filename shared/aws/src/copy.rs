@@ -12,7 +12,8 @@ use crate::{
     bucket::{Bucket, ObjectInfo, user_metadata},
 };
 
-/// The SDK can repeat a write only from memory, and SeaweedFS fails one now and then when another client hangs up.
+/// On SeaweedFS, an object up to this size is copied through memory, because the SDK cannot retry a streamed write. SeaweedFS
+/// sometimes fails a write when another client hangs up.
 const MAX_BUFFERED_BYTES: u64 = 32 << 20;
 
 /// The object that is to be copied.

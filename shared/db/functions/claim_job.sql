@@ -1,5 +1,5 @@
 -- Runs `claim_next_job`, and waits for the disk only after letting go of the project's lock. One project's claims would
--- otherwise take a whole commit each, one after another. A null `project_id` is an empty lap.
+-- otherwise take a whole commit each, one after another. `project_id` is null if no project has a job that can start.
 CREATE OR REPLACE PROCEDURE claim_job(
     p_from uuid, p_default_cap integer, p_highest_cap integer, p_lease interval, p_version integer,
     INOUT project_id uuid = NULL, INOUT id uuid = NULL, INOUT user_id uuid = NULL, INOUT source_key text = NULL,

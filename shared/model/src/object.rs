@@ -1,7 +1,7 @@
 //! Where bytes live in the bucket, and the headers that they are served with.
 //!
-//! An upload and its result never share a key. One key with a tag that the bucket's policy refuses would fail open, and a late
-//! write could destroy the original.
+//! An upload and its result never share a key. With one key, only a tag could keep the original private, so losing the tag
+//! would publish it. A late write could also destroy the original.
 
 use std::collections::BTreeMap;
 

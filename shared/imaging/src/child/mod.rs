@@ -41,8 +41,8 @@ const DEFAULT_MEMORY_BYTES: u64 = 1_500_000_000;
 /// Lambda gives a function CPU in proportion to its memory, and one whole core at this size.
 const LAMBDA_MEGABYTES_PER_CORE: f64 = 1769.0;
 
-/// Page faults on fresh memory can take a tenth of a child's time, so glibc is told to reuse what is freed. Huge pages are not
-/// asked for: Lambda's glibc is too old for that, and in a virtual machine the first touch of one can take milliseconds.
+/// Page faults on fresh memory can take a tenth of a child's time, so glibc is told to reuse what is freed. Its setting for
+/// huge pages is left out, because it came with glibc 2.35 and Lambda has 2.34.
 const MALLOC_TUNABLES: &str = "glibc.malloc.mmap_threshold=0x2000000:glibc.malloc.trim_threshold=0x4000000";
 
 const CANCELLATION_POLL_INTERVAL: Duration = Duration::from_millis(50);

@@ -54,7 +54,7 @@ impl<'a> OnlyScan<'a> {
                 0xC0 | 0xC1 => frames += 1,
                 RESTART_INTERVAL => restart_interval = NonZeroU16::new(fields.u16()?),
                 QUANTISATION_TABLES => {
-                    // A table of 16-bit steps has a higher number than any here.
+                    // A table of 16-bit steps has a number of 16 or more, so the file is then left to libjpeg-turbo.
                     while let Some(number) = fields.u8() {
                         *steps.get_mut(usize::from(number))? = Some(fields.take(64)?.first_chunk()?);
                     }

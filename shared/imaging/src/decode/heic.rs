@@ -106,7 +106,8 @@ impl Source for HeicSource<'_> {
         let divisors = || [1, 2, 4, MAX_DIVISOR].into_iter().filter(|&divisor| divides_tiles(divisor));
         let fitting = divisors().find(|&divisor| largest_at(divisor).pixels() <= max_pixels);
         let needed = fitting.filter(|&divisor| 1.0 / f64::from(divisor) >= need.scale).unwrap_or(1);
-        // Reducing would let in the colours that transparency hides, or those before the crop's corner.
+        // Reducing mixes neighbouring pixels. It is therefore not done just for speed if some of those are hidden, by
+        // transparency or by a crop at the top or left.
         let crop = self.display_transform.crop;
         let is_harmless = |&divisor: &u32| {
             self.alpha.is_none()

@@ -3,8 +3,8 @@
 use super::{sample::Sample, ycbcr::Plane};
 use crate::ffi::cpu::with_wide_vectors;
 
-/// The filter keeps frequencies up to just over half of the highest that the result can hold, and stops those that would alias to them.
-/// So the result must be reduced by at least this much again.
+/// A halved plane must still be at least this many times the size of the output. The filter softens and aliases the finest
+/// detail, which only a further reduction removes.
 pub const MIN_OVERSAMPLING: f64 = 1.8;
 /// How many samples it reads beyond each side of a pair.
 const REACH: usize = 2;

@@ -41,7 +41,7 @@ macro_rules! impl_sample {
 impl_sample!(u8);
 impl_sample!(u16);
 
-/// Rounds to the nearest of 0 to 255, in the way that `from_fraction` does.
+/// Rounds to the nearest of 0 to 255. Adding 2²³ leaves that integer in the low bits, and vectorises where a cast would not.
 #[inline(always)]
 pub fn to_u8(value: f32) -> u8 {
     (value.clamp(0.0, 255.0) + 8_388_608.0).to_bits() as u8

@@ -1,6 +1,6 @@
 //! Reads the bits of a JPEG's scan.
 
-/// More than a unit's ten blocks can take, at 31 bits for each coefficient, and what a reader loads ahead.
+/// Enough for the longest unit, which is ten blocks at 31 bits a coefficient, and for the bytes that [`Bits`] loads ahead.
 const UNIT_BYTES: usize = 4096;
 const WINDOW_BYTES: usize = 1 << 15;
 

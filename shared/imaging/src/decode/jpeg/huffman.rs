@@ -21,14 +21,15 @@ struct Symbol {
     step: u8,
 }
 
-/// All the symbols whose codes lie within one lookup.
+/// A run of symbols that can be skipped together, because all their codes lie within the bits of one lookup.
 #[derive(Clone, Copy)]
 #[repr(align(4))]
 struct Leap {
     total_bits: u8,
-    /// The steps before any end of the block. A full block has no such symbol, so a leap must not get that far.
+    /// How far it moves, leaving out a symbol that ends the block. A block also ends at its last coefficient, with no such
+    /// symbol, so a leap that would reach that is not taken.
     step: u8,
-    /// The steps with it.
+    /// How far it moves, including a symbol that ends the block.
     total_step: u8,
 }
 
@@ -129,5 +130,6 @@ impl Table {
 }
 
 impl Leap {
+    /// Too long ever to be taken, so that the next symbol is read by itself.
     const NONE: Self = Self { total_bits: 0, step: END_OF_BLOCK, total_step: END_OF_BLOCK };
 }

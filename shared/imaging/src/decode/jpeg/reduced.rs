@@ -20,9 +20,9 @@ pub fn decode(scan: &OnlyScan, full: Size, eighths: u32) -> Option<RgbImage> {
     if unit.width.max(unit.height) > MAX_SIDE || size.pixels() == 0 {
         return None;
     }
-    // Chroma is reduced less than luma, so that both come out at the same size.
     let units_across = size.width.div_ceil(unit.width);
     let [luma, cb, cr] = &scan.components;
+    // Chroma is reduced less than luma, so that both come out at the same size.
     let mut components = [
         Component::new(luma, Size::new(eighths, eighths), units_across)?,
         Component::new(cb, unit, units_across)?,
