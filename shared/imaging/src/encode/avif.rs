@@ -11,11 +11,12 @@ use crate::{
     ffi::libavif::{self, EncodeError, Picture, Settings},
 };
 
-/// The first two options about halve the encoder's time, and the last two turn off tools that only graphics need.
+/// The first three options more than halve the encoder's time, and the last two turn off tools that only graphics need.
 /// libaom's speed 7 is as quick, but took up to 17% more bytes for smooth photos.
 const QUICK_OPTIONS: &[[&CStr; 2]] = &[
     [c"color:min-partition-size", c"16"],
     [c"color:disable-trellis-quant", c"1"],
+    [c"color:use-intra-dct-only", c"1"],
     [c"color:enable-palette", c"0"],
     [c"color:enable-intrabc", c"0"],
 ];
@@ -44,8 +45,8 @@ pub fn encode(picture: &DynamicImage, quality: u8, method: Method) -> Result<Vec
 /// lossless.
 fn quick_quality(quality: u8) -> u8 {
     match quality {
-        ..30 => quality + 4,
-        30..98 => quality + 2,
+        ..30 => (quality + 4).min(32),
+        30..100 => (quality + 2).min(99),
         _ => quality,
     }
 }
