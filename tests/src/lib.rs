@@ -15,6 +15,6 @@ mod tenants;
 mod world;
 
 pub use client::{Answer, Call, Client, text};
-pub use servers::connect;
+pub use servers::{SHARED, connect};
 pub use source::{built, crash_points, repository};
 pub use world::World;

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use crate::{
     EVERYTHING,
-    crashes::{assert_empty, assert_whole},
+    crashes::{assert_empty, assert_whole, die_at},
 };
 
 async fn each_way(scenario: impl AsyncFn(&World, &Client, Restore)) {
@@ -87,6 +87,35 @@ async fn a_file_that_was_compressed_is_done() {
         assert_eq!(dimensions(&ann.fetch(&job["variants"]["a"]).await.bytes), (16, 12));
     })
     .await;
+}
+
+#[tokio::test]
+async fn what_a_forgotten_attempt_began_to_publish_is_not_left_behind() {
+    for ending in ["hidden", "trashed", "purged", "done"] {
+        let world = World::new().await;
+        let ann = world.user("ann").await;
+        let in_backup = ann.upload(&photo(), &EVERYTHING).await.is(202);
+        let backup = world.dump().await;
+        let in_journal = ann.upload(&photo(), &EVERYTHING).await.is(202);
+        world.reap().await;
+        for _ in 0..2 {
+            die_at("compress.after_copy", world.work()).await;
+        }
+        world.restore(&backup, Restore::Dump).await;
+        assert!(world.audit(true).await.ok && world.has_public_objects().await);
+
+        for file in [&in_backup, &in_journal] {
+            match ending {
+                "hidden" => drop(ann.make(file, "private").await.is(200)),
+                "trashed" => drop(ann.file_call("DELETE", file, "").await.is(204)),
+                "purged" => drop(ann.purge(file).await.is(204)),
+                _ => {}
+            }
+        }
+
+        assert_eq!(world.has_public_objects().await, ending == "done", "{ending}");
+        world.settle().await;
+    }
 }
 
 #[tokio::test]

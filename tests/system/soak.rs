@@ -10,7 +10,7 @@ use std::sync::{
 use fastrand::Rng;
 use image::ImageFormat;
 use imgpress_ops::crash::freeze_at;
-use imgpress_tests::{Answer, Call, Client, World, backup::Restore, crash_points, pictures::*, text};
+use imgpress_tests::{Answer, Call, Client, SHARED, World, backup::Restore, crash_points, pictures::*, text};
 use serde_json::{Value, json};
 
 use crate::EVERYTHING;
@@ -323,6 +323,7 @@ async fn random_traffic_and_kills_keep_every_promise() {
     let world = Arc::new(World::new().await);
     let seed = world.settings.optional("SOAK_SEED").unwrap().unwrap_or(1);
     let target = world.settings.optional("SOAK_JOBS").unwrap().unwrap_or(200);
+    println!("data folder: {}", SHARED.folder.display());
     let (mut random, fate) =
         (Rng::with_seed(seed), Arc::new(Fate { points: crash_points(), kills: 0.into() }));
     let mut actors = actors(&world, &mut random).await;

@@ -47,6 +47,7 @@ impl Audit<'_> {
             crash_point!("repair.before_caught_up");
             replay::record_as_known(self.db, &unknown_tombstones).await?;
             replay::return_displaced_names(self.db).await?;
+            replay::assume_lost_attempts(self.db, BATCH).await?;
             position::caught_up(self.db).await?;
             self.sync_replayed_files().await?;
         } else if self.report.mismatches == 0 {

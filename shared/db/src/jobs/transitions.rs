@@ -146,6 +146,22 @@ pub(crate) async fn drop_outputs(tx: &Transaction<'_>, file: FileId) -> Result<(
     tx.run(sql!("UPDATE jobs SET output_key = NULL WHERE file_id = {file}", file)).await
 }
 
+/// Makes each job look as if an earlier attempt had written under its key. No job changes its state, or uses up an attempt.
+pub(crate) async fn record_lost_attempts(
+    db: &Db,
+    jobs: Vec<JobId>,
+    output_keys: Vec<ObjectKey>,
+) -> Result<()> {
+    db.run(sql!(
+        "UPDATE jobs SET output_key = lost.key, claim = greatest(claim, 1)
+         FROM unnest({jobs}, {output_keys}) lost (id, key)
+         WHERE jobs.id = lost.id AND state NOT IN ('done', 'failed') AND output_key IS NULL AND file_id IS NOT NULL",
+        jobs,
+        output_keys,
+    ))
+    .await
+}
+
 /// `processing` → `done`, with the outputs that were written to `destination`.
 ///
 /// The work is done by the SQL function `finish_job`. Every job comes here, and planning it as one statement each time would

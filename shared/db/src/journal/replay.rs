@@ -2,13 +2,14 @@
 
 use imgpress_model::{
     caller::Subject,
-    id::{FileId, ProjectId, SpaceId, UserId},
+    id::{FileId, JobId, ProjectId, SpaceId, UserId},
     job::{Unparsed, Work},
-    object::ObjectKey,
+    object::{Exposure, ObjectKey},
     perceptual_hash::PerceptualHash,
 };
 use postgres_types::Json;
 use serde::Deserialize;
+use uuid::Uuid;
 
 use crate::{
     Db, Result,
@@ -17,6 +18,7 @@ use crate::{
         objects::{self, Objects},
         orphans,
     },
+    jobs::transitions,
     journal::entries,
     sql::query::Query,
     tenants::quota,
@@ -165,6 +167,34 @@ pub async fn uploaded_since(db: &Db, user: UserId, tombstone: &ObjectKey) -> Res
         tombstone,
     ))
     .await
+}
+
+/// For the end of a repair. The journal does not record attempts, so one that the backup lacks may have left copies at an
+/// unfinished job's public address. They are only ever removed for a job that has an attempt on record.
+pub async fn assume_lost_attempts(db: &Db, batch: i64) -> Result<()> {
+    record! {
+        struct Unfinished {
+            id: JobId,
+            project_id: ProjectId,
+        }
+    }
+    let mut after = Uuid::nil();
+    loop {
+        let jobs: Vec<Unfinished> = db
+            .all(sql!(
+                "SELECT jobs.id, jobs.project_id FROM jobs JOIN files ON files.id = file_id
+                 WHERE jobs.id > {after} AND jobs.state NOT IN ('done', 'failed') AND visibility = 'public'
+                 ORDER BY jobs.id LIMIT {batch}",
+                after,
+                batch,
+            ))
+            .await?;
+        let Some(last) = jobs.last() else { return Ok(()) };
+        after = last.id.0;
+        let (ids, keys) =
+            jobs.iter().map(|job| (job.id, ObjectKey::fresh(&Exposure::Private, job.project_id))).unzip();
+        transitions::record_lost_attempts(db, ids, keys).await?;
+    }
 }
 
 /// For the end of a repair. If several files had one external id, the latest upload gets it.
