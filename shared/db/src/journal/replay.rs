@@ -169,8 +169,9 @@ pub async fn uploaded_since(db: &Db, user: UserId, tombstone: &ObjectKey) -> Res
     .await
 }
 
-/// For the end of a repair. The journal does not record attempts, so one that the backup lacks may have left copies at an
-/// unfinished job's public address. They are only ever removed for a job that has an attempt on record.
+/// For the end of a repair. An attempt that began after the backup is in no journal entry, but may have copied outputs to its
+/// file's public address. Such copies are only removed for a job that has an attempt on record, so each unfinished public
+/// job is given one.
 pub async fn assume_lost_attempts(db: &Db, batch: i64) -> Result<()> {
     record! {
         struct Unfinished {
